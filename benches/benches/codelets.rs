@@ -7,6 +7,7 @@ use ipujit::{
     Assembler, Bindings, CpuLevel, DEFAULT_BUDGET, Engine, Entry, Module, RunOptions, f16,
 };
 use ipujit_benches::{native, normal_floats, poplibs};
+use ipujit_poplibs::Library::{self, Popfloat, Popops};
 use std::hint::black_box;
 
 const LENGTHS: [usize; 3] = [64, 4096, 32_768];
@@ -39,7 +40,7 @@ fn assembled(criterion: &mut Criterion, name: &str, assembler: &Assembler) -> Mo
     Module::new(assembler.assemble().unwrap())
 }
 
-fn poplibs_file(criterion: &mut Criterion, library: &str, file: &str) -> Option<Module> {
+fn poplibs_file(criterion: &mut Criterion, library: Library, file: &str) -> Option<Module> {
     Some(assembled(criterion, file, &Assembler::new().file(poplibs(library)?.join(file))))
 }
 
@@ -55,7 +56,7 @@ fn aligned<T: Copy + 'static>(
 }
 
 fn select(criterion: &mut Criterion, bundled: &Module) {
-    let theirs = poplibs_file(criterion, "popops", "select_int_float.S");
+    let theirs = poplibs_file(criterion, Popops, "select_int_float.S");
     let modules = [("bundled", Some(bundled)), ("PopLibs", theirs.as_ref())];
     let entries: Vec<_> = modules
         .iter()
@@ -85,12 +86,12 @@ fn select(criterion: &mut Criterion, bundled: &Module) {
 }
 
 fn casts(criterion: &mut Criterion, bundled: &Module) {
-    let theirs = poplibs_file(criterion, "popfloat", "CastToGfloat16.S").zip(poplibs_file(
+    let theirs = poplibs_file(criterion, Popfloat, "CastToGfloat16.S").zip(poplibs_file(
         criterion,
-        "popfloat",
+        Popfloat,
         "CastToGfloat16Param.S",
     ));
-    poplibs_file(criterion, "popfloat", "CastToGfloat16Sr.S");
+    poplibs_file(criterion, Popfloat, "CastToGfloat16Sr.S");
     for (mode, ours) in
         [("RN", "CastToGfloat16<half, half, RN>"), ("SR", "CastToGfloat16Sr<half, half>")]
     {

@@ -1,18 +1,23 @@
 //! The inputs of the benchmarks, and the plain Rust that ipujit is timed against.
 
+pub mod chart;
 pub mod native;
 
 use criterion::Criterion;
+use ipujit_poplibs::Library;
 use std::path::PathBuf;
 use std::time::Duration;
+
+/// One standard normal value.
+#[inline]
+pub fn normal(random: &mut fastrand::Rng) -> f32 {
+    (-2.0 * (1.0 - random.f32()).ln()).sqrt() * (std::f32::consts::TAU * random.f32()).cos()
+}
 
 /// Standard normal values.
 pub fn normal_floats(length: usize) -> Vec<f32> {
     let mut random = fastrand::Rng::with_seed(1);
-    let normal = |_| {
-        (-2.0 * (1.0 - random.f32()).ln()).sqrt() * (std::f32::consts::TAU * random.f32()).cos()
-    };
-    (0..length).map(normal).collect()
+    (0..length).map(|_| normal(&mut random)).collect()
 }
 
 /// Criterion with short runs, and with the command line's settings.
@@ -22,10 +27,10 @@ pub fn criterion() -> Criterion {
 }
 
 /// The assembly folder of one of PopLibs' libraries, if `POPLIBS_DIR` is set.
-pub fn poplibs(library: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("POPLIBS_DIR");
-    if root.is_none() {
+pub fn poplibs(library: Library) -> Option<PathBuf> {
+    if ipujit_poplibs::root().is_none() {
         eprintln!("ignored: the benchmarks of {library}, which need POPLIBS_DIR");
+        return None;
     }
-    Some(PathBuf::from(root?).join("lib").join(library).join("codelets/asm"))
+    Some(library.codelets().join("asm"))
 }

@@ -4,13 +4,13 @@ use half::f16;
 
 /// Select as one would write it, which compiles to a conditional move for each element.
 #[inline(never)]
-pub fn select(out: &mut [i32], a: &[i32], b: &[i32], selector: &[bool]) {
+pub fn select<T: Copy>(out: &mut [T], a: &[T], b: &[T], selector: &[bool]) {
     for (((out, a), b), selector) in out.iter_mut().zip(a).zip(b).zip(selector) {
         *out = if *selector { *a } else { *b };
     }
 }
 
-/// The type of [`select`].
+/// The type of [`select`] for `int`.
 pub type Select = fn(&mut [i32], &[i32], &[i32], &[bool]);
 
 /// Select with masks, built for the widest vectors that this CPU has.

@@ -92,7 +92,7 @@ fn bernoulli(case: &Case) {
     for length in lengths(case) {
         let threshold = [20_000, 0, 65_536, 50_001][length % 4];
         let vertex = case.vertex().shape("out", length).set("prob", threshold).seed(length as u64);
-        let run = vertex.large_if(length == LARGE).run();
+        let run = vertex.run();
         let ones = bits(case, &run, length, 16)
             .into_iter()
             .map(|bits| f64::from(bits < f64::from(threshold)));
@@ -111,8 +111,7 @@ fn dropout(case: &Case) {
         let inputs = case.random(case.element(0), length, -100.0..100.0);
         let vertex =
             case.vertex().input("in", &inputs).set("numElems", length).set("prob", threshold);
-        let run =
-            vertex.set("scale", scale).seed(length as u64).large_if(length == LARGE / 2).run();
+        let run = vertex.set("scale", scale).seed(length as u64).run();
         let kept = |(input, bits): (&f64, f64)| {
             if bits < f64::from(threshold) { input * scale } else { 0.0 }
         };
@@ -129,7 +128,7 @@ fn uniform(case: &Case) {
     let width = 8 * element.size();
     for length in lengths(case) {
         let vertex = case.vertex().shape("out", length).set("offset", offset).set("scale", scale);
-        let run = vertex.seed(length as u64).large_if(length == LARGE).run();
+        let run = vertex.seed(length as u64).run();
         let centred = |bits: f64| round(element, (bits + 0.5) / (1u64 << width) as f64 - 0.5);
         let numbers = bits(case, &run, length, width)
             .into_iter()
@@ -148,7 +147,7 @@ fn integers(case: &Case) {
         let launch = |offset: i32, range: u32| {
             let vertex =
                 case.vertex().shape("out", length).set("offset", offset).set("scale", range);
-            vertex.seed(length as u64).large_if(length == LARGE).run()
+            vertex.seed(length as u64).run()
         };
         let run = launch(0, 0);
         run.expect(
@@ -193,7 +192,7 @@ fn standard_samples(case: &Case, length: usize, alpha: Option<f64>, bound: f64) 
         let vertex = alpha
             .into_iter()
             .fold(vertex, |vertex, alpha| vertex.set("alpha", alpha).set("iterations", 12));
-        vertex.large_if(length == LARGE && mean == 0.0).run()
+        vertex.run()
     };
     let samples = launch(0.0, 1.0).values("out");
     let stray =

@@ -1,7 +1,7 @@
 //! The Select family against host loops. Any bits must be copied, NaNs included.
 
 use crate::harness::Library::Popops;
-use crate::harness::{Case, Family, Launchable, State};
+use crate::harness::{Case, Family, State};
 use ipujit::{Array, CpuLevel, Shape, VertexKind};
 
 const LARGE: usize = 32_768;
@@ -66,7 +66,7 @@ fn select(case: &Case, rows: &[usize], level: Option<CpuLevel>) {
         true => (vertex.array("in1Out", in1), "in1Out"),
         false => (vertex.array("in1", in1).shape("out", shape.clone()), "out"),
     };
-    vertex.large_if(rows == [LARGE]).run().expect_bits(out, reference(&operands, shape.elements()));
+    vertex.run().expect_bits(out, reference(&operands, shape.elements()));
 }
 
 /// The broadcast forms take rows that start anywhere, and must keep the rest of a shared word.

@@ -8,7 +8,7 @@
 //!     for length in case.lengths(30_000) {
 //!         let data = case.random(case.element(0), length, -4.0..4.0);
 //!         let negated: Vec<f64> = data.iter().map(|x| -x).collect();
-//!         let run = case.vertex().input("in", &data).large_if(length == 30_000).run();
+//!         let run = case.vertex().input("in", &data).run();
 //!         run.expect("out", &negated, Exact);
 //!     }
 //! })
@@ -18,24 +18,15 @@
 //! must also give the same outputs when the workers run in lockstep. A failure
 //! or a panic ends the case, and the family goes on to its next entry.
 
-mod case;
-mod data;
-mod launch;
-mod library;
-mod outcome;
-mod sanitizer;
-mod setup;
 mod tally;
-mod timing;
 
-pub use case::{AWKWARD, Case, Name};
-pub use data::{Tolerance, array, round, values};
-pub use launch::Prepared;
-pub use library::Library;
-pub use outcome::Run;
-pub use setup::{ByClass, ByHand, Launchable, State};
+pub use ipujit_poplibs::{
+    AWKWARD, ByClass, Case, Launchable, Library, Name, Prepared, Run, State, Tolerance, array,
+    round, values,
+};
 
 use ipujit::{Arch, Entry};
+use ipujit_poplibs::{Classes, root, sanitizer};
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
@@ -112,8 +103,10 @@ impl Family {
                 entry.to_string().contains(&part) || entry.symbol().contains(&part)
             });
         }
+        let classes =
+            self.declaration.as_deref().map_or(Classes::Of(self.library), Classes::Declared);
         let failures = entries.iter().enumerate().filter_map(|(index, entry)| {
-            let case = Case::new(self, entry.clone(), index == 0);
+            let case = Case::new(classes, entry.clone(), index == 0);
             let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
                 self.case.iter().for_each(|run| run(&case));
                 case.finish();
@@ -181,14 +174,9 @@ pub fn run(families: Vec<Family>, others: Vec<Trial>) -> ExitCode {
             trials.push(Trial::test(name, move || is_covered(library, &families)));
         }
     }
-    let trials = trials.into_iter().map(|trial| trial.with_ignored_flag(library::root().is_none()));
+    let trials = trials.into_iter().map(|trial| trial.with_ignored_flag(root().is_none()));
 
-    let mut arguments = Arguments::from_args();
-    if timing::is_wanted() {
-        arguments.test_threads = Some(1);
-    }
-    let conclusion = libtest_mimic::run(&arguments, trials.chain(others).collect());
-    timing::print();
+    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials.chain(others).collect());
     sanitizer::print();
     tally::print(|library, name| {
         families.iter().any(|f| f.library == library && f.case.is_none() && f.holds(name))

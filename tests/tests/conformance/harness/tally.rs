@@ -2,17 +2,9 @@
 
 use super::{Library, Name};
 use ipujit::Arch;
+use ipujit_poplibs::Record;
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-
-/// What became of an entry, in all the families that hold it.
-#[derive(Clone, Copy, Default)]
-pub struct Record {
-    pub launches: usize,
-    pub engines_differ: bool,
-    pub failed: bool,
-    pub has_bug: bool,
-}
 
 #[derive(Default)]
 struct Tally {

@@ -1,11 +1,11 @@
 //! The casts, in every rounding mode and with every density of noise.
 
-use super::format::{E4M3, E5M2, Format};
-use super::model::{Bug, Cast, Origin};
 use crate::harness::Library::Popfloat;
 use crate::harness::{ByClass, Case, Family, Launchable, Name, array, values};
 use ipujit::ElementType::F16;
 use ipujit::{Array, Bindings, CpuLevel, FpControl, RunOptions, Stop, f16};
+use ipujit_poplibs::gfloat::format::{E4M3, E5M2, Format};
+use ipujit_poplibs::gfloat::model::{Bug, Cast, Origin};
 
 const LARGE: usize = 32_768;
 /// The elements after an input that some kernels round by mistake.
@@ -183,7 +183,7 @@ fn conforms(case: &Case) {
     case.describe("a large length");
     let subject = &subjects[0];
     let inputs = subject.normals(LARGE);
-    let outputs = subject.run(&inputs, |vertex| vertex.large_if(true));
+    let outputs = subject.run(&inputs, |vertex| vertex);
     let fault = cast.fault(subject.format, &inputs, &outputs);
     case.check(fault.is_none(), || fault.unwrap_or_default());
     if cast.is_stochastic() {

@@ -1,9 +1,6 @@
 //! Casts to generic floating-point formats, their parameters, and their packed forms.
 
 mod casts;
-mod format;
-mod model;
-mod noise;
 mod packed;
 mod params;
 

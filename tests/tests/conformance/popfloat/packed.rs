@@ -1,9 +1,10 @@
 //! Packing rounded numbers into codes of 8 or 16 bits, and unpacking them.
 
-use super::format::{E4M3, E5M2, Format};
 use crate::harness::Library::Popfloat;
-use crate::harness::{Case, Family, Launchable, Prepared, Tolerance::Exact, array};
+use crate::harness::{Case, Family, Tolerance::Exact, array};
 use ipujit::{ContextId, Slot};
+use ipujit_poplibs::gfloat::format::{E4M3, E5M2, Format};
+use ipujit_poplibs::gfloat::packed::{group, prepare};
 
 const LARGE: usize = 32_768;
 
@@ -29,36 +30,6 @@ fn formats(case: &Case) -> Vec<Format> {
         Some("ENABLE_DENORM_GF16") => vec![Format::ieee(6, 9), Format::ieee(4, 11)],
         _ => vec![E4M3, E5M2],
     }
-}
-
-/// The elements that a worker takes at a time.
-fn group(case: &Case) -> usize {
-    if case.class.contains("Half") || case.class.contains("ToGf8") { 4 } else { 2 }
-}
-
-/// The vertex for some random numbers of a format, and what it should make of them.
-fn prepare<'a>(case: &'a Case, format: Format, length: usize) -> (Prepared<'a>, Vec<f64>) {
-    let mut rng = case.rng();
-    let codes = std::iter::repeat_with(|| rng.u32(0..2 << (format.exponent + format.mantissa)));
-    let is_number = |code: &u32| {
-        *code == 0 || (format.least()..=format.largest()).contains(&format.decode(*code).abs())
-    };
-    let (codes, numbers): (Vec<f64>, Vec<f64>) = codes
-        .filter(is_number)
-        .take(length)
-        .map(|code| (f64::from(code), format.decode(code)))
-        .unzip();
-    let (inputs, outputs) =
-        if case.class.starts_with("CastGf") { (codes, numbers) } else { (numbers, codes) };
-
-    let (groups, left_over) = (length / group(case), length % group(case));
-    let vertex = case.vertex().input("in", &inputs).large_if(length == LARGE);
-    let vertex = vertex
-        .array("param", format.param(case, if case.class.contains("Half") { 16 } else { 32 }));
-    let vertex = vertex
-        .set("elementsPerWorker", groups / 6)
-        .set("lastWorkerParams", (groups % 6) | left_over << 8);
-    (vertex.prepare(), outputs)
 }
 
 /// The bug in the handling of a last, partial group, and the elements past the end that it writes.

@@ -1,8 +1,8 @@
 //! Convolutions on the plain accumulators, outer products, and sums of partial results.
 
-use super::convolution::{Convolution, Run, grid};
-use super::rig::{Rig, Sum, Zone};
 use crate::harness::State;
+use ipujit_poplibs::convolution::{Convolution, Run, grid};
+use ipujit_poplibs::rig::{Rig, Sum, Zone};
 
 /// `ConvPartialHorizontalMac<input, partials, limited>`, and its form for a 1x1 kernel.
 pub fn horizontal(rig: &mut Rig) -> State {

@@ -1,15 +1,13 @@
 //! poplin's convolutions, outer products and sums.
 
-mod amp;
-pub mod convolution;
 mod mac;
-pub mod rig;
 
 use crate::harness::Library::Poplin;
 use crate::harness::{Case, Family};
-use convolution::Convolution;
 use ipujit::VertexKind::{MultiVertex, Supervisor, Vertex};
-use rig::{Rig, rounds};
+use ipujit_poplibs::amp;
+use ipujit_poplibs::convolution::Convolution;
+use ipujit_poplibs::rig::{Rig, rounds};
 
 pub fn families() -> Vec<Family> {
     let family =
@@ -45,7 +43,7 @@ fn cycles(case: &Case) {
         (conv.in_chans, conv.out_chans) = (16, 16);
         conv.shares = std::array::from_fn(|worker| (rows + worker) / 6);
         let state = amp::one_by_one_state(&mut rig, &conv);
-        let cycles = rig.run(state, rows == 2048);
+        let cycles = rig.run(state);
         let fixed = cycles - PER_ROW * rows.div_ceil(6) as u64;
         let agrees =
             *fixed_part.get_or_insert(fixed) == fixed && UNCOUNTED.contains(&(measured - cycles));

@@ -2,7 +2,7 @@
 
 use crate::harness::Library::Popnn;
 use crate::harness::Tolerance::Exact;
-use crate::harness::{Case, Family, Launchable};
+use crate::harness::{Case, Family};
 
 const LARGE: usize = 40_000;
 
@@ -60,11 +60,7 @@ fn gather(case: &Case) {
             .set("index", base)
             .set("size", length)
             .set("workerSize", share);
-        let run = vertex
-            .shape(value, places.len())
-            .shape(index, places.len())
-            .large_if(length == LARGE)
-            .run();
+        let run = vertex.shape(value, places.len()).shape(index, places.len()).run();
         run.expect(value, &places.iter().map(|&place| numbers[place]).collect::<Vec<_>>(), Exact);
         run.expect(
             index,
@@ -79,12 +75,7 @@ fn sparse(case: &Case) {
     for length in case.lengths(LARGE) {
         let (numbers, labels) =
             (activations(case, length), case.random(case.element(1), length, 0.0..1e9));
-        let run = case
-            .vertex()
-            .input("activations", &numbers)
-            .input("labels", &labels)
-            .large_if(length == LARGE)
-            .run();
+        let run = case.vertex().input("activations", &numbers).input("labels", &labels).run();
         let place = best(&numbers);
         run.expect(value, &[numbers[place]], Exact);
         run.expect(index, &[labels[place]], Exact);

@@ -2,7 +2,7 @@
 
 use crate::harness::Library::Popnn;
 use crate::harness::Tolerance::Exact;
-use crate::harness::{ByClass, Case, Family, Launchable};
+use crate::harness::{ByClass, Case, Family};
 use ipujit::ElementType::{F32, U32};
 
 /// The fields of a candidate, after a prefix.
@@ -54,7 +54,6 @@ fn rank(case: &Case) {
         let run = vertex
             .set("firstCandidateToRank", ranked.start)
             .set("lastCandidateToRank", ranked.end)
-            .large_if(count == 1000)
             .run();
 
         let mut order: Vec<usize> = (0..count).collect();
@@ -82,8 +81,7 @@ fn reduce(case: &Case) {
                 .filter(|(index, _)| *index != chosen)
                 .for_each(|(_, other)| *other = 0.0);
         }
-        let run =
-            vertex(case, &candidates).set("totalCandidates", count).large_if(count == 20_000).run();
+        let run = vertex(case, &candidates).set("totalCandidates", count).run();
         for (part, list) in PARTS.iter().zip(&candidates) {
             run.expect(&format!("reducedCandidate{part}"), &[list.iter().sum()], Exact);
         }
@@ -113,7 +111,7 @@ fn update(case: &Case) {
             .set("dataLength", steps)
             .set("complete", 0)
             .set("beamwidth", width);
-        let run = vertex.large_if(width == 4000).run();
+        let run = vertex.run();
 
         // The lengths of this step and the last take turns in two rows.
         let (now, before) = (step * width, (step - 1) * width);

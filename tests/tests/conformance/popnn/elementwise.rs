@@ -2,7 +2,7 @@
 
 use crate::harness::Library::Popnn;
 use crate::harness::Tolerance::{self, Equal, Exact};
-use crate::harness::{AWKWARD, ByClass, Case, Family, Launchable, round};
+use crate::harness::{AWKWARD, ByClass, Case, Family, round};
 use ipujit::ElementType::{self, F16};
 use ipujit::Shape;
 use std::f64::consts::PI;
@@ -47,7 +47,7 @@ fn shapes(case: &Case) -> Vec<Vec<usize>> {
 }
 
 fn vertex<'a>(case: &'a Case, lengths: &[usize]) -> ByClass<'a> {
-    let vertex = case.vertex().large_if(lengths.iter().sum::<usize>() == LARGE);
+    let vertex = case.vertex();
     if case.class.contains("1D") { vertex.set("n", lengths[0]) } else { vertex }
 }
 
@@ -108,7 +108,7 @@ fn loss<'a>(case: &'a Case, length: usize, scale: f64) -> (ByClass<'a>, Vec<(f64
     predicted.iter_mut().step_by(10).for_each(|never| *never = 0.0);
     let vertex =
         case.vertex().input("probs", &predicted).input("expected", &targets).set("size", length);
-    (vertex.large_if(length == LARGE), predicted.into_iter().zip(targets).collect())
+    (vertex, predicted.into_iter().zip(targets).collect())
 }
 
 fn sum_squared(case: &Case) {

@@ -2,10 +2,10 @@
 
 use crate::harness::Library::Popnn;
 use crate::harness::Tolerance::Equal;
-use crate::harness::{Case, Family, Launchable};
+use crate::harness::{Case, Family};
 use ipujit::ElementType::I32;
+use ipujit_poplibs::pooling::Field;
 
-const WORKERS: usize = 6;
 const SUM_SCALE: f64 = 0.25;
 
 pub fn families() -> Vec<Family> {
@@ -31,23 +31,10 @@ pub fn families() -> Vec<Family> {
     })]
 }
 
-/// Data is laid out as `[group][row][column][channel]`.
-#[derive(Clone, Copy, Debug)]
-struct Field {
-    groups: usize,
-    /// The 64-bit vectors of channels in a group.
-    vectors: usize,
-    rows: usize,
-    /// The columns after pooling.
-    width: usize,
-    window: usize,
-    stride: usize,
-}
-
 fn pool(case: &Case, field: Field) {
     let Field { groups, vectors, rows, width, window, stride } = field;
     let channels = vectors * 8 / case.element(0).size();
-    let wide = (width - 1) * stride + window;
+    let wide = field.wide();
     // Small whole numbers tie often, and their sums are exact in any order.
     let random = |columns: usize| case.random(I32, groups * rows * columns * channels, -9.0..9.0);
     let (data, above) = (random(wide), random(width));
@@ -87,28 +74,5 @@ fn pool(case: &Case, field: Field) {
         (case.vertex().input("in", &data), maxima)
     };
 
-    // Each pair is for the output and then the input, which the gradient swaps.
-    let pair =
-        |pooled: usize, full: usize| if is_gradient { [full, pooled] } else { [pooled, full] };
-    let numbers = |list: &[usize]| list.iter().map(|&number| number as f64).collect::<Vec<_>>();
-    let bases: Vec<usize> = (0..rows).flat_map(|row| pair(row * width, row * wide)).collect();
-    let work: Vec<usize> =
-        (0..window).flat_map(|offset| pair(0, offset).into_iter().chain([width - 1])).collect();
-    let ends: Vec<usize> = (1..=WORKERS).map(|worker| (worker * rows).div_ceil(WORKERS)).collect();
-    let ([out_width, in_width], [out_stride, in_stride]) = (pair(width, wide), pair(1, stride));
-    vertex
-        .shape("out", expected.len())
-        .input("startPos", &numbers(&ends))
-        .input("offsetBase", &numbers(&bases))
-        .rows("workList", &vec![numbers(&work); rows])
-        .set("initInfo", rows * out_width)
-        .set("numChanGroupsM1", groups - 1)
-        .set("chansPerGroupDM1", vectors - 1)
-        .set("inStrideD", in_stride * vectors)
-        .set("outStrideD", out_stride * vectors)
-        .set("inSliceSize", rows * in_width * channels)
-        .set("outSliceSize", rows * out_width * channels)
-        .large_if(width == 40)
-        .run()
-        .expect("out", &expected, Equal);
+    field.describe(vertex, channels, is_gradient).run().expect("out", &expected, Equal);
 }

@@ -5,7 +5,7 @@ use super::data::{is_in_place, wide};
 use super::placement::Placement;
 use crate::harness::Library::Popops;
 use crate::harness::Tolerance::Exact;
-use crate::harness::{ByClass, Case, Family, Launchable};
+use crate::harness::{ByClass, Case, Family};
 use ipujit::ElementType::F16;
 
 /// Lengths of the repeated vector. Odd ones, and multiples of 2, 4 and 8, each have their own path.
@@ -35,13 +35,13 @@ pub fn families() -> Vec<Family> {
     ]
 }
 
-fn is_timed(case: &Case) -> bool {
+fn runs_large(case: &Case) -> bool {
     case.has("MULTIPLY") && !is_in_place(case)
 }
 
 fn check(case: &Case, vertex: ByClass, placement: Placement, expected: &[f64]) {
     let out = if is_in_place(case) { "data" } else { "out" };
-    placement.run(case, vertex.large_if(expected.len() > 30_000)).expect(out, expected, Exact);
+    placement.run(case, vertex).expect(out, expected, Exact);
 }
 
 /// A matrix, the vector that goes with each of its rows, and the result.
@@ -66,7 +66,7 @@ fn blocks(case: &Case, sizes: &[[usize; 2]]) -> [Vec<Vec<f64>>; 3] {
 fn inner_1d(case: &Case) {
     let small =
         WIDTHS.into_iter().flat_map(|width| [[width, 1, 1], [width, 14, 2], [width, 41, 3]]);
-    let sizes = small.chain([[2052, 3, 1]]).chain(is_timed(case).then_some([64, 512, 1]));
+    let sizes = small.chain([[2052, 3, 1]]).chain(runs_large(case).then_some([64, 512, 1]));
     let placements = Placement::BOTH.into_iter().cycle();
     for ([width, rows, slices], placement) in case.each(sizes.zip(placements)) {
         // The host never joins slices that would share a word.
@@ -91,7 +91,7 @@ fn inner_2d(case: &Case) {
     let sizes = small.into_iter().chain([vec![[2052, 3]]]);
     let launches =
         sizes.flat_map(|sizes| Placement::BOTH.map(|placement| (sizes.clone(), placement)));
-    let large = is_timed(case).then(|| (vec![[64, 256]; 2], Placement::Bound));
+    let large = runs_large(case).then(|| (vec![[64, 256]; 2], Placement::Bound));
     for (sizes, placement) in case.each(launches.chain(large)) {
         let [data, vectors, expected] = blocks(case, &sizes);
         let work = [sizes.len() - 1].into_iter().chain(sizes.concat()).map(|count| count as f64);
@@ -111,7 +111,7 @@ fn outer(case: &Case) {
     let small = [[1, 1, 1], [1, 7, 7], [2, 5, 2], [5, 6, 3], [6, 13, 4], [7, 20, 10], [25, 9, 1]];
     let small =
         small.into_iter().flat_map(|sizes| Placement::BOTH.map(|placement| (sizes, placement)));
-    let large = is_timed(case).then_some(([384, 48, 16], Placement::Bound));
+    let large = runs_large(case).then_some(([384, 48, 16], Placement::Bound));
     for ([grains, rows, period], placement) in case.each(small.chain(large)) {
         let columns = grains * 8 / element.size();
         let [data, vector] = [rows * columns, period].map(|count| wide(case, element, count));

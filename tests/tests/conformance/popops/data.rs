@@ -1,7 +1,7 @@
 //! Shapes and seeded data that the families share.
 
 use super::placement::Placement;
-use crate::harness::{AWKWARD, ByClass, Case, Launchable, Run, round};
+use crate::harness::{AWKWARD, ByClass, Case, Run, round};
 use ipujit::{ElementType, Shape, Storage};
 
 /// The most elements that a `SHORT_SPAN` holds, rounded down to whole vectors.
@@ -64,7 +64,7 @@ impl Extent {
     }
 
     pub fn run<'a>(&self, case: &Case, vertex: ByClass<'a>) -> Run<'a> {
-        self.placement.run(case, vertex.large_if(self.large))
+        self.placement.run(case, vertex)
     }
 }
 
@@ -100,14 +100,6 @@ pub fn wide(case: &Case, element: ElementType, count: usize) -> Vec<f64> {
 /// Multiples of 1/8 from -4 to 4, whose sums are exact in any order.
 pub fn eighths(case: &Case, count: usize) -> Vec<f64> {
     case.random(ElementType::I32, count, -32.0..33.0).iter().map(|whole| whole / 8.0).collect()
-}
-
-/// The bytes that a field held at the launch.
-pub fn initial_bytes(run: &mut Run, field: &str) -> Vec<u8> {
-    std::mem::swap(&mut run.tile, &mut run.before);
-    let bytes = run.array(field).into_bytes();
-    std::mem::swap(&mut run.tile, &mut run.before);
-    bytes
 }
 
 /// The distance from 1 to the next number of a floating type.

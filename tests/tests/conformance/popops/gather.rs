@@ -1,10 +1,10 @@
 //! Gathering rows by index, and scattering them with or without an operation.
 
-use super::data::{eighths, initial_bytes};
+use super::data::eighths;
 use super::placement::Placement;
 use crate::harness::Library::Popops;
 use crate::harness::Tolerance::Equal;
-use crate::harness::{ByClass, Case, Family, Launchable};
+use crate::harness::{ByClass, Case, Family};
 use ipujit::ElementType;
 use ipujit_isa::WORKERS;
 
@@ -88,7 +88,6 @@ impl Lookup {
             .set("regionSize", self.width)
             .set("indicesAreSorted", self.sorted && case.class != "MultiSlice")
             .set("maxElementsPerWorker", shared.div_ceil(WORKERS).next_multiple_of(per_word))
-            .large_if(self.rows > 100)
     }
 }
 
@@ -112,9 +111,9 @@ fn copy(case: &Case) {
             true => vertex.array("subT", case.random_bits(element, count * width)),
             false => vertex.shape("subT", count * width),
         };
-        let mut run = placement.run(case, vertex);
+        let run = placement.run(case, vertex);
 
-        let [mut base, mut sub] = ["baseT", "subT"].map(|field| initial_bytes(&mut run, field));
+        let [mut base, mut sub] = ["baseT", "subT"].map(|field| run.initial(field).into_bytes());
         for (row, at) in lookup.pairs(&indices) {
             let (base, sub) =
                 (&mut base[row * size..][..width * size], &mut sub[at * size..][..width * size]);

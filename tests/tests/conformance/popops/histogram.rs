@@ -3,7 +3,7 @@
 use super::data::{Extent, eighths, large_for};
 use super::placement::word;
 use crate::harness::Library::Popops;
-use crate::harness::{Case, Family, Launchable};
+use crate::harness::{Case, Family};
 use ipujit_isa::WORKERS;
 
 pub fn families() -> Vec<Family> {
@@ -29,7 +29,7 @@ fn histogram(case: &Case) {
         }
         let vertex = case.vertex().rows("data", &extent.cut(&data)).input("limits", &limits);
         let vertex = vertex.shape("histogram", rows * bins).set("histogramCount", bins);
-        let (prepared, moves) = extent.placement.prepare(case, vertex.large_if(extent.large));
+        let (prepared, moves) = extent.placement.prepare(case, vertex);
         let address = word(&prepared.tile, prepared.launch.state) as usize;
         let mut run = prepared.run();
         moves.bring_back(&mut run);

@@ -4,7 +4,7 @@ use super::data::{Extent, large_for, wide};
 use crate::harness::Library::Popops;
 use crate::harness::Tolerance::Exact;
 use crate::harness::{Case, Family};
-use ipujit_isa::WORKERS;
+use ipujit_poplibs::share_search;
 
 pub fn families() -> Vec<Family> {
     vec![Family::new(Popops, "has_nan", &["HasNaNOrInf1D", "HasNaNOrInf2D"], search)]
@@ -28,13 +28,8 @@ fn search(case: &Case) {
             data[at] = oddity;
             let (mut vertex, mut out) = (case.vertex().rows("in", &extent.cut(&data)), "out");
             if case.class.ends_with("1D") {
-                let grain = 8 / element.size();
                 out = "outSetIfFound";
-                vertex = vertex
-                    .set("sizeIn8BytesPerWorker", length / grain / WORKERS)
-                    .set("remWorkerId", length / grain % WORKERS)
-                    .set("remWorkerExtras", length % grain)
-                    .set(out, 0);
+                vertex = share_search(vertex, length).set(out, 0);
             }
             let found = oddity.is_nan() || counts_infinity && oddity.is_infinite();
             extent.run(case, vertex).expect(out, &[found.into()], Exact);

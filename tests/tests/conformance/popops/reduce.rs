@@ -4,7 +4,7 @@ use super::data::{eighths, epsilon};
 use super::placement::Placement;
 use crate::harness::Library::Popops;
 use crate::harness::Tolerance::{Exact, Within};
-use crate::harness::{AWKWARD, ByClass, Case, Family, Launchable, Name, round};
+use crate::harness::{AWKWARD, ByClass, Case, Family, Name, round};
 use ipujit::ElementType::{self, F32};
 use ipujit::Shape;
 
@@ -131,7 +131,7 @@ impl Reduction {
 }
 
 /// Whether this is one of the entries that are also run on a tile's worth of data.
-fn is_timed(case: &Case) -> bool {
+fn runs_large(case: &Case) -> bool {
     let Reduction { operation, partial, result, updates } = Reduction::of(case);
     let common = matches!(operation, Operation::Add | Operation::Max) && partial == result;
     common && !updates && !case.class.starts_with("Scaled") && !case.has("STRIDED_REDUCE_OUTER")
@@ -147,7 +147,7 @@ fn regions(case: &Case) {
         Placement::BOTH.map(|placement| (widths.clone(), 1..5, 1..8, placement))
     });
     let large =
-        (is_timed(case) && is_default).then(|| (vec![256; 4], 4..5, 16..17, Placement::Bound));
+        (runs_large(case) && is_default).then(|| (vec![256; 4], 4..5, 16..17, Placement::Bound));
     for (widths, row_counts, depths, placement) in case.each(small.chain(large)) {
         let mut rng = case.rng();
         let (mut partials, mut counts, mut terms) = (Vec::new(), Vec::new(), Vec::new());
@@ -163,7 +163,6 @@ fn regions(case: &Case) {
             counts.push(count as f64);
         }
         let vertex = case.vertex().rows("partials", &partials).input("numPartials", &counts);
-        let vertex = vertex.large_if(depths.start > 1);
         reduction.check(case, vertex, Shape::of_rows(widths), &terms, placement);
     }
 }
@@ -177,7 +176,7 @@ fn strided(case: &Case) {
         [[1, 1, 1, 1, 0], [1, 1, 2, 2, 0], [2, 3, 1, 3, 1], [3, 3, 3, 2, 5], [5, 7, 11, 4, 2]];
     let small =
         small.into_iter().flat_map(|sizes| Placement::BOTH.map(|placement| (sizes, placement)));
-    let large = is_timed(case).then_some(([64, 64, 512, 1, 0], Placement::Bound));
+    let large = runs_large(case).then_some(([64, 64, 512, 1, 0], Placement::Bound));
     for ([outputs, width, rows, groups, gap], placement) in case.each(small.chain(large)) {
         let groups = if case.has("STRIDED_REDUCE_OUTER") { groups } else { 1 };
         let group_size = rows * width + gap;
@@ -190,7 +189,7 @@ fn strided(case: &Case) {
         let counts =
             [outputs - 1, rows - 1, width, groups - 1, width + gap].map(|count| count as f64);
         let vertex = case.vertex().input("partials", &partials).input("countsAndStrides", &counts);
-        reduction.check(case, vertex.large_if(rows > 100), terms.len().into(), &terms, placement);
+        reduction.check(case, vertex, terms.len().into(), &terms, placement);
     }
 }
 
@@ -201,10 +200,10 @@ fn continuous(case: &Case) {
     let placements =
         [Placement::Bound, Placement::Scattered, Placement::Scattered].into_iter().cycle();
     let small = AWKWARD.into_iter().chain([1, 2, 3, 6]).zip(outputs).zip(placements);
-    let large = is_timed(case).then_some(((2048, 32), Placement::Bound));
+    let large = runs_large(case).then_some(((2048, 32), Placement::Bound));
     for ((length, outputs), placement) in case.each(small.chain(large)) {
         let terms: Vec<_> = (0..outputs).map(|_| reduction.partials(case, length)).collect();
-        let vertex = case.vertex().input("partials", &terms.concat()).large_if(length > 1000);
+        let vertex = case.vertex().input("partials", &terms.concat());
         let vertex = vertex.set("numOutputsM1", outputs - 1).set("numPartials", length);
         reduction.check(case, vertex, outputs.into(), &terms, placement);
     }
@@ -212,10 +211,10 @@ fn continuous(case: &Case) {
 
 fn to_scalar(case: &Case) {
     let reduction = Reduction::of(case);
-    let lengths = AWKWARD.into_iter().chain(is_timed(case).then_some(65_535));
+    let lengths = AWKWARD.into_iter().chain(runs_large(case).then_some(65_535));
     for (length, placement) in case.each(lengths.zip(Placement::BOTH.into_iter().cycle())) {
         let terms = [reduction.partials(case, length)];
         let vertex = case.vertex().input("partials", &terms[0]).set("numPartials", length);
-        reduction.check(case, vertex.large_if(length > 1000), 1.into(), &terms, placement);
+        reduction.check(case, vertex, 1.into(), &terms, placement);
     }
 }

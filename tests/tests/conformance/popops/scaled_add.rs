@@ -22,14 +22,10 @@ pub fn families() -> Vec<Family> {
     ]
 }
 
-fn has_field(case: &Case, field: &str) -> bool {
-    case.classed().class().is_some_and(|class| class.field(field).is_ok())
-}
-
 /// A vertex with a `tolerance` narrows its float scales to halves if that loses little enough.
 /// This gives it one tolerance or the other, with the type that it must then use.
 fn precisions(case: &Case) -> Vec<(Option<f64>, ElementType)> {
-    match has_field(case, "tolerance") {
+    match case.has_field("tolerance") {
         true => vec![(Some(1e-6), F32), (Some(1e-2), F16)],
         false => vec![(None, ElementType::F64)],
     }
@@ -56,18 +52,19 @@ fn scaled_add(case: &Case) {
     let [x_type, y_type, scale_type] =
         ["A", "B", "scaleB"].map(|field| case.vertex().element(field));
     let subtracts = case.class.contains("Subtract") || case.class.starts_with("aXMinus");
-    let is_timed = case.class.starts_with("ScaledAdd") && x_type == scale_type && x_type == y_type;
-    let large = if is_timed { large_for(case, &["true"], 49_152) } else { 0 };
+    let runs_large =
+        case.class.starts_with("ScaledAdd") && x_type == scale_type && x_type == y_type;
+    let large = if runs_large { large_for(case, &["true"], 49_152) } else { 0 };
     for (tolerance, precision) in precisions(case) {
         for extent in Extent::all(case, large) {
             let [x, y] = [x_type, y_type].map(|element| numbers(case, element, extent.len()));
             let (mut a, b) = (1.0, scale(case, scale_type));
             let mut vertex = case.vertex().rows("A", &extent.cut(&x)).rows("B", &extent.cut(&y));
-            if has_field(case, "scaleA") {
+            if case.has_field("scaleA") {
                 a = scale(case, scale_type);
                 vertex = vertex.input("scaleA", &[a]);
             }
-            if has_field(case, "size") {
+            if case.has_field("size") {
                 vertex = vertex.set("size", extent.len());
             }
             let run = extent.run(case, with_tolerance(vertex.input("scaleB", &[b]), tolerance));

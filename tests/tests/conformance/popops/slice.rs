@@ -1,9 +1,8 @@
 //! Copying consecutive slices out of a tensor, or into it, from an offset that wraps around.
 
-use super::data::initial_bytes;
 use super::placement::Placement;
 use crate::harness::Library::Popops;
-use crate::harness::{AWKWARD, Case, Family, Launchable};
+use crate::harness::{AWKWARD, Case, Family};
 use ipujit::{ElementType, Shape};
 
 /// Set in `numBaseElements`, it makes an offset that is out of range count as 0.
@@ -45,7 +44,7 @@ const WINDOWS: [Window; 5] = [
 
 const LARGE: Window = Window { slices: 32, taken: 24, offset: 20, remaps: false };
 
-fn is_timed(case: &Case) -> bool {
+fn runs_large(case: &Case) -> bool {
     use ElementType::{F16, F32, U8};
     !case.class.contains("Update") && matches!(case.element(0), U8 | F16 | F32)
 }
@@ -55,7 +54,7 @@ fn one_region(case: &Case) {
     let small = widths.zip(WINDOWS.into_iter().cycle()).flat_map(|(width, window)| {
         [(width, window, Placement::Bound), (width, WINDOWS[1], Placement::Scattered)]
     });
-    let large = is_timed(case).then_some((1536, LARGE, Placement::Bound));
+    let large = runs_large(case).then_some((1536, LARGE, Placement::Bound));
     for (width, window, placement) in case.each(small.chain(large)) {
         check(case, &[width], window, placement);
     }
@@ -66,7 +65,7 @@ fn many_regions(case: &Case) {
     let small = WINDOWS
         .into_iter()
         .flat_map(|window| Placement::BOTH.map(|placement| (&widths[..], window, placement)));
-    let large = is_timed(case).then_some((&[768; 2][..], LARGE, Placement::Bound));
+    let large = runs_large(case).then_some((&[768; 2][..], LARGE, Placement::Bound));
     for (widths, window, placement) in case.each(small.chain(large)) {
         check(case, widths, window, placement);
     }
@@ -92,9 +91,9 @@ fn check(case: &Case, widths: &[usize], window: Window, placement: Placement) {
         true => vertex.set("numRegions", widths.len()),
         false => vertex.set("regionSize", widths[0]),
     };
-    let mut run = placement.run(case, vertex.large_if(slices == LARGE.slices));
+    let run = placement.run(case, vertex);
 
-    let [mut base, mut sub] = ["baseT", "subT"].map(|field| initial_bytes(&mut run, field));
+    let [mut base, mut sub] = ["baseT", "subT"].map(|field| run.initial(field).into_bytes());
     let first = if offset < slices { Some(offset) } else { remaps.then_some(0) };
     let mut before = 0;
     for size in widths.iter().map(|width| width * element.size()) {

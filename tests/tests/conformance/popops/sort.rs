@@ -2,7 +2,7 @@
 
 use crate::harness::Library::Popops;
 use crate::harness::Tolerance::Exact;
-use crate::harness::{Case, Family, Launchable};
+use crate::harness::{Case, Family};
 
 pub fn families() -> Vec<Family> {
     vec![Family::new(Popops, "compare_and_swap", &["CompareAndSwapAtDistanceKeyVal"], step)]
@@ -65,7 +65,7 @@ fn step(case: &Case) {
         let lists: Vec<_> = pairs.chunks(pairs.len().div_ceil(workers)).map(work_list).collect();
         let vertex =
             case.vertex().input("keys", &keys).input("values", &values).rows("worklists", &lists);
-        let vertex = vertex.set("distanceToChangeOrder", period).large_if(pairs.len() > 1000);
+        let vertex = vertex.set("distanceToChangeOrder", period);
         let run = vertex.run();
         for Pair { low, distance, ascending, .. } in pairs {
             if ascending == (keys[low] > keys[low + distance]) {

@@ -24,9 +24,9 @@ fn unary(case: &Case) {
     };
     let (input, out) = if is_in_place(case) { ("inOut", "inOut") } else { ("in", "out") };
     let is_non_linearity = ["TANH", "SIGMOID", "RELU"].contains(&case.argument(0));
-    let is_timed = case.class == "UnaryOp1D" && !case.has("unsigned short");
+    let runs_large = case.class == "UnaryOp1D" && !case.has("unsigned short");
     let empty = case.each((!is_non_linearity).then(|| Extent::empty(0)));
-    for extent in Extent::all(case, if is_timed { 49_152 } else { 0 }).chain(empty) {
+    for extent in Extent::all(case, if runs_large { 49_152 } else { 0 }).chain(empty) {
         let data = wide(case, element, extent.len());
         let mut vertex = case.vertex().rows(input, &extent.cut(&data));
         if is_non_linearity && case.class == "UnaryOp1DInPlace" {

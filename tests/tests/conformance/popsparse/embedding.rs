@@ -1,10 +1,10 @@
 //! Reading and updating chosen rows of a sparse matrix.
 
-use super::product::Product;
-use super::{blocks, elements};
 use crate::harness::State;
-use crate::poplin::rig::{Rig, Sum};
 use ipujit::ElementType;
+use ipujit_poplibs::rig::{Rig, Sum};
+use ipujit_poplibs::sparse::product::Product;
+use ipujit_poplibs::sparse::{blocks, elements};
 
 /// The element-wise vertices divide their offsets by Z, as a product with its reciprocal.
 const Z: usize = 4;

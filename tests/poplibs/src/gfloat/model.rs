@@ -1,7 +1,7 @@
 //! What a cast must give: rounding as it is defined, and then each of PopLibs' departures from it.
 
 use super::format::{Format, binade, two_to};
-use crate::harness::{Name, round};
+use crate::{Name, round};
 use ipujit::ElementType::{self, F16, F32};
 
 const WORKERS: usize = 6;

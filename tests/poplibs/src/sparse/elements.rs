@@ -1,8 +1,8 @@
 //! Matrices that are sparse element by element. Z is the inner dimension of S and Q.
 
 use super::product::{Product, SUB_GROUP};
-use crate::harness::State;
-use crate::poplin::rig::{Rig, Sum, per_pair};
+use crate::State;
+use crate::rig::{Rig, Sum, per_pair};
 use ipujit::ElementType;
 
 const HEAD: usize = 9;
@@ -29,7 +29,7 @@ pub fn meta(rig: &mut Rig, product: &Product) -> Vec<usize> {
     // This vertex finds each value of R by an offset of its own.
     let is_indexed = rig.case.class.contains("GradA");
     let rows: Vec<_> = product.rows().collect();
-    let shares = rows.chunks(rig.pick(&[3, 4, 7]));
+    let shares = rows.chunks(rig.pick(&[3, 4, 7]).max(rows.len().div_ceil(6)));
     let (count, mut workers, mut entries, mut values) = (shares.len(), Vec::new(), Vec::new(), 0);
     for (worker, share) in shares.enumerate() {
         let distance = (count - worker) * WORKER_ENTRY + between.len() + entries.len();
@@ -53,16 +53,19 @@ pub fn meta(rig: &mut Rig, product: &Product) -> Vec<usize> {
 pub fn product(rig: &mut Rig) -> State {
     let z = rig.pick(&[1, 2, 4, 8, 12, 20]);
     let product = Product::new(rig, z, true);
-    let meta = meta(rig, &product);
-    product.state(rig, &meta, q(&product))
+    product_state(rig, &product)
+}
+
+pub fn product_state(rig: &mut Rig, product: &Product) -> State {
+    let meta = meta(rig, product);
+    product.state(rig, &meta, q(product))
 }
 
 /// The product with R's transpose, from the sub-group that describes R itself.
 pub fn transposed(rig: &mut Rig) -> State {
     let z = rig.pick(&[1, 2, 4, 8, 12, 20]);
     let product = Product { mirrored: true, ..Product::new(rig, z, true) };
-    let meta = meta(rig, &product);
-    product.state(rig, &meta, q(&product))
+    product_state(rig, &product)
 }
 
 pub fn gradient(rig: &mut Rig) -> State {

@@ -1,6 +1,6 @@
 //! Runs a vertex on both engines, and checks that it writes only its outputs and has no race.
 
-use super::{Case, Run, sanitizer, timing};
+use super::{Case, Run, sanitizer};
 use ipujit::memory_map::{BASE, END, SIZE};
 use ipujit::{BoundVertex, Direction, ElementType, FpControl, Launch, Module, Regions, Stop, Tile};
 use std::ops::Range;
@@ -39,7 +39,6 @@ pub fn noisy_tile(module: &Module) -> Tile {
 pub struct Options {
     pub control: FpControl,
     pub seed: u64,
-    pub large: bool,
 }
 
 /// Where the elements of a field are.
@@ -61,15 +60,14 @@ pub struct Prepared<'a> {
     buffers: Vec<Buffer>,
     writable: Vec<Range<u32>>,
     /// What has been placed besides the buffers, and may only be read.
-    pub(super) constants: Vec<Range<u32>>,
+    pub(crate) constants: Vec<Range<u32>>,
     /// The rows that each field has been moved to.
     moved: Vec<(String, Range<u32>)>,
-    large: bool,
     may_race: bool,
 }
 
 impl<'a> Prepared<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         case: &'a Case,
         mut tile: Tile,
         launch: Launch,
@@ -85,9 +83,8 @@ impl<'a> Prepared<'a> {
                 buffer.pieces.iter().for_each(|piece| fill_with_noise(&mut tile, piece));
             }
         }
-        let (constants, moved, may_race) = Default::default();
-        let (bound, large) = (None, options.large);
-        Prepared { case, tile, launch, bound, buffers, writable, constants, moved, large, may_race }
+        let (bound, constants, moved, may_race) = Default::default();
+        Prepared { case, tile, launch, bound, buffers, writable, constants, moved, may_race }
     }
 
     /// The runs of addresses that hold a field.
@@ -145,7 +142,7 @@ impl<'a> Prepared<'a> {
     /// Runs it to any stop, within a budget of instructions.
     pub fn run_for(self, budget: u64) -> Run<'a> {
         let regions = sanitizer::is_wanted().then(|| self.regions());
-        let Prepared { case, mut tile, launch, buffers, writable, large, may_race, .. } = self;
+        let Prepared { case, mut tile, launch, buffers, writable, may_race, .. } = self;
         tile.launch(launch);
         let before = tile.clone();
         case.launches.update(|count| count + 1);
@@ -172,10 +169,7 @@ impl<'a> Prepared<'a> {
                 case.fail(format!("lockstep gives another byte at {address:#x}{buffer}"));
             }
         }
-        if large && timing::is_wanted() && has_ended {
-            timing::measure(case.entry(), &before, launch.kind);
-        }
-        Run { case, before, tile, stop, buffers }
+        Run { case, launch, before, tile, stop, buffers }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Generic floating-point formats, from their definition.
 
-use crate::harness::{Case, Library, round};
+use crate::{Case, Library, round};
 use ipujit::{Array, Bindings, ElementType, RunOptions};
 
 /// A sign, an exponent and a mantissa.
@@ -17,7 +17,7 @@ pub struct Format {
 pub const E4M3: Format = Format::ieee(4, 3);
 pub const E5M2: Format = Format::ieee(5, 2);
 
-pub fn two_to(power: i32) -> f64 {
+pub const fn two_to(power: i32) -> f64 {
     f64::from_bits(((power + 1023) as u64) << 52)
 }
 
@@ -46,11 +46,13 @@ impl Format {
         two_to(self.top_exponent()) * (2.0 - two_to(-self.mantissa))
     }
 
+    #[inline]
     pub fn least_normal(self) -> f64 {
         two_to(1 - self.bias)
     }
 
     /// The distance between denormals.
+    #[inline]
     pub fn least_step(self) -> f64 {
         two_to(1 - self.bias - self.mantissa)
     }

@@ -67,7 +67,7 @@ impl Convolution {
         }
     }
 
-    fn columns(&self) -> usize {
+    pub fn columns(&self) -> usize {
         self.shares.iter().sum()
     }
 

@@ -1,8 +1,8 @@
 //! The definition of a sparse product and of its gradient, and the fields that vertices share.
 
-use crate::harness::State;
-use crate::poplin::convolution::grid;
-use crate::poplin::rig::{Buffer, Rig, Sum, Zone, per_pair};
+use crate::State;
+use crate::convolution::grid;
+use crate::rig::{Buffer, Rig, Sum, Zone, per_pair};
 use ipujit::ElementType;
 
 /// The number of the sub-group that a dynamic vertex is asked to process.
@@ -22,6 +22,8 @@ pub struct Product {
     pub pattern: Vec<Vec<usize>>,
     /// Whether each block stands where the pattern's mirror image says.
     pub mirrored: bool,
+    /// Whether the vertex adds to its result, rather than replacing it.
+    pub accumulates: bool,
     pub r: Buffer,
     pub s: Buffer,
 }
@@ -39,7 +41,7 @@ impl Product {
 
     pub fn of(
         rig: &mut Rig,
-        [input, output]: [ElementType; 2],
+        types: [ElementType; 2],
         block: usize,
         z: usize,
         empty_row: bool,
@@ -52,9 +54,34 @@ impl Product {
             row.sort();
         }
         rig.case.describe(format!("z = {z} and {pattern:?}"));
+        Product {
+            accumulates: rig.rng.bool(),
+            ..Product::with_pattern(rig, types, block, z, pattern)
+        }
+    }
+
+    pub fn with_pattern(
+        rig: &mut Rig,
+        [input, output]: [ElementType; 2],
+        block: usize,
+        z: usize,
+        pattern: Vec<Vec<usize>>,
+    ) -> Product {
+        let blocks = pattern.len();
         let r = rig.input_in(Zone::Weights, input, pattern.concat().len() * block * block);
         let (side, s) = (blocks * block, rig.input(input, blocks * block * z));
-        Product { input, output, block, side, z, pattern, mirrored: false, r, s }
+        Product {
+            input,
+            output,
+            block,
+            side,
+            z,
+            pattern,
+            mirrored: false,
+            accumulates: false,
+            r,
+            s,
+        }
     }
 
     /// The rows of blocks that have any, with their numbers.
@@ -116,9 +143,9 @@ impl Product {
     /// A buffer that the vertex adds to or else replaces, and how many pairs it must zero first.
     fn result(&self, rig: &mut Rig, sums: Vec<Sum>) -> (u32, usize) {
         let pairs = sums.len() / per_pair(self.output);
-        match rig.rng.bool() {
-            true => (rig.output(self.output, sums), pairs),
-            false => (rig.in_out(self.output, sums), 0),
+        match self.accumulates {
+            false => (rig.output(self.output, sums), pairs),
+            true => (rig.in_out(self.output, sums), 0),
         }
     }
 

@@ -2,26 +2,37 @@
 
 use super::launch::Buffer;
 use super::{Case, Tolerance, round, values};
-use ipujit::{Array, Stop, Tile};
+use ipujit::{Array, Direction, Launch, Stop, Tile};
+use std::ops::Range;
 
 /// A launch on which the engines agreed.
 #[must_use]
 pub struct Run<'a> {
-    pub(super) case: &'a Case<'a>,
+    pub(crate) case: &'a Case<'a>,
+    pub launch: Launch,
     /// The tile as it was launched.
     pub before: Tile,
     /// The tile now.
     pub tile: Tile,
     pub stop: Stop,
-    pub(super) buffers: Vec<Buffer>,
+    pub(crate) buffers: Vec<Buffer>,
 }
 
 impl Run<'_> {
     /// The elements of a field, row after row.
     pub fn array(&self, field: &str) -> Array<'static> {
+        self.array_in(&self.tile, field)
+    }
+
+    /// Those that it had at the launch.
+    pub fn initial(&self, field: &str) -> Array<'static> {
+        self.array_in(&self.before, field)
+    }
+
+    fn array_in(&self, tile: &Tile, field: &str) -> Array<'static> {
         let found = self.buffers.iter().find(|buffer| buffer.name == field);
         let buffer = found.unwrap_or_else(|| self.case.fail(format!("there is no `{field}`")));
-        let pieces = buffer.pieces.iter().map(|piece| self.tile.read(piece.start, piece.len()));
+        let pieces = buffer.pieces.iter().map(|piece| tile.read(piece.start, piece.len()));
         let bytes = self.case.succeed(pieces.collect::<Result<Vec<_>, _>>()).concat();
         self.case.succeed(Array::from_bytes(
             buffer.element,
@@ -35,8 +46,14 @@ impl Run<'_> {
         values(&self.array(field))
     }
 
+    /// The addresses that the vertex both reads and writes.
+    pub fn in_out(&self) -> impl Iterator<Item = &Range<u32>> {
+        let both = self.buffers.iter().filter(|buffer| buffer.direction == Direction::InOut);
+        both.flat_map(|buffer| &buffer.pieces)
+    }
+
     /// Whether any of these bytes has changed since the launch.
-    pub fn has_changed(&self, addresses: std::ops::Range<u32>) -> bool {
+    pub fn has_changed(&self, addresses: Range<u32>) -> bool {
         let [old, new] = [&self.before, &self.tile]
             .map(|tile| self.case.succeed(tile.read(addresses.start, addresses.len())));
         old != new

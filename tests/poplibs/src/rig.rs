@@ -3,7 +3,7 @@
 //! Even rounds use small whole numbers, whose sums are exact in any order and must match exactly.
 //! Odd rounds use fractions, and allow eight roundings of the sum of the terms' magnitudes.
 
-use crate::harness::{ByHand, Case, Launchable, State, array};
+use crate::{ByHand, Case, State, array};
 use ipujit::memory_map::{BANK, INTERLEAVED};
 use ipujit::{ElementType, VertexKind, f16};
 
@@ -75,6 +75,8 @@ pub struct Rig<'a> {
     pub hand: ByHand<'a>,
     /// The next address in each [`Zone`].
     zones: [u32; 4],
+    /// The values of the inputs in each [`Zone`], one after another.
+    operands: [Vec<f64>; 4],
     exact: bool,
     /// The relative spacing of the coarsest type in use.
     epsilon: f64,
@@ -87,7 +89,7 @@ pub fn rounds(kind: VertexKind, prepare: fn(&mut Rig) -> State) -> impl Fn(&Case
         for round in case.each(0..ROUNDS) {
             let mut rig = Rig::new(case, kind, round.is_multiple_of(2));
             let state = prepare(&mut rig);
-            rig.run(state, false);
+            rig.run(state);
         }
     }
 }
@@ -101,6 +103,7 @@ impl<'a> Rig<'a> {
             rng: case.rng(),
             hand,
             zones: std::array::from_fn(|zone| zone_start(ZONE_BANKS[zone])),
+            operands: Default::default(),
             exact,
             epsilon: f32::EPSILON.into(),
             expected: Vec::new(),
@@ -159,7 +162,13 @@ impl<'a> Rig<'a> {
 
     pub fn input_in(&mut self, zone: Zone, element: ElementType, count: usize) -> Buffer {
         let values = self.values(element, count);
+        self.operands[zone as usize].extend(&values);
         Buffer { address: self.place(zone, |hand| hand.input(array(element, &values))), values }
+    }
+
+    /// The values of all the inputs in a zone, in the order that they were made.
+    pub fn operands(&self, zone: Zone) -> &[f64] {
+        &self.operands[zone as usize]
     }
 
     pub fn scratch(&mut self, bytes: usize) -> u32 {
@@ -200,8 +209,8 @@ impl<'a> Rig<'a> {
     }
 
     /// Runs the vertex, checks its outputs, and gives its cycles.
-    pub fn run(self, state: State, large: bool) -> u64 {
-        let run = self.hand.large_if(large).run(state);
+    pub fn run(self, state: State) -> u64 {
+        let run = self.hand.run(state);
         let tolerance = if self.exact { 0.0 } else { 4.0 * self.epsilon };
         for (index, (found, sum)) in run.values("out").into_iter().zip(self.expected).enumerate() {
             let agrees = (found - sum.value).abs() <= tolerance * sum.size;

@@ -2,7 +2,7 @@
 
 use super::convolution::{Convolution, Run, grid};
 use super::rig::{Rig, per_pair};
-use crate::harness::State;
+use crate::State;
 use ipujit::ElementType;
 
 /// The work-list entry of an AMP vertex. Offsets count 64 bits, and the length is less three.
@@ -69,21 +69,27 @@ pub fn n_by_one(rig: &mut Rig) -> State {
     (conv.in_chans, conv.out_chans) = (4 * per_pair(conv.input) / height, units);
     conv.kernel = [steps[0] * height, steps[1]];
     (conv.out_stride, conv.flip) = (rig.pick(&[1, 2]), rig.rng.bool());
+    n_by_one_state(rig, &conv)
+}
+
+pub fn n_by_one_state(rig: &mut Rig, conv: &Convolution) -> State {
+    let (units, height) = (rig.case.number(4), 4 * per_pair(conv.input) / conv.in_chans);
+    let steps = [conv.kernel[0] / height, conv.kernel[1]];
     let buffers = conv.prepare(rig);
     let mut lists = Vec::new();
     for [down, across] in grid(steps) {
         let position = [down * height, across];
         let list =
-            |runs: Vec<Run>| runs.iter().flat_map(|&run| entry(&conv, run, position)).collect();
+            |runs: Vec<Run>| runs.iter().flat_map(|&run| entry(conv, run, position)).collect();
         lists.extend(conv.runs(rig).map(list));
     }
 
     // The kernels read the input, and write the output, through two pointers in turn.
-    let row_step = in_step(&conv, if height == 1 { 1 } else { conv.in_width() as i64 });
+    let row_step = in_step(conv, if height == 1 { 1 } else { conv.in_width() as i64 });
     let rewind = ((height - 1) * conv.in_width()) as i64;
     let second_input = if height == 4 { 2 * row_step } else { row_step + 1 };
-    let next_input = in_step(&conv, conv.in_stride as i64 - rewind) + second_input;
-    let next_output = out_step(&conv, units) / per_pair(conv.partials) as i64;
+    let next_input = in_step(conv, conv.in_stride as i64 - rewind) + second_input;
+    let next_output = out_step(conv, units) / per_pair(conv.partials) as i64;
     let turn = (units / per_pair(conv.partials) / 2) as i64;
     let (over_turn, last) = if turn == 1 { (0, next_output + 1) } else { (turn + 1, next_output) };
     let pack = |fields: [i64; 3]| fields.iter().rfold(0, |word, field| word << 10 | field & 0x3FF);
@@ -107,15 +113,19 @@ pub fn n_by_one(rig: &mut Rig) -> State {
 
 /// `ConvPartial1xNSLIC<input, partials, stride, short types, taps, chains, channels, ...>`.
 pub fn slic(rig: &mut Rig) -> State {
-    /// Where the spare copy of the output starts, at the latest.
-    const SPARE_OUTPUT: usize = 208;
     let channels: usize = rig.case.number(6);
     let per_lane = if channels == 4 { rig.pick(&[1, 2, 4]) } else { 1 };
     let mut conv = Convolution::new(rig);
     (conv.lanes, conv.in_chans, conv.out_chans) = (channels / per_lane, per_lane, per_lane);
     (conv.in_groups, conv.out_groups) = (1, 1);
     (conv.kernel, conv.in_stride) = ([rig.pick(&[1, 2, 3]), 4], rig.case.number(2));
-    let kernel_rows = conv.kernel[0];
+    slic_state(rig, &conv)
+}
+
+pub fn slic_state(rig: &mut Rig, conv: &Convolution) -> State {
+    /// Where the spare copy of the output starts, at the latest.
+    const SPARE_OUTPUT: usize = 208;
+    let (per_lane, channels, kernel_rows) = (conv.in_chans, rig.case.number(6), conv.kernel[0]);
     let runs: Vec<_> = (0..kernel_rows).map(|_| conv.runs(rig)).collect();
     // When it adds to earlier sums, a run of five reads its seventh input in place of its eighth.
     let (has_bug, case) = (channels > 4 && conv.in_stride == 1, rig.case);

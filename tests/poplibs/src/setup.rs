@@ -27,12 +27,6 @@ pub trait Launchable: Sized {
         self.options().seed = seed;
         self
     }
-
-    /// Marks the launch as one to time when `IPUJIT_TIME` is set.
-    fn large_if(mut self, large: bool) -> Self {
-        self.options().large = large;
-        self
-    }
 }
 
 /// A vertex whose fields are given by name. Outputs start as noise.
@@ -51,7 +45,7 @@ impl Launchable for ByClass<'_> {
 }
 
 impl<'a> ByClass<'a> {
-    pub(super) fn new(case: &'a Case) -> ByClass<'a> {
+    pub(crate) fn new(case: &'a Case) -> ByClass<'a> {
         ByClass { case, bindings: Bindings::new(), options: Options::default(), level: None }
     }
 
@@ -142,7 +136,7 @@ impl Launchable for ByHand<'_> {
 }
 
 impl<'a> ByHand<'a> {
-    pub(super) fn new(case: &'a Case, kind: VertexKind) -> ByHand<'a> {
+    pub(crate) fn new(case: &'a Case, kind: VertexKind) -> ByHand<'a> {
         let tile = noisy_tile(case.entry().module());
         let next = tile.free_memory().start.next_multiple_of(16);
         let (buffers, constants, options) = Default::default();

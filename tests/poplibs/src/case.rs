@@ -1,8 +1,7 @@
 //! One entry under test.
 
-use super::tally::Record;
-use super::{ByClass, ByHand, Family, round};
-use ipujit::{Array, ClassFile, ElementType, Entry, Shape, VertexKind};
+use super::{ByClass, ByHand, Library, round};
+use ipujit::{Array, Assembler, ClassFile, ElementType, Entry, Shape, VertexKind};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -12,7 +11,7 @@ use std::ops::{Deref, Range};
 /// Lengths on both sides of each vector width, and of those widths shared by six workers.
 pub const AWKWARD: [usize; 18] = [1, 2, 3, 4, 5, 7, 8, 9, 11, 12, 13, 23, 24, 25, 47, 50, 97, 391];
 
-pub(super) const MANUAL: &str = include_str!("../../../../docs/poplibs.md");
+pub(crate) const MANUAL: &str = include_str!("../../../docs/poplibs.md");
 
 /// The C++ name of an entry, without any namespaces.
 #[derive(Clone, Debug)]
@@ -63,17 +62,35 @@ impl Name {
     }
 }
 
+/// Where the class of an entry comes from.
+#[derive(Clone, Copy)]
+pub enum Classes<'a> {
+    /// The library's own C++.
+    Of(Library),
+    /// This C++.
+    Declared(&'a str),
+}
+
+/// What became of an entry, in all the families that hold it.
+#[derive(Clone, Copy, Default)]
+pub struct Record {
+    pub launches: usize,
+    pub engines_differ: bool,
+    pub failed: bool,
+    pub has_bug: bool,
+}
+
 /// An entry, a stream of random numbers seeded by its name, and what has been checked so far.
 pub struct Case<'a> {
-    family: &'a Family,
+    classes: Classes<'a>,
     name: Name,
     entry: Entry,
     with_class: OnceCell<Entry>,
     is_first: bool,
     rng: RefCell<fastrand::Rng>,
     context: RefCell<String>,
-    pub(super) launches: Cell<usize>,
-    pub(super) engines_differ: Cell<bool>,
+    pub(crate) launches: Cell<usize>,
+    pub(crate) engines_differ: Cell<bool>,
     comparisons: Cell<usize>,
     /// The upstream bugs that are expected, and whether each has shown.
     bugs: RefCell<BTreeMap<&'static str, bool>>,
@@ -88,11 +105,11 @@ impl Deref for Case<'_> {
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn new(family: &'a Family, entry: Entry, is_first: bool) -> Case<'a> {
+    pub fn new(classes: Classes<'a>, entry: Entry, is_first: bool) -> Case<'a> {
         let mut seed = DefaultHasher::new();
         entry.symbol().hash(&mut seed);
         Case {
-            family,
+            classes,
             name: Name::of(&entry),
             entry,
             with_class: OnceCell::new(),
@@ -119,13 +136,20 @@ impl<'a> Case<'a> {
     /// The entry with its class.
     pub fn classed(&self) -> &Entry {
         self.with_class.get_or_init(|| {
-            let (library, entry) = (self.family.library, self.entry.clone());
-            self.succeed(match &self.family.declaration {
-                Some(source) => ClassFile::parse("declared", source, &library.options())
-                    .and_then(|file| entry.with_class(&file)),
-                None => library.with_class(entry),
+            let entry = self.entry.clone();
+            self.succeed(match self.classes {
+                Classes::Of(library) => library.with_class(entry),
+                Classes::Declared(source) => {
+                    ClassFile::parse("declared", source, &Assembler::new())
+                        .and_then(|file| entry.with_class(&file))
+                }
             })
         })
+    }
+
+    /// Whether its class has this field.
+    pub fn has_field(&self, field: &str) -> bool {
+        self.classed().class().is_some_and(|class| class.field(field).is_ok())
     }
 
     /// Starts a launch whose fields are given by name.
@@ -223,7 +247,8 @@ impl<'a> Case<'a> {
         self.bugs.borrow().get(bug) == Some(&true)
     }
 
-    pub(super) fn finish(&self) {
+    /// Demands that something was checked, and that each expected bug has shown.
+    pub fn finish(&self) {
         self.context.take();
         if self.launches.get() == 0 || self.comparisons.get() == 0 {
             self.fail("nothing was run and compared with a reference");
@@ -238,11 +263,12 @@ impl<'a> Case<'a> {
         }
     }
 
-    pub(super) fn context(&self) -> String {
+    /// What is being tried.
+    pub fn context(&self) -> String {
         self.context.borrow().clone()
     }
 
-    pub(super) fn record(&self, passed: bool) -> Record {
+    pub fn record(&self, passed: bool) -> Record {
         Record {
             launches: self.launches.get(),
             engines_differ: self.engines_differ.get(),

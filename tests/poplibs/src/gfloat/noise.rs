@@ -4,11 +4,11 @@ use super::model::{Bug, Cast};
 use ipujit::f16;
 
 /// The spread that the cases ask of each bell, which is centred on a half and cut at 0 and 1.
-const SCALE: f64 = 0.25;
+pub const SCALE: f64 = 0.25;
 /// The same for the normal whose sigmoid is taken, and where its truncated form is cut.
-const LOGIT_SCALE: f64 = 0.5;
-const LOGIT_BOUND: f64 = 1.5;
-const BERNOULLI: f64 = 0.375;
+pub const LOGIT_SCALE: f64 = 0.5;
+pub const LOGIT_BOUND: f64 = 1.5;
+pub const BERNOULLI: f64 = 0.375;
 /// The random bits that `SX` uses, after the leading one.
 const SX_BITS: i32 = 2;
 

@@ -1,8 +1,8 @@
 //! Matrices that are sparse block by block.
 
 use super::product::{Product, SUB_GROUP};
-use crate::harness::{State, array};
-use crate::poplin::rig::{Rig, Zone, per_pair};
+use crate::rig::{Rig, Zone, per_pair};
+use crate::{State, array};
 
 /// Z, and the start and length of each worker's share. Kernels have special paths for short ones.
 fn shares_of_z(rig: &mut Rig) -> (usize, Vec<usize>) {
@@ -33,12 +33,17 @@ pub fn meta(rig: &mut Rig, product: &Product) -> Vec<usize> {
 pub fn product(rig: &mut Rig) -> State {
     let ((z, shares), mirrored) = (shares_of_z(rig), rig.case.class.ends_with("GradA"));
     let product = Product { mirrored, ..Product::new(rig, z, true) };
-    let Product { block, side, .. } = product;
+    product_state(rig, &product, &shares)
+}
+
+/// `shares` has the start and length of each worker's share of Z.
+pub fn product_state(rig: &mut Rig, product: &Product, shares: &[usize]) -> State {
+    let Product { block, side, .. } = *product;
     let (meta, q) =
-        (meta(rig, &product), product.q(&|x, y| x * block + y, &|row, z| z * side + row));
+        (meta(rig, product), product.q(&|x, y| x * block + y, &|row, z| z * side + row));
     product
         .state(rig, &meta, q)
-        .add(4, &[rig.list(2, &shares)])
+        .add(4, &[rig.list(2, shares)])
         .add(2, &[side / per_pair(product.output), side / per_pair(product.input)])
 }
 

@@ -1,0 +1,64 @@
+//! Reductions along columns, along rows, and of everything.
+
+use super::{normals, rows};
+use crate::job::Agreement::{Exact, Within};
+use crate::job::{Job, Size, initial};
+use ipujit::f16;
+use ipujit_poplibs::Case;
+
+/// What another order may do to a long sum of floats.
+const REORDERED: f64 = 1e-3;
+
+pub fn sum_columns<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let (length, width) = (size.elements(4), size.pick(8, 256));
+    let partials = rows(&normals(case, length));
+    let vertex = case.vertex().rows("partials", &partials);
+    let run = vertex.input("numPartials", &[partials.len() as f64]).shape("out", width).run();
+    let data: Vec<f32> = initial(&run, "partials");
+    let native = move |sums: &mut [f32]| {
+        sums.fill(0.0);
+        for row in data.chunks(width) {
+            sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += x);
+        }
+    };
+    Job::new(case, run, "out", Within(REORDERED), native).reducing(length)
+}
+
+pub fn max_columns<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let [height, width] = size.pick([8, 8], [512, 256]);
+    // Widths count groups of four halves.
+    let counts = [width / 4 - 1, height - 1, width / 4, 0, width / 4].map(|count| count as f64);
+    let vertex = case.vertex().input("partials", &normals(case, height * width));
+    let run = vertex.input("countsAndStrides", &counts).shape("out", width).run();
+    let data: Vec<f16> = initial(&run, "partials");
+    let native = move |maxima: &mut [f16]| {
+        maxima.fill(f16::MIN);
+        for row in data.chunks(width) {
+            maxima.iter_mut().zip(row).for_each(|(most, &x)| *most = most.max(x));
+        }
+    };
+    Job::new(case, run, "out", Exact, native).reducing(height * width)
+}
+
+pub fn squares_of_rows<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let [height, width] = size.pick([2, 32], [128, 1024]);
+    let vertex = case.vertex().input("partials", &normals(case, height * width));
+    let run =
+        vertex.set("numOutputsM1", height - 1).set("numPartials", width).shape("out", height).run();
+    let data: Vec<f16> = initial(&run, "partials");
+    let native = move |sums: &mut [f32]| {
+        for (sum, row) in sums.iter_mut().zip(data.chunks(width)) {
+            *sum = row.iter().map(|x| x.to_f32().powi(2)).sum();
+        }
+    };
+    Job::new(case, run, "out", Within(REORDERED), native).reducing(height * width)
+}
+
+pub fn sum_all<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let length = size.elements(4);
+    let vertex = case.vertex().input("partials", &normals(case, length));
+    let run = vertex.set("numPartials", length).shape("out", 1).run();
+    let data: Vec<f32> = initial(&run, "partials");
+    let native = move |sum: &mut [f32]| sum[0] = data.iter().sum();
+    Job::new(case, run, "out", Within(REORDERED), native).reducing(length)
+}
