@@ -2,7 +2,7 @@
 
 use half::f16;
 
-/// Select as one would write it, which compiles to a conditional move for each element.
+/// Select as one would write it. Each `int` becomes a conditional move, and narrower types a branch.
 #[inline(never)]
 pub fn select<T: Copy>(out: &mut [T], a: &[T], b: &[T], selector: &[bool]) {
     for (((out, a), b), selector) in out.iter_mut().zip(a).zip(b).zip(selector) {

@@ -9,7 +9,7 @@ mod timing;
 mod unseen;
 
 use clap::Parser;
-use ipujit::{Engine, Stage};
+use ipujit::Stage;
 use job::Size;
 use kernels::Kernel;
 use report::Row;
@@ -78,7 +78,9 @@ fn attempt<T>(kernel: &Kernel, work: impl FnOnce() -> T) -> Result<T, String> {
 fn inspect(kernel: &Kernel, arguments: &Arguments) {
     let Some(case) = kernel.case() else { return println!("{}: {}", kernel.name, report::IGNORED) };
     if arguments.check {
-        return Size::BOTH.into_iter().for_each(|size| drop(kernel.job(&case, size)));
+        return Size::BOTH
+            .into_iter()
+            .for_each(|size| drop(Launcher::warm(&kernel.job(&case, size).run)));
     }
     let job = kernel.job(&case, Size::Large);
     if arguments.dump {
@@ -86,7 +88,7 @@ fn inspect(kernel: &Kernel, arguments: &Arguments) {
         let text = case.succeed(case.entry().module().dump(launch.entry, launch.kind, Stage::Opt));
         return print!("; {}\n{text}", case.entry());
     }
-    let (mut launcher, mut launches) = (Launcher::new(&job.run, Engine::Jit), 0);
+    let (mut launcher, mut launches) = (Launcher::warm(&job.run), 0);
     let start = Instant::now();
     while start.elapsed() < SPIN {
         launcher.restore();

@@ -75,7 +75,7 @@ pub fn summary(title: &str, rows: &[Row]) -> String {
         figure((logs.sum::<f64>() / rows.len() as f64).exp())
     });
     format!(
-        "{title}, {} kernels:\n\
+        "{title} ({} timed):\n\
          - Geometric means: {interpreter}x the interpreter, {native}x plain Rust, {tile}x a tile\n\
          - Worst over the interpreter: {large} when large, and {small} when small\n",
         rows.len()

@@ -36,13 +36,16 @@ impl Launcher {
         Launcher { consumed: consumed.collect(), tile, launch: run.launch }
     }
 
-    /// The JIT, once it has settled.
+    /// The JIT, once it has settled. It must then still give what the first launch gave.
     pub fn warm(run: &Run) -> Launcher {
         let (mut launcher, start) = (Launcher::new(run, Engine::Jit), Instant::now());
         for _ in (0..).take_while(|&done| done < WARM_UP.0 || start.elapsed() < WARM_UP.1) {
             launcher.restore();
             launcher.run();
         }
+        launcher.restore();
+        launcher.tile.seed(0);
+        run.repeat_on(&mut launcher.tile);
         launcher.restore();
         launcher
     }

@@ -1,6 +1,6 @@
 //! Compares what a vertex gave with a reference.
 
-use super::launch::Buffer;
+use super::launch::{BUDGET, Buffer};
 use super::{Case, Tolerance, round, values};
 use ipujit::{Array, Direction, Launch, Stop, Tile};
 use std::ops::Range;
@@ -50,6 +50,18 @@ impl Run<'_> {
     pub fn in_out(&self) -> impl Iterator<Item = &Range<u32>> {
         let both = self.buffers.iter().filter(|buffer| buffer.direction == Direction::InOut);
         both.flat_map(|buffer| &buffer.pieces)
+    }
+
+    /// Launches it again on another tile, and demands that the engines agree and that each field
+    /// ends as it did the first time.
+    pub fn repeat_on(&self, tile: &mut Tile) {
+        tile.launch(self.launch);
+        let stop = self.case.succeed(tile.verify(BUDGET));
+        self.case.check(stop == self.stop, || format!("a later launch stops with {stop:?}"));
+        for Buffer { name, .. } in &self.buffers {
+            let is_same = self.array_in(tile, name).bytes() == self.array(name).bytes();
+            self.case.check(is_same, || format!("a later launch gives another `{name}`"));
+        }
     }
 
     /// Whether any of these bytes has changed since the launch.

@@ -10,8 +10,12 @@ use ipujit_poplibs::Case;
 use ipujit_poplibs::rig::{Rig, Zone};
 use ipujit_poplibs::sparse::rearrange;
 
+/// Plain Rust branches on each flag of a narrow Select. A branch predictor can learn this many, so
+/// that Rust is timed at its best: where it cannot, the loop takes ten times as long.
+const MOST_FLAGS: usize = 32_768;
+
 pub fn select<'a, T: Plain>(case: &'a Case, size: Size) -> Job<'a> {
-    let (length, mut rng) = (size.elements(3 * size_of::<T>() + 1), case.rng());
+    let (length, mut rng) = (size.elements(3 * size_of::<T>() + 1).min(MOST_FLAGS), case.rng());
     let selector: Vec<bool> = (0..length).map(|_| rng.bool()).collect();
     let [a, b] = [(); 2].map(|()| case.random_bits(case.element(0), length));
     let run = case.vertex().array("in1", a).array("in2", b).array("in3", &selector).run();
