@@ -28,7 +28,7 @@ const _: fn(&Module) -> &(dyn Send + Sync) = |module| module;
 impl Module {
     /// Takes the result of [`Assembler::assemble`](crate::Assembler::assemble).
     pub fn new(linked: Linked) -> Module {
-        let cache = CodeCache::new(Arc::new(linked.program), Cpu::detect());
+        let cache = CodeCache::new(Arc::new(linked.program), Cpu::detect(), false);
         Module {
             debug: Arc::new(linked.debug),
             cache: Arc::new(cache),
@@ -39,7 +39,18 @@ impl Module {
     /// The same program with nothing compiled yet, and using no CPU features beyond `limit`.
     /// Results are the same at every level.
     pub fn limited_to(&self, limit: CpuLevel) -> Module {
-        let cache = CodeCache::new(self.cache.program.clone(), self.cache.cpu.limited_to(limit));
+        self.afresh(self.cache.cpu.limited_to(limit), self.cache.is_eager)
+    }
+
+    /// The same program with nothing compiled yet, which specialises its loops when they first run
+    /// and not when that has come to pay. Compiling takes over twice as long, and results are the
+    /// same.
+    pub fn eager(&self) -> Module {
+        self.afresh(self.cache.cpu, true)
+    }
+
+    fn afresh(&self, cpu: Cpu, is_eager: bool) -> Module {
+        let cache = CodeCache::new(self.cache.program.clone(), cpu, is_eager);
         Module { cache: Arc::new(cache), ..self.clone() }
     }
 

@@ -1,6 +1,6 @@
 //! A tile that runs a module.
 
-use crate::engine::Jit;
+use crate::engine::{Jit, Runtime};
 use crate::watch::Watch;
 use crate::{Activity, Module};
 use bytemuck::Pod;
@@ -167,7 +167,11 @@ impl Tile {
             Engine::Interpreter => state.run(interpreter, budget),
             Engine::Jit => {
                 let (cache, resuming) = (module.cache(), *resume != Resume::AtBlock);
-                state.run(&mut Jit { cache, interpreter: *interpreter, activity, resuming }, budget)
+                let runtime = Runtime::new(activity);
+                let mut jit = Jit { cache, interpreter: *interpreter, runtime, resuming };
+                let stop = state.run(&mut jit, budget);
+                jit.runtime.release(state.memory_mut());
+                stop
             }
         };
         if let Stop::Exit(_) = stop { stop } else { self.settle(stop, before) }

@@ -6,7 +6,7 @@
 //! |---|---|
 //! | 0 | the context: one 64-bit word for each slot |
 //! | 1 | the host address that tile address 0 would have |
-//! | 2 | passed on to [`Linkage::run_plan`] |
+//! | 2 | passed on to [`Linkage::run_plan`] and [`Linkage::watcher`] |
 //!
 //! It returns a [`Reason::code`]. No instruction in it can trap, and it never changes the host's
 //! floating-point control state. Floating-point operations are calls to the functions that the
@@ -32,6 +32,13 @@ pub trait Linkage {
     /// The other arguments are the compiled function's last two, and an array of 64-bit words that
     /// holds [`Plan::inputs`]. It leaves the results at the start of that array.
     fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2];
+
+    /// A function to call before some accesses, if the code is to be watchful.
+    ///
+    /// The compiled function's last argument then points to two pairs of 32-bit words, for loads and
+    /// for stores: a first address, and how many from there on are reported. The watcher is given
+    /// that argument, the one before it, the address, the size in bytes, and 1 for a store.
+    fn watcher(&self) -> Option<usize>;
 }
 
 /// Whether an operation becomes host instructions, and not a call.
@@ -75,6 +82,7 @@ pub fn lower(
     // A helper ignores the arguments that its operation does not have.
     let helpers = [1, 2, 3].map(|arity| b.import_signature(signature(arity, Some(I64))));
     let run_plan = b.import_signature(signature(4, None));
+    let watcher = linkage.watcher().map(|callee| (b.import_signature(signature(5, None)), callee));
     let exits = SecondaryMap::new();
     let mut lowering = Lowering {
         function,
@@ -88,6 +96,7 @@ pub fn lower(
         runtime,
         helpers,
         run_plan,
+        watcher,
     };
     order.iter().for_each(|&block| lowering.block(block));
     lowering.exit_blocks();
@@ -116,6 +125,7 @@ struct Lowering<'a> {
     runtime: clif::Value,
     helpers: [clif::SigRef; 3],
     run_plan: clif::SigRef,
+    watcher: Option<(clif::SigRef, usize)>,
 }
 
 impl Lowering<'_> {
@@ -155,14 +165,37 @@ impl Lowering<'_> {
         }
     }
 
-    fn host_address(&mut self, address: Address) -> clif::Value {
+    fn host_address(&mut self, address: Address, width: Width, is_store: bool) -> clif::Value {
         let mut guest = self.value(address.base);
         if address.offset != 0 {
             let offset = self.constant(I32, address.offset.into());
             guest = self.b.ins().iadd(guest, offset);
         }
+        self.report(guest, width, is_store);
         let guest = self.b.ins().uextend(I64, guest);
         self.b.ins().iadd(self.memory, guest)
+    }
+
+    /// Calls the watcher, if there is one and it wants to know of this address.
+    fn report(&mut self, guest: clif::Value, width: Width, is_store: bool) {
+        let Some((signature, callee)) = self.watcher else { return };
+        let [first, size] = [0, 4].map(|offset| {
+            let offset = offset + 8 * i32::from(is_store);
+            self.b.ins().load(I32, MemFlagsData::trusted(), self.runtime, offset)
+        });
+        let distance = self.b.ins().isub(guest, first);
+        let is_near = self.b.ins().icmp(IntCC::UnsignedLessThan, distance, size);
+        let [near, onward] = [(); 2].map(|()| self.b.create_block());
+        self.b.ins().brif(is_near, near, &[], onward, &[]);
+        self.b.switch_to_block(near);
+        self.b.set_cold_block(near);
+        let [callee, bytes, is_store] =
+            [callee as u64, width.bytes().into(), is_store.into()].map(|it| self.constant(I64, it));
+        let guest = self.b.ins().uextend(I64, guest);
+        let args = [self.runtime, self.memory, guest, bytes, is_store];
+        self.b.ins().call_indirect(signature, callee, &args);
+        self.b.ins().jump(onward, &[]);
+        self.b.switch_to_block(onward);
     }
 
     fn edge(&mut self, edge: &Edge) -> (clif::Block, Vec<BlockArg>) {
@@ -218,8 +251,8 @@ impl Lowering<'_> {
     fn inst(&mut self, inst: &Inst) {
         match *inst {
             Inst::Define(value) => self.values[value] = Some(self.definition(value)),
-            Inst::Store(address, _, value) => {
-                let (address, value) = (self.host_address(address), self.value(value));
+            Inst::Store(address, width, value) => {
+                let (address, value) = (self.host_address(address, width, true), self.value(value));
                 self.b.ins().store(MemFlagsData::trusted(), value, address, 0);
             }
             Inst::Set(slot, value) => self.set(slot, value),
@@ -274,7 +307,7 @@ impl Lowering<'_> {
                 self.b.ins().load(clif_type(ty), flags, self.context, slot_offset(slot))
             }
             Def::Load(address, width) => {
-                let address = self.host_address(address);
+                let address = self.host_address(address, width, false);
                 let narrow = match width {
                     Width::Byte => I8,
                     Width::Half => I16,

@@ -1,12 +1,13 @@
 //! A program that carries its own starting state, and running it in both engines.
 //!
 //! The entry is `main`. A line `// run: seed=1 budget=500 fp=esr workers=6` gives the
-//! settings, each of which is optional. `workers=0` runs it on the supervisor. The seed fills
+//! settings, each of which is optional. `workers=0` runs it on the supervisor, and `eager=1`
+//! specialises loops at once. The seed fills
 //! [`DATA`] and the end of memory.
 
 use fastrand::Rng;
 use ipujit::memory_map::END;
-use ipujit::{Assembler, CpuLevel, FpControl, Launch, Module, Stop, Tile, VertexKind};
+use ipujit::{Activity, Assembler, CpuLevel, FpControl, Launch, Module, Stop, Tile, VertexKind};
 use std::ops::Range;
 
 /// Memory that starts with random contents, rich in special floating-point values.
@@ -19,6 +20,8 @@ pub struct Outcome {
     pub stop: Stop,
     /// Rounds that ran as vectors.
     pub vector_rounds: u64,
+    /// Those of them that the workers ran together.
+    pub joint_rounds: u64,
 }
 
 /// Why a case did not give an outcome.
@@ -70,6 +73,7 @@ pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
     let module = Module::new(linked.map_err(|error| Failure::Invalid(error.to_string()))?);
     let address = |name| module.program().symbol(name).map(|symbol| symbol.address);
     let entry = address("main").ok_or(Failure::Invalid("there is no `main`".into()))?;
+    let module = if setting(source, "eager") == Some(1) { module.eager() } else { module.clone() };
     let mut tile = Tile::new(&module.limited_to(cpu));
     let seed = setting(source, "seed").unwrap_or(1);
     let mut rng = Rng::with_seed(seed);
@@ -101,7 +105,9 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
         activity if activity.fallbacks > 0 => {
             Err(Failure::Wrong("some code was not compiled".into()))
         }
-        activity => Ok(Outcome { stop, vector_rounds: activity.vector_rounds }),
+        Activity { vector_rounds, joint_rounds, .. } => {
+            Ok(Outcome { stop, vector_rounds, joint_rounds })
+        }
     }
 }
 

@@ -5,7 +5,9 @@ use std::sync::OnceLock;
 
 /// The NaN that the IPU generates.
 pub const NAN: u16 = 0x7ECE;
+/// The positive infinity.
 pub const INFINITY: u16 = 0x7C00;
+/// The greatest finite half.
 pub const MAX: f32 = 65504.0;
 /// The least float that rounds to more than [`MAX`].
 pub const OVERFLOW: f32 = 65520.0;

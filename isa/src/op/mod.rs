@@ -14,6 +14,9 @@ pub(crate) mod quarter;
 pub mod status;
 
 pub use float::NAN as FLOAT_NAN;
+pub use half::{
+    INFINITY as HALF_INFINITY, MAX as HALF_MAX, NAN as HALF_NAN, OVERFLOW as HALF_OVERFLOW,
+};
 pub use lane::{Bits, Convert, Lane, Portable};
 pub use prng::Prng;
 

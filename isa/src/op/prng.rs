@@ -20,4 +20,11 @@ impl Prng {
         let mixed = s0 ^ s1;
         Prng([s0.rotate_left(55) ^ mixed ^ mixed << 14, mixed.rotate_left(36)])
     }
+
+    /// The state before this one.
+    pub const fn unstepped(self) -> Prng {
+        let mixed = self.0[1].rotate_right(36);
+        let s0 = (self.0[0] ^ mixed ^ mixed << 14).rotate_right(55);
+        Prng([s0, s0 ^ mixed])
+    }
 }

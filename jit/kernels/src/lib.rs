@@ -5,11 +5,13 @@
 //! [`CpuLevel`](ipujit_isa::CpuLevel). Only half conversion is written in intrinsics.
 #![allow(unsafe_code)]
 
+mod jump;
 mod lanewise;
 mod random;
 mod stream;
 mod target;
 
+pub use jump::advanced;
 pub use lanewise::{GRANULE, SPLAT_BYTES};
 pub use random::Generator;
 pub use stream::HalfTable;

@@ -1,144 +1,98 @@
-//! A block of outputs of one random generator.
+//! A block of outputs of one worker's random generator, or of all six in turn.
 //!
-//! Stepping is serial, but it is linear over GF(2): the state any fixed number of steps later is a
-//! sum of table entries, one for each four bits of the state now. So a batch is cut into runs, one
-//! sum gives the first state of every run, and the runs are stepped side by side in vector lanes.
+//! Stepping is serial, so a batch is cut into runs. A table gives the first state of every run, and
+//! the runs are stepped side by side in vector lanes.
 
+use crate::jump::{Jumps, States, advanced};
 use crate::target::{Body, Call, Kernel, keep_chunks_whole};
 use ipujit_isa::op::{Convert, Prng};
-use ipujit_isa::{Cpu, CpuLevel};
+use ipujit_isa::{Cpu, CpuLevel, WORKERS};
 use std::sync::OnceLock;
 
-/// How many runs are stepped together: enough to hide the latency of a step.
+/// How many runs of a lone generator are stepped together: enough to hide the latency of a step.
 const RUNS: usize = 16;
-/// The rounds in one run.
+/// The rounds in each.
 const RUN: usize = 16;
-/// Fewer rounds than this are stepped one by one, which costs less than a batch.
-const LEAST_BATCH: usize = 72;
+/// The same for each of six generators, which fill most of a vector between them.
+const JOINT_RUNS: usize = 4;
+const JOINT_RUN: usize = 32;
+const JOINT_LANES: usize = WORKERS.next_power_of_two();
 
 /// Draws the random numbers of a loop that steps its generator a fixed number of times a round.
 #[derive(Debug)]
 pub struct Generator {
     kernel: Kernel,
-    /// Without a vector rotate, runs side by side are slower than one after another.
-    batches: bool,
+    is_joint: bool,
+    /// Fewer rounds than this are stepped one by one, which costs less than a batch.
+    least_batch: usize,
     /// For each step of a round, where its outputs go if they are wanted: a byte offset.
     places: Vec<Option<usize>>,
-    /// For each four bits of a state and each value of them, their part of the runs' first states.
-    jumps: OnceLock<Vec<States>>,
-}
-
-/// The two words of each run's state.
-#[derive(Clone, Copy, Default, Debug)]
-#[repr(align(64))]
-struct States([[u64; RUNS]; 2]);
-
-impl States {
-    #[inline(always)]
-    fn run(&self, run: usize) -> Prng {
-        Prng([self.0[0][run], self.0[1][run]])
-    }
-
-    #[inline(always)]
-    fn set_run(&mut self, run: usize, state: Prng) {
-        [self.0[0][run], self.0[1][run]] = state.0;
-    }
-
-    #[inline(always)]
-    fn add(&mut self, other: &States) {
-        for run in 0..RUNS {
-            self.0[0][run] ^= other.0[0][run];
-            self.0[1][run] ^= other.0[1][run];
-        }
-    }
-}
-
-#[cold]
-fn jump_table(steps_in_run: usize) -> Vec<States> {
-    let mut table = vec![States::default(); 32 * 16];
-    for (nibble, row) in table.chunks_mut(16).enumerate() {
-        let bit = |bit: usize| 1u128 << (4 * nibble + bit);
-        let mut bits: [Prng; 4] =
-            std::array::from_fn(|b| Prng([bit(b) as u64, (bit(b) >> 64) as u64]));
-        for run in 0..RUNS {
-            (0..4).for_each(|bit| row[1 << bit].set_run(run, bits[bit]));
-            (0..steps_in_run).for_each(|_| bits = bits.map(Prng::stepped));
-        }
-        for value in (1..16usize).filter(|value| !value.is_power_of_two()) {
-            let mut sum = row[value & (value - 1)];
-            sum.add(&row[1 << value.trailing_zeros()]);
-            row[value] = sum;
-        }
-    }
-    table
+    jumps: OnceLock<Jumps<RUNS>>,
+    joint_jumps: OnceLock<Jumps<JOINT_RUNS>>,
 }
 
 impl Generator {
-    /// Outputs are made in batches of this many rounds.
-    pub const BATCH: usize = RUNS * RUN;
-
-    /// A generator with one entry in `places` for each step of a round.
-    pub fn new(cpu: Cpu, places: Vec<Option<usize>>) -> Generator {
-        Generator {
-            batches: cpu.level() == CpuLevel::Avx512,
-            kernel: Kernel::of::<Generator>(cpu),
-            places,
-            jumps: OnceLock::new(),
-        }
+    /// Outputs are made in batches of this many rounds, for one generator or for all workers'.
+    pub const fn batch(is_joint: bool) -> usize {
+        if is_joint { WORKERS * JOINT_RUNS * JOINT_RUN } else { RUNS * RUN }
     }
 
-    /// Runs `rounds` rounds from `state`, and leaves the state after them.
+    /// A generator with one entry in `places` for each step of a round. If it `is_joint`, the
+    /// rounds belong to each worker in turn.
+    pub fn new(cpu: Cpu, is_joint: bool, places: Vec<Option<usize>>) -> Generator {
+        let batch = Generator::batch(is_joint);
+        let least_batch = match cpu.level() {
+            CpuLevel::Avx512 => batch / 4,
+            CpuLevel::Avx2 => batch * 3 / 4,
+            CpuLevel::Baseline => usize::MAX,
+        };
+        let (kernel, (jumps, joint_jumps)) = (Kernel::of::<Generator>(cpu), Default::default());
+        Generator { kernel, is_joint, least_batch, places, jumps, joint_jumps }
+    }
+
+    /// Runs `rounds` rounds, and leaves the states after them. A lone generator uses the first
+    /// state. A joint one runs as many more rounds as leave the workers level.
     ///
     /// # Safety
     /// At each place from `arrays` on there is room for whole batches of aligned 64-bit values.
-    pub unsafe fn fill(&self, state: &mut Prng, arrays: *mut u8, rounds: usize) {
-        let args = [(&raw const *self).cast(), (&raw mut *state).cast_const().cast(), arrays];
+    pub unsafe fn fill(&self, states: &mut [Prng; WORKERS], arrays: *mut u8, rounds: usize) {
+        let args = [(&raw const *self).cast(), (&raw mut *states).cast_const().cast(), arrays];
         // SAFETY: the body below reads the arguments as these types.
         unsafe { self.kernel.run(Call { out: arrays, args, count: rounds, extra: 0 }) }
     }
 
-    #[inline(always)]
-    unsafe fn one_by_one(
-        &self,
-        mut state: Prng,
-        out: *mut u8,
-        rounds: std::ops::Range<usize>,
-    ) -> Prng {
-        for round in rounds {
-            for place in &self.places {
-                if let Some(place) = *place {
-                    // SAFETY: the caller has room for every round.
-                    unsafe { out.add(place).cast::<u64>().add(round).write(state.output()) };
-                }
-                state = state.stepped();
-            }
-        }
-        state
+    fn jumps<const N: usize>(&self, run: usize) -> Jumps<N> {
+        Jumps::new(0, |state| advanced(state, (run * self.places.len()) as i64))
     }
 
-    /// Fills a whole batch, and gives the state after each of its runs.
+    /// Steps the states through a round, and gives `keep` each place and its outputs.
     #[inline(always)]
-    unsafe fn batch(&self, state: Prng, out: *mut u8) -> States {
-        let jumps = self.jumps.get_or_init(|| jump_table(RUN * self.places.len()));
-        let mut states = States::default();
-        for (nibble, row) in jumps.as_chunks::<16>().0.iter().enumerate() {
+    fn round<const N: usize>(
+        &self,
+        states: &mut States<N>,
+        mut keep: impl FnMut(usize, &[u64; N]),
+    ) {
+        for place in &self.places {
             keep_chunks_whole();
-            states.add(&row[(state.0[nibble / 16 % 2] >> (nibble % 16 * 4) & 15) as usize]);
+            if let Some(place) = *place {
+                let mut outputs = [0; N];
+                for (index, output) in outputs.iter_mut().enumerate() {
+                    *output = states.get(index).output();
+                }
+                keep(place, &outputs);
+            }
+            states.step();
         }
+    }
+
+    /// Fills a whole batch, and moves the state past `runs` of its runs.
+    #[inline(always)]
+    unsafe fn lone_batch(&self, state: &mut Prng, out: *mut u8, runs: usize) {
+        let mut states = self.jumps.get_or_init(|| self.jumps(RUN)).from(*state);
         let array = |place: usize| out.wrapping_add(place).cast::<[[u64; RUNS]; RUN]>();
         for round in 0..RUN {
-            for place in &self.places {
-                keep_chunks_whole();
-                if let Some(place) = *place {
-                    for run in 0..RUNS {
-                        // SAFETY: the caller has room for a batch.
-                        unsafe { (*array(place))[round][run] = states.run(run).output() };
-                    }
-                }
-                for run in 0..RUNS {
-                    states.set_run(run, states.run(run).stepped());
-                }
-            }
+            // SAFETY: the caller has room for a batch.
+            self.round(&mut states, |place, outputs| unsafe { (*array(place))[round] = *outputs });
         }
         for &place in self.places.iter().flatten() {
             // SAFETY: as above. Volatile keeps the compiler from choosing slower shuffles.
@@ -153,25 +107,60 @@ impl Generator {
                 }
             }
         }
-        states
+        *state = std::hint::black_box(states).get(runs - 1);
+    }
+
+    /// The same for all workers.
+    #[inline(always)]
+    unsafe fn joint_batch(&self, workers: &mut [Prng; WORKERS], out: *mut u8, runs: usize) {
+        let jumps = self.joint_jumps.get_or_init(|| self.jumps(JOINT_RUN));
+        let mut states = States::<{ JOINT_RUNS * JOINT_LANES }>::ZERO;
+        for (worker, &state) in workers.iter().enumerate() {
+            let firsts = std::hint::black_box(jumps.from(state));
+            (0..JOINT_RUNS).for_each(|run| states.set(run * JOINT_LANES + worker, firsts.get(run)));
+        }
+        let mut states = std::hint::black_box(states);
+        for round in 0..JOINT_RUN {
+            self.round(&mut states, |place, outputs| {
+                let array = out.wrapping_add(place).cast::<[u64; WORKERS]>();
+                for (run, lanes) in outputs.as_chunks::<JOINT_LANES>().0.iter().enumerate() {
+                    let lanes = *lanes.first_chunk().expect("there is a lane for each worker");
+                    // SAFETY: the caller has room for a batch.
+                    unsafe { array.add(run * JOINT_RUN + round).write(lanes) };
+                }
+            });
+        }
+        let states = std::hint::black_box(states);
+        *workers = std::array::from_fn(|worker| states.get((runs - 1) * JOINT_LANES + worker));
     }
 }
 
 impl Body for Generator {
     #[inline(always)]
     unsafe fn run(_: impl Convert, call: Call) {
-        // SAFETY: `fill` passes itself and an exclusive state, and its caller promised the room.
+        // SAFETY: `fill` passes itself and exclusive states, and its caller promised the room.
         unsafe {
             let this = &*call.args[0].cast::<Generator>();
-            let state = &mut *call.args[1].cast::<Prng>().cast_mut();
+            let states = &mut *call.args[1].cast::<[Prng; WORKERS]>().cast_mut();
+            let (ways, run) = if this.is_joint { (WORKERS, WORKERS * JOINT_RUN) } else { (1, RUN) };
             let mut done = 0;
-            while this.batches && call.count - done >= LEAST_BATCH {
-                let runs = RUNS.min((call.count - done) / RUN);
-                let after = this.batch(*state, call.out.add(8 * done));
-                *state = std::hint::black_box(after).run(runs - 1);
-                done += runs * RUN;
+            while call.count - done >= this.least_batch {
+                let out = call.out.add(8 * done);
+                let runs = Generator::batch(this.is_joint).min(call.count - done) / run;
+                match this.is_joint {
+                    true => this.joint_batch(states, out, runs),
+                    false => this.lone_batch(&mut states[0], out, runs),
+                }
+                done += runs * run;
             }
-            *state = this.one_by_one(*state, call.out, done..call.count);
+            for (way, state) in states[..ways].iter_mut().enumerate() {
+                let mut one = States(state.0.map(|word| [word]));
+                for round in (done..call.count).step_by(ways) {
+                    let out = call.out.cast::<u64>().add(round + way);
+                    this.round(&mut one, |place, &[output]| out.byte_add(place).write(output));
+                }
+                *state = one.get(0);
+            }
         }
     }
 }

@@ -3,14 +3,15 @@
 use crate::GRANULE;
 use crate::target::{Body, Call, Kernel, keep_chunks_whole};
 use ipujit_isa::op::Convert;
-use ipujit_isa::{Cpu, Ty, Width};
+use ipujit_isa::{Cpu, Ty};
 use std::marker::PhantomData;
 
 /// A half for each half.
 pub type HalfTable = [u16; 1 << 16];
 
 impl Kernel {
-    /// Looks up `count` halves of the array `args[0]` in the [`HalfTable`] at `args[1]`. `out` may be `args[0]`.
+    /// Looks up an even `count` of halves, from the array of words `args[0]`, in the [`HalfTable`]
+    /// at `args[1]`. `out` may start at or before `args[0]`.
     pub fn look_up(cpu: Cpu) -> Kernel {
         Kernel::of::<LookUp>(cpu)
     }
@@ -19,12 +20,12 @@ impl Kernel {
     ///
     /// If the items are adjacent, both sides have room for a multiple of [`GRANULE`] of them. The
     /// two sides do not overlap, and each item is aligned.
-    pub fn gather(cpu: Cpu, width: Width) -> Kernel {
-        match width {
-            Width::Byte => Kernel::of::<Gather<u8, u32>>(cpu),
-            Width::Half => Kernel::of::<Gather<u16, u32>>(cpu),
-            Width::Word => Kernel::of::<Gather<u32, u32>>(cpu),
-            Width::Pair | Width::Quad => Kernel::of::<Gather<u64, u64>>(cpu),
+    pub fn gather(cpu: Cpu, item_bytes: u32) -> Kernel {
+        match item_bytes {
+            1 => Kernel::of::<Gather<u8, u32>>(cpu),
+            2 => Kernel::of::<Gather<u16, u32>>(cpu),
+            4 => Kernel::of::<Gather<u32, u32>>(cpu),
+            _ => Kernel::of::<Gather<u64, u64>>(cpu),
         }
     }
 
@@ -94,11 +95,12 @@ impl Body for LookUp {
     unsafe fn run(_: impl Convert, call: Call) {
         let Call { out, args: [from, table, _], count, .. } = call;
         // SAFETY: the caller promised a table, and `count` halves on both sides.
-        unrolled(count, |index| unsafe {
-            let half = from.cast::<u16>().add(index).read_volatile();
-            out.cast::<u16>()
-                .add(index)
-                .write_volatile((*table.cast::<HalfTable>())[usize::from(half)]);
+        unrolled(count / 2, |index| unsafe {
+            let table = &*table.cast::<HalfTable>();
+            // Volatile keeps the compiler from choosing gather instructions, which are slower.
+            let halves = from.cast::<u32>().add(index).read_volatile() as usize;
+            let [low, high] = [halves & 0xFFFF, halves >> 16].map(|half| u32::from(table[half]));
+            out.cast::<u32>().add(index).write_volatile(low | high << 16);
         });
     }
 }

@@ -1,9 +1,9 @@
 //! A JIT that compiles nothing.
 
-use super::{ClearOf, Coverage, Jit, Stage};
+use super::{Activity, ClearOf, Coverage, Jit, Stage};
 use crate::{Diagnostic, Module, Program, VertexKind};
 use ipujit_isa::Cpu;
-use ipujit_tile::{Core, Executor, Pause};
+use ipujit_tile::{Core, Executor, Memory, Pause};
 use std::sync::Arc;
 
 const WHY: &str = "ipujit was built without its `jit` feature";
@@ -15,11 +15,12 @@ pub(crate) fn probe() -> Result<(), String> {
 pub(crate) struct CodeCache {
     pub program: Arc<Program>,
     pub cpu: Cpu,
+    pub is_eager: bool,
 }
 
 impl CodeCache {
-    pub fn new(program: Arc<Program>, cpu: Cpu) -> CodeCache {
-        CodeCache { program, cpu }
+    pub fn new(program: Arc<Program>, cpu: Cpu, is_eager: bool) -> CodeCache {
+        CodeCache { program, cpu, is_eager }
     }
 
     pub fn compiled(&self) -> usize {
@@ -31,9 +32,19 @@ impl CodeCache {
     }
 }
 
+pub(crate) struct Runtime<'a>(&'a mut Activity);
+
+impl<'a> Runtime<'a> {
+    pub fn new(activity: &'a mut Activity) -> Self {
+        Runtime(activity)
+    }
+
+    pub fn release(&mut self, _: &mut Memory) {}
+}
+
 impl Executor for Jit<'_> {
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
-        self.activity.fallbacks += 1;
+        self.runtime.0.fallbacks += 1;
         self.interpreter.advance(core)
     }
 }

@@ -1,18 +1,27 @@
 //! Compiled code by address and mode. It only grows, so finding code takes no lock.
 
 use super::native::{Backend, Native};
-use ipujit_isa::{Cpu, Mode, Program};
+use ipujit_isa::{Cpu, Mode, Program, Role};
 use ipujit_lowering::Extent;
-use ipujit_lowering::ir::Remark;
+use ipujit_lowering::ir::{Function, Remark};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
+
+/// Once this many items have gone through loops that the workers could have run together, that has
+/// cost about as much as compiling the code again.
+const HOT_ITEMS: u64 = 1 << 19;
 
 /// The code that is reachable from one address in one mode.
 pub struct Region {
+    address: u32,
     mode: Mode,
     pub extent: Extent,
     pub remarks: Vec<Remark>,
     /// The code, or why there is none.
     pub native: Result<Native, String>,
+    /// The code that lets the workers' loops run together, once that is worth having.
+    pub watchful: OnceLock<Option<Native>>,
+    missed: AtomicU64,
     /// The same address in another mode.
     next: Chain,
 }
@@ -22,6 +31,7 @@ type Chain = OnceLock<Box<Region>>;
 pub(crate) struct CodeCache {
     pub program: Arc<Program>,
     pub cpu: Cpu,
+    pub is_eager: bool,
     backend: OnceLock<Result<Backend, String>>,
     /// Asked only once something has failed to compile.
     why_no_jit: OnceLock<Option<String>>,
@@ -30,9 +40,16 @@ pub(crate) struct CodeCache {
 }
 
 impl CodeCache {
-    pub fn new(program: Arc<Program>, cpu: Cpu) -> CodeCache {
+    pub fn new(program: Arc<Program>, cpu: Cpu, is_eager: bool) -> CodeCache {
         let chains = program.image().chunks(4).map(|_| Chain::new()).collect();
-        CodeCache { program, cpu, backend: OnceLock::new(), why_no_jit: OnceLock::new(), chains }
+        CodeCache {
+            program,
+            cpu,
+            is_eager,
+            backend: OnceLock::new(),
+            why_no_jit: OnceLock::new(),
+            chains,
+        }
     }
 
     /// The region that starts at an address, if an instruction does. The first call compiles it.
@@ -55,13 +72,46 @@ impl CodeCache {
     fn fill<'a>(&self, chain: &'a Chain, address: u32, mode: Mode) -> Option<&'a Region> {
         self.program.fetch(address)?;
         Some(chain.get_or_init(|| {
-            let (mut function, extent) = ipujit_lowering::lift(&self.program, address, mode);
-            ipujit_lowering::optimise(&mut function);
-            let native =
-                self.backend().and_then(|backend| backend.compile(&function, &self.name(address)));
+            let (function, extent, native) = self.compile(address, mode, false);
             let native = native.map_err(|why| self.why_no_jit().map_or(why, String::from));
-            Box::new(Region { mode, extent, remarks: function.remarks, native, next: Chain::new() })
+            let (remarks, (watchful, missed, next)) = (function.remarks, Default::default());
+            let region = Region { address, mode, extent, remarks, native, watchful, missed, next };
+            if self.is_eager && mode.role == Role::Worker {
+                self.watchful(&region);
+            }
+            Box::new(region)
         }))
+    }
+
+    fn compile(
+        &self,
+        address: u32,
+        mode: Mode,
+        is_watchful: bool,
+    ) -> (Function, Extent, Result<Native, String>) {
+        let (mut function, extent) = ipujit_lowering::lift(&self.program, address, mode);
+        ipujit_lowering::optimise(&mut function);
+        let compile =
+            |backend: &Backend| backend.compile(&function, &self.name(address), is_watchful);
+        let native = self.backend().and_then(compile);
+        (function, extent, native)
+    }
+
+    /// A region's watchful code, which the first call compiles.
+    #[cold]
+    pub(super) fn watchful<'a>(&self, region: &'a Region) -> Option<&'a Native> {
+        region
+            .watchful
+            .get_or_init(|| self.compile(region.address, region.mode, true).2.ok())
+            .as_ref()
+    }
+
+    /// Counts the items for which a region's loops could have run together with other workers'.
+    #[cold]
+    pub(super) fn count_missed(&self, region: &Region, items: u64) {
+        if region.missed.fetch_add(items, Relaxed) >= HOT_ITEMS {
+            self.watchful(region);
+        }
     }
 
     #[cold]
@@ -83,7 +133,10 @@ impl CodeCache {
     }
 
     pub(super) fn backend(&self) -> Result<&Backend, String> {
-        self.backend.get_or_init(|| Backend::new(self.cpu)).as_ref().map_err(String::clone)
+        self.backend
+            .get_or_init(|| Backend::new(self.cpu, self.is_eager))
+            .as_ref()
+            .map_err(String::clone)
     }
 
     /// The nearest symbol at or before an address, and the distance from it.

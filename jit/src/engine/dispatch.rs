@@ -1,8 +1,32 @@
 //! Finds or compiles the code at the PC, and runs it.
 
-use super::{ClearOf, Jit};
+use super::cache::Region;
+use super::native::Native;
+use super::{ClearOf, Jit, Runtime};
+use ipujit_isa::{Role, Slot};
 use ipujit_lowering::ir::Reason;
 use ipujit_tile::{Core, Executor, Pause};
+
+/// The bits of `WSR` that hold the worker's number.
+const WORKER_NUMBER: u32 = 7;
+
+impl<'a> Jit<'a> {
+    /// A region's best code, having brought memory up to date unless that code is watchful.
+    #[inline(always)]
+    fn code(&mut self, region: &'a Region, core: &mut Core<'_>) -> Option<&'a Native> {
+        let watchful = match region.watchful.get() {
+            Some(watchful) => watchful.as_ref(),
+            None if self.runtime.is_holding() && core.role == Role::Worker => {
+                self.cache.watchful(region)
+            }
+            None => None,
+        };
+        watchful.or_else(|| {
+            self.runtime.release(core.memory);
+            region.native.as_ref().ok()
+        })
+    }
+}
 
 impl Executor for Jit<'_> {
     #[inline]
@@ -12,28 +36,35 @@ impl Executor for Jit<'_> {
         {
             return pause;
         }
-        loop {
-            let found = core.has_time().then(|| self.cache.get(core.context.pc(), core.mode()));
-            let reason = match found.flatten().map(|region| &region.native) {
-                Some(Ok(native)) => native.run(core, self.activity),
-                Some(Err(_)) => {
-                    self.activity.fallbacks += 1;
-                    if self.cache.why_no_jit().is_some() {
-                        return self.interpreter.advance(core);
-                    }
-                    match self.interpreter.run_to_jump(core) {
-                        Some(pause) => return pause,
-                        None => continue,
-                    }
+        while core.has_time()
+            && let Some(region) = self.cache.get(core.context.pc(), core.mode())
+        {
+            let Some(native) = self.code(region, core) else {
+                self.runtime.activity.fallbacks += 1;
+                if self.cache.why_no_jit().is_some() {
+                    break;
                 }
-                None => Reason::Interpret,
+                match self.interpreter.run_to_jump(core) {
+                    Some(pause) => return pause,
+                    None => continue,
+                }
             };
+            let reason = native.run(core, &mut self.runtime);
+            // A vertex that has one worker has no others to wait for.
+            if let items @ 1.. = std::mem::take(&mut self.runtime.missed)
+                && core.role == Role::Worker
+                && core.context.word(Slot::WSR) & WORKER_NUMBER != 0
+            {
+                self.cache.count_missed(region, items);
+            }
             match reason {
                 Reason::Jump => {}
                 Reason::Request(request) => return Pause::Request(request),
-                Reason::Interpret => return self.interpreter.advance(core),
+                Reason::Interpret => break,
             }
         }
+        self.runtime.release(core.memory);
+        self.interpreter.advance(core)
     }
 }
 
@@ -47,7 +78,7 @@ impl Executor for ClearOf<'_> {
                 !region.extent.bundles.iter().any(|address| self.breakpoints.contains(address))
             })
         {
-            match native.run(core, self.activity) {
+            match native.run(core, &mut Runtime::new(self.activity)) {
                 Reason::Jump => {}
                 Reason::Request(request) => return Pause::Request(request),
                 Reason::Interpret => break,

@@ -34,6 +34,13 @@ impl Executable {
         Ok(executable)
     }
 
+    /// Machine code that was made elsewhere, aligned to a cache line.
+    pub fn of_bytes(isa: &OwnedTargetIsa, name: &str, code: &[u8]) -> Result<Executable, String> {
+        Executable::new(isa, name, &Signature::new(isa.default_call_conv()), |module, id| {
+            Ok(module.define_function_bytes(id, 64, code, &[])?)
+        })
+    }
+
     /// The first instruction. It may be run for as long as `self` lives.
     #[inline]
     pub fn address(&self) -> *const u8 {
@@ -47,11 +54,5 @@ impl Drop for Executable {
             // SAFETY: code is only run through a borrow of its owner.
             unsafe { module.free_memory() }
         }
-    }
-}
-
-impl std::fmt::Debug for Executable {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Executable({:#x})", self.address)
     }
 }

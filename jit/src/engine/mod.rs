@@ -14,9 +14,9 @@ mod native;
 mod survey;
 
 #[cfg(not(feature = "jit"))]
-pub(crate) use absent::{CodeCache, probe};
+pub(crate) use absent::{CodeCache, Runtime, probe};
 #[cfg(feature = "jit")]
-pub(crate) use {cache::CodeCache, memory::Executable, native::probe};
+pub(crate) use {crate::vector::Runtime, cache::CodeCache, memory::Executable, native::probe};
 
 use ipujit_frontend::Diagnostic;
 use ipujit_tile::Interpreter;
@@ -41,6 +41,8 @@ pub struct Activity {
     pub vector_rounds: u64,
     /// Those of them that looked part of their work up in a table.
     pub table_rounds: u64,
+    /// Those of them that ran in one loop with the other workers' rounds.
+    pub joint_rounds: u64,
     /// Stretches of code that were interpreted because they could not be compiled.
     pub fallbacks: u64,
 }
@@ -76,7 +78,8 @@ pub enum Stage {
 pub(crate) struct Jit<'a> {
     pub cache: &'a CodeCache,
     pub interpreter: Interpreter,
-    pub activity: &'a mut Activity,
+    /// It must be released when the run ends.
+    pub runtime: Runtime<'a>,
     /// Whether the PC may be in the middle of a block. Compiling from every place at which a
     /// budget happens to end would cost more than it saves.
     pub resuming: bool,

@@ -1,14 +1,14 @@
 //! Compiling a function to native code, and calling it.
 #![allow(unsafe_code)]
 
-use super::{Activity, Executable};
-use crate::vector::{Routine, run_plan};
+use super::Executable;
+use crate::vector::{Routine, Runtime, Target, origin, report_access, run_plan};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, ir as clif};
 use cranelift_module::Module;
-use ipujit_isa::memory_map::BASE;
+
 use ipujit_isa::op::Op;
 use ipujit_isa::{Cpu, CpuLevel, Slot, Ty};
 use ipujit_lowering::ir::{Function, Plan, Reason, Values};
@@ -20,9 +20,10 @@ use target_lexicon::{Endianness, HOST, PointerWidth};
 pub struct Backend {
     isa: OwnedTargetIsa,
     cpu: Cpu,
+    is_eager: bool,
 }
 
-type Entry = unsafe extern "C" fn(&mut ipujit_tile::Context, *mut u8, &mut Activity) -> u32;
+type Entry = unsafe extern "C" fn(&mut ipujit_tile::Context, *mut u8, &mut Runtime) -> u32;
 
 /// One compiled function, with everything that it points to.
 pub struct Native {
@@ -34,6 +35,7 @@ pub struct Native {
 struct Linker<'a> {
     backend: &'a Backend,
     name: &'a str,
+    is_watchful: bool,
     routines: Result<Vec<Arc<Routine>>, String>,
 }
 
@@ -43,28 +45,28 @@ impl ipujit_lowering::Linkage for Linker<'_> {
     }
 
     fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2] {
-        let Backend { isa, cpu } = self.backend;
-        let install = |code: &[u8]| {
-            let (name, signature) =
-                (format!("{} (vector)", self.name), clif::Signature::new(isa.default_call_conv()));
-            Executable::new(isa, &name, &signature, |module, id| {
-                Ok(module.define_function_bytes(id, 64, code, &[])?)
-            })
-        };
+        let &Backend { ref isa, cpu, is_eager } = self.backend;
+        let (isa, name) = (isa.clone(), format!("{} (vector)", self.name));
+        let install = Arc::new(move |code: &[u8]| Executable::of_bytes(&isa, &name, code));
         let mut address = 0;
-        match (Routine::new(plan, values, *cpu, install), &mut self.routines) {
+        match (Routine::new(plan, values, Target { cpu, is_eager, install }), &mut self.routines) {
             (Ok(routine), Ok(routines)) => {
                 address = Arc::as_ptr(routines.push_mut(Arc::new(routine))).expose_provenance()
             }
             (Err(why), routines) => *routines = Err(why),
             (Ok(_), Err(_)) => {}
         }
-        [(run_plan as *const ()).expose_provenance(), address]
+        let callee = if self.is_watchful { run_plan::<true> } else { run_plan::<false> };
+        [(callee as *const ()).expose_provenance(), address]
+    }
+
+    fn watcher(&self) -> Option<usize> {
+        self.is_watchful.then(|| (report_access as *const ()).expose_provenance())
     }
 }
 
 impl Backend {
-    pub fn new(cpu: Cpu) -> Result<Backend, String> {
+    pub fn new(cpu: Cpu, is_eager: bool) -> Result<Backend, String> {
         if (HOST.pointer_width(), HOST.endianness())
             != (Ok(PointerWidth::U64), Ok(Endianness::Little))
         {
@@ -80,36 +82,43 @@ impl Backend {
         }
         let isa = cranelift_native::builder_with_options(cpu.level() > CpuLevel::Baseline)?;
         let isa = isa.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
-        Ok(Backend { isa, cpu })
+        Ok(Backend { isa, cpu, is_eager })
     }
 
     fn lower(
         &self,
         function: &Function,
         name: &str,
+        is_watchful: bool,
     ) -> (clif::Function, Result<Vec<Arc<Routine>>, String>) {
-        let mut linker = Linker { backend: self, name, routines: Ok(Vec::new()) };
+        let mut linker = Linker { backend: self, name, is_watchful, routines: Ok(Vec::new()) };
         (ipujit_lowering::lower(function, self.isa.frontend_config(), &mut linker), linker.routines)
     }
 
     /// The function as Cranelift IR.
     pub fn clif(&self, function: &Function) -> String {
-        self.lower(function, "dump").0.to_string()
+        self.lower(function, "dump", false).0.to_string()
     }
 
     /// The function as host assembly.
     pub fn assembly(&self, function: &Function) -> Result<String, String> {
-        let mut context = Context::for_function(self.lower(function, "dump").0);
+        let mut context = Context::for_function(self.lower(function, "dump", false).0);
         context.set_disasm(true);
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
         Ok(compiled.map_err(|error| error.inner.to_string())?.vcode.clone().unwrap_or_default())
     }
 
     /// Compiles a function that was lifted and optimised. Profilers show it by `name`.
-    pub fn compile(&self, function: &Function, name: &str) -> Result<Native, String> {
+    /// Watchful code reports its accesses, and so may run while plans are held back.
+    pub fn compile(
+        &self,
+        function: &Function,
+        name: &str,
+        is_watchful: bool,
+    ) -> Result<Native, String> {
         // The host's safety rests on every access being checked, so that is never taken on trust.
         function.verify().map_err(|error| format!("the optimiser made invalid code:\n{error}"))?;
-        let (lowered, routines) = self.lower(function, name);
+        let (lowered, routines) = self.lower(function, name, is_watchful);
         let (routines, signature) = (routines?, lowered.signature.clone());
         let code = Executable::new(&self.isa, name, &signature, |module, id| {
             Ok(module.define_function(id, &mut Context::for_function(lowered))?)
@@ -120,28 +129,24 @@ impl Backend {
 
 /// Makes a page executable, to see whether that can be done here.
 pub fn probe() -> Result<(), String> {
-    let isa = Backend::new(Cpu::BASELINE)?.isa;
-    let signature = clif::Signature::new(isa.default_call_conv());
-    let page = Executable::new(&isa, "probe", &signature, |module, id| {
-        Ok(module.define_function_bytes(id, 4, &[0; 4], &[])?)
-    });
+    let page = Executable::of_bytes(&Backend::new(Cpu::BASELINE, false)?.isa, "probe", &[0; 4]);
     page.map(drop).map_err(|_| "the system refuses executable memory".to_owned())
 }
 
 impl Native {
     /// Runs the code, unless the deadline is too near.
     #[inline]
-    pub fn run(&self, core: &mut Core<'_>, activity: &mut Activity) -> Reason {
+    pub fn run<'a>(&'a self, core: &mut Core<'_>, runtime: &mut Runtime<'a>) -> Reason {
         if core.context.get(Slot::CLOCK) + self.margin > core.context.get(Slot::DEADLINE) {
             return Reason::Interpret;
         }
-        activity.native_calls += 1;
-        let memory = core.memory.with_slack().as_mut_ptr().wrapping_sub(BASE as usize);
+        runtime.activity.native_calls += 1;
         // SAFETY: `lower` documents this signature.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.code.address()) };
         // SAFETY: the code touches only the context's slots and, as the verifier has shown,
-        // addresses within tile memory. Both are borrowed for the call.
-        let code = unsafe { entry(core.context, memory, activity) };
+        // addresses within tile memory. Both are borrowed for the call, and the routines that
+        // the runtime may keep live as long as it does.
+        let code = unsafe { entry(core.context, origin(core.memory), runtime) };
         Reason::from_code(code).expect("compiled code returns a reason")
     }
 }

@@ -18,10 +18,16 @@ pub struct Stream {
 }
 
 impl Stream {
+    /// The tile address of a round's item.
+    #[inline(always)]
+    pub fn address(&self, round: usize) -> i64 {
+        self.start + self.step * round as i64
+    }
+
     /// Where a round's item is, given where tile address 0 would be.
     #[inline(always)]
     pub fn host_address(&self, memory: *mut u8, round: usize) -> *mut u8 {
-        memory.wrapping_offset((self.start + self.step * round as i64) as isize)
+        memory.wrapping_offset(self.address(round) as isize)
     }
 
     /// The addresses from the lowest to just past the highest, over these rounds.

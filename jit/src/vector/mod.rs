@@ -4,22 +4,30 @@
 //! runs at the CPU's throughput and not at its latency.
 
 mod admit;
+mod body;
 mod fused;
 mod prepare;
 mod run;
+mod runtime;
 mod schedule;
+mod streams;
 mod sum;
 mod table;
+mod variants;
+mod workers;
 
-pub(crate) use run::run_plan;
+pub(crate) use runtime::{Runtime, origin, report_access, run_plan};
+pub(crate) use schedule::Target;
 
 use crate::engine::Executable;
-use ipujit_isa::op::Op;
+use ipujit_isa::op::{Op, Prng};
 use ipujit_isa::{Evaluator, Ty};
 use ipujit_kernels::{Generator, Kernel};
 
+/// The most rounds of a block that writes its outputs to the workspace, to be copied from there.
+const STAGED: usize = 128;
+
 /// A plan in the form in which it is run.
-#[derive(Debug)]
 pub(crate) struct Routine {
     evaluator: &'static Evaluator,
     /// How many words compiled code passes.
@@ -27,18 +35,20 @@ pub(crate) struct Routine {
     bounds: Vec<Bound>,
     /// How many of those come first and count rounds. The rest only keep a stream in tile memory.
     counting_bounds: usize,
-    /// The streams, and then the footprints as streams whose step is 0.
+    /// The stores, the loads, and then the footprints as streams whose step is 0.
     accesses: Vec<Access>,
+    /// The accesses that the body makes. The stores come first.
+    used: Vec<usize>,
     /// Pairs of accesses that must be apart. The first of each is written.
     hazards: Vec<[usize; 2]>,
     history: i64,
-    /// What is carried from block to block starts as these.
+    /// The reductions start as these.
     carries: Vec<Scalar>,
-    schedule: Schedule,
-    /// A schedule that looks part of the work up, for when there is a table.
-    tabulated: Option<(table::Tables, Schedule)>,
-    /// The fused kernels of both schedules.
-    code: Option<Executable>,
+    generator: Option<Dice>,
+    body: body::Body,
+    can_be_held: bool,
+    tables: Option<table::Tables>,
+    variants: variants::Variants,
     /// Computes lanes of the round after the last.
     finals: Vec<Final>,
     /// The index in `finals` of each result.
@@ -46,21 +56,36 @@ pub(crate) struct Routine {
 }
 
 /// How to compute a block.
-#[derive(Debug, Default)]
+#[derive(Default)]
 struct Schedule {
-    /// The rounds in a block.
+    /// The most rounds in a block.
     block: usize,
+    /// Every block but the last has a multiple of this many, which is 1 or one for each worker.
+    ways: usize,
     /// The bytes of workspace that it needs.
     workspace: usize,
+    /// Where the fused kernels' scratch is in that.
+    scratch: usize,
     /// The values to copy to places in the workspace before the first block.
     splats: Vec<Splat>,
+    /// For each copy of the random generator, the step of round 0 at which it starts.
+    draws: Vec<i16>,
     steps: Vec<Step>,
-    /// The store that the last kernel can write straight to memory, in place of the last step.
-    direct_store: Option<usize>,
+    outputs: Vec<Output>,
+    /// The fused kernels.
+    code: Option<Executable>,
+}
+
+/// Stores that leave no gap between them, so that a kernel can write them as one array.
+struct Output {
+    /// The lowest of them.
+    access: usize,
+    /// Room in the workspace for [`STAGED`] rounds.
+    stage: usize,
 }
 
 /// A value that is the same in every round.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug)]
 enum Scalar {
     Input(usize),
     Constant(u64),
@@ -76,7 +101,7 @@ impl Scalar {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, PartialEq, Debug)]
 struct Ramp {
     start: Scalar,
     step: Scalar,
@@ -89,7 +114,21 @@ impl Ramp {
     }
 }
 
-#[derive(Debug)]
+/// A loop's random generator.
+#[derive(Clone, Copy)]
+struct Dice {
+    state: [Scalar; 2],
+    /// In each round.
+    steps: u8,
+}
+
+impl Dice {
+    /// The state before round 0.
+    fn first(self, inputs: &[u64]) -> Prng {
+        Prng(self.state.map(|word| word.get(inputs)))
+    }
+}
+
 struct Bound {
     ty: Ty,
     ramp: Ramp,
@@ -99,7 +138,6 @@ struct Bound {
     spare: u64,
 }
 
-#[derive(Debug)]
 struct Access {
     ramp: Ramp,
     offset: u32,
@@ -108,7 +146,7 @@ struct Access {
     kind: AccessKind,
 }
 
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq)]
 enum AccessKind {
     Load,
     /// A load that follows a store of the same round.
@@ -117,7 +155,6 @@ enum AccessKind {
     Footprint,
 }
 
-#[derive(Debug)]
 struct Splat {
     value: Scalar,
     ty: Ty,
@@ -127,7 +164,7 @@ struct Splat {
 }
 
 /// Where a block's array of values is.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, Copy, PartialEq)]
 enum Place {
     /// At this offset in the workspace.
     Workspace(usize),
@@ -137,20 +174,18 @@ enum Place {
     Memory(usize),
 }
 
-#[derive(Debug)]
 enum Step {
     /// `lanes` is how many each round has, and `fixed` marks the arguments that are splats.
     Apply {
         kernel: Kernel,
-        out: usize,
+        out: Place,
         args: [Place; 3],
         lanes: usize,
         fixed: u64,
     },
-    /// `entry` is an offset in the routine's code, and `out` is the place of the last output.
+    /// `entry` is an offset in the schedule's code.
     Fused {
         entry: usize,
-        out: usize,
     },
     Gather {
         kernel: Kernel,
@@ -167,13 +202,6 @@ enum Step {
         out: usize,
         ramp: Ramp,
     },
-    /// Moves an array up by one value, through a carry.
-    Shift {
-        out: usize,
-        from: Place,
-        ty: Ty,
-        carry: usize,
-    },
     /// Combines an array into a carry in any order, with `spare` to work in.
     Fold {
         op: Op,
@@ -187,15 +215,17 @@ enum Step {
         terms: Vec<[Place; sum::TOGETHER]>,
         carries: [usize; sum::TOGETHER],
     },
-    /// The state is the first two carries.
-    Draw(Generator),
+    /// Draws from this copy of the generator.
+    Draw(Generator, usize),
 }
 
 /// One lane, for the round after the last.
-#[derive(Debug)]
 enum Final {
     Ramp(Ramp, Ty),
     Load(usize),
     Apply(Op, Ty, [usize; 3]),
     Carry(usize),
+    /// This word of the generator's state.
+    State(usize),
+    Random(i16),
 }

@@ -1,32 +1,29 @@
 //! Turning a plan into a routine: what must be tested before it runs, and what it gives after.
 
-use super::table::{Part, Tables};
+use super::body::{Body, Id, Kind, Node};
+use super::table::Tables;
+use super::variants::Variants;
 use super::*;
-use ipujit_isa::Cpu;
 use ipujit_lowering::ir::{self, Def, Plan, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A plan, with where its values are found at run time.
-pub struct Names<'a> {
-    pub plan: &'a Plan,
-    pub values: &'a Values,
+struct Names<'a> {
+    plan: &'a Plan,
+    values: &'a Values,
     inputs: Vec<Value>,
     /// The index of each stream's access. A store's index is its place among the stores.
-    pub access_of: FxHashMap<Value, usize>,
-    pub carry_of: FxHashMap<Value, usize>,
+    access_of: FxHashMap<Value, usize>,
+    carry_of: FxHashMap<Value, usize>,
 }
 
 impl Names<'_> {
-    pub fn scalar(&self, value: Value) -> Scalar {
+    fn scalar(&self, value: Value) -> Scalar {
         let input = || self.inputs.iter().position(|&input| input == value).expect("it is fixed");
         self.values.as_constant(value).map_or_else(|| Scalar::Input(input()), Scalar::Constant)
     }
 
-    pub fn varies(&self, value: Value) -> bool {
-        self.plan.nodes.contains(&value)
-    }
-
-    pub fn ramp(&self, value: Value) -> Ramp {
+    fn ramp(&self, value: Value) -> Ramp {
         match *self.values.def(value) {
             Def::Ramp(start, step) => Ramp { start: self.scalar(start), step: self.scalar(step) },
             _ => Ramp { start: self.scalar(value), step: Scalar::Constant(0) },
@@ -91,43 +88,77 @@ impl Names<'_> {
         accesses
     }
 
-    /// The generator's two words come first, if there is one.
     fn carries(&mut self) -> Vec<Scalar> {
         let mut carries = Vec::new();
         for &node in &self.plan.nodes {
-            if let Def::Generator { word, state, .. } = *self.values.def(node) {
-                self.carry_of.insert(node, word.into());
-                carries = state.map(|word| self.scalar(word)).into();
+            if let Def::Reduce(_, args) = self.values.def(node) {
+                self.carry_of.insert(node, carries.len());
+                carries.push(self.scalar(args[0]));
             }
         }
-        for &node in &self.plan.nodes {
-            let first = match self.values.def(node) {
-                Def::Previous(_, first) => first,
-                Def::Reduce(_, args) => &args[0],
-                _ => continue,
-            };
-            self.carry_of.insert(node, carries.len());
-            carries.push(self.scalar(*first));
-        }
         carries
+    }
+
+    fn generator(&self) -> Option<Dice> {
+        self.plan.nodes.iter().find_map(|&node| match *self.values.def(node) {
+            Def::Generator { state, steps, .. } => {
+                Some(Dice { state: state.map(|word| self.scalar(word)), steps })
+            }
+            _ => None,
+        })
+    }
+
+    /// The roots and what they are computed from, in order, and how many of those come first and
+    /// do not vary. `operands` gives what a node is computed from.
+    fn needed(
+        &self,
+        roots: impl Iterator<Item = Value>,
+        operands: impl Fn(&Def) -> &[Value],
+    ) -> (Vec<Value>, usize) {
+        let (mut needed, mut nodes) = (roots.collect::<FxHashSet<_>>(), Vec::new());
+        for &node in self.plan.nodes.iter().rev() {
+            if needed.remove(&node) {
+                nodes.push(node);
+                needed.extend(operands(self.values.def(node)));
+            }
+        }
+        let fixed = needed.len();
+        (needed.into_iter().chain(nodes.into_iter().rev()).collect(), fixed)
+    }
+
+    /// What the stores and reductions need.
+    fn body(&self) -> Body {
+        let stored = || self.plan.stores.iter().map(|store| store.value);
+        let roots = stored().chain(self.carry_of.keys().copied());
+        let (order, fixed) = self.needed(roots, |def| match def {
+            Def::Apply(_, args) => args,
+            Def::Reduce(_, args) => &args[1..],
+            _ => &[],
+        });
+        let id_of: FxHashMap<Value, Id> = order.iter().copied().zip(0..).collect();
+        let ids = |values: &[Value]| values.iter().map(|value| id_of[value]).collect();
+        let node = |(id, &value): (Id, &Value)| {
+            let kind = match *self.values.def(value) {
+                _ if id < fixed => Kind::Fixed(self.scalar(value)),
+                Def::Apply(op, ref args) => Kind::Apply(op, ids(args)),
+                Def::Reduce(op, ref args) => {
+                    Kind::Reduce(op, ids(&args[1..]), self.carry_of[&value])
+                }
+                Def::Load(..) => Kind::Load(self.access_of[&value]),
+                Def::Random(_, step) => Kind::Random(step),
+                _ => Kind::Count(self.ramp(value)),
+            };
+            Node { ty: self.values.ty(value), kind }
+        };
+        let nodes = order.iter().enumerate().map(node).collect();
+        Body { nodes, stores: stored().map(|value| id_of[&value]).collect() }
     }
 
     /// What gives the results' lanes after the last round, and the index of each result in that.
     fn finals(&self) -> (Vec<Final>, Vec<usize>) {
         let results = || self.plan.results.iter().map(|result| result[1]);
-        let mut needed: FxHashSet<_> = results().collect();
-        let mut nodes = Vec::new();
-        for &node in self.plan.nodes.iter().rev() {
-            if needed.remove(&node) {
-                nodes.push(node);
-                if let Def::Apply(_, args) = self.values.def(node) {
-                    needed.extend(args);
-                }
-            }
-        }
-        // What is still needed does not vary.
-        let fixed = needed.len();
-        let order: Vec<_> = needed.into_iter().chain(nodes.into_iter().rev()).collect();
+        let (order, fixed) =
+            self.needed(results(), |def| if let Def::Apply(_, args) = def { args } else { &[] });
         let index_of: FxHashMap<_, _> = order.iter().copied().zip(0..).collect();
         let last_lane = |(index, &value): (usize, &Value)| {
             let ty = self.values.ty(value);
@@ -136,9 +167,9 @@ impl Names<'_> {
                     Final::Apply(op, ty, [0, 1, 2].map(|i| args.get(i).map_or(0, |a| index_of[a])))
                 }
                 Def::Load(..) if index >= fixed => Final::Load(self.access_of[&value]),
-                Def::Previous(..) | Def::Reduce(..) | Def::Generator { .. } => {
-                    Final::Carry(self.carry_of[&value])
-                }
+                Def::Reduce(..) => Final::Carry(self.carry_of[&value]),
+                Def::Generator { word, .. } => Final::State(word.into()),
+                Def::Random(_, step) => Final::Random(step),
                 _ => Final::Ramp(self.ramp(value), ty),
             }
         };
@@ -175,13 +206,7 @@ fn hazards(names: &Names, accesses: usize) -> Vec<[usize; 2]> {
 }
 
 impl Routine {
-    /// `install` makes machine code executable.
-    pub(crate) fn new(
-        plan: &Plan,
-        values: &Values,
-        cpu: Cpu,
-        install: impl FnOnce(&[u8]) -> Result<Executable, String>,
-    ) -> Result<Routine, String> {
+    pub(crate) fn new(plan: &Plan, values: &Values, target: Target) -> Result<Routine, String> {
         let (access_of, carry_of) = Default::default();
         let mut names = Names { plan, values, inputs: plan.inputs(values), access_of, carry_of };
         let (accesses, carries) = (names.accesses(), names.carries());
@@ -190,22 +215,28 @@ impl Routine {
             plan.bounds.iter().partition(|bound| !names.is_range_of_stream(bound));
         let counting_bounds = bounds.len();
         bounds.extend(ranges);
-        let mut code = Vec::new();
-        let schedule = Schedule::new(&names, &accesses, None, cpu, &mut code);
-        let tabulated = Part::find(plan, values).map(|part| {
-            let tables = Tables::new(&part, values, cpu, |value| names.scalar(value));
-            (tables, Schedule::new(&names, &accesses, Some(&part), cpu, &mut code))
-        });
+        let (body, generator) = (names.body(), names.generator());
+        let used: Vec<_> = (0..body.stores.len()).chain(body.loads()).collect();
+        let known = |access: &Access| match access.ramp.step {
+            Scalar::Constant(step) => Some(i64::from(step as i32)),
+            Scalar::Input(_) => None,
+        };
+        let steps: Vec<_> = accesses.iter().map(known).collect();
+        let general = Schedule::new(&body, &accesses, &steps, generator, false, &target)?;
+        let has_unknown_step = used.iter().any(|&access| steps[access].is_none());
         Ok(Routine {
-            code: (!code.is_empty()).then(|| install(&code)).transpose()?,
-            evaluator: cpu.evaluator(),
+            evaluator: target.cpu.evaluator(),
+            tables: Tables::new(&body, target.cpu),
+            variants: Variants::new(target, general, has_unknown_step),
+            can_be_held: body.can_be_held(),
             inputs: names.inputs.len(),
             bounds: bounds.into_iter().map(|bound| names.bound(bound)).collect(),
             counting_bounds,
             hazards: hazards(&names, accesses.len()),
             history: plan.history.into(),
-            schedule,
-            tabulated,
+            used,
+            generator,
+            body,
             accesses,
             carries,
             finals,

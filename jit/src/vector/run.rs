@@ -1,40 +1,53 @@
-//! Running a routine's steps on raw memory.
+//! Running a schedule's steps on raw memory.
 #![allow(unsafe_code)]
 
 use super::admit::Stream;
-use super::{Final, Place, Routine, Schedule, Step, fused, sum};
+use super::fused::{self, MAX_STEP, TURN};
+use super::{Place, Routine, STAGED, Schedule, Step, sum};
 use crate::Activity;
-use ipujit_isa::Ty;
 use ipujit_isa::op::Prng;
-use ipujit_kernels::{Call, GRANULE};
+use ipujit_isa::{Ty, WORKERS};
+use ipujit_kernels::{Call, GRANULE, advanced};
 use smallvec::SmallVec;
-use std::cell::RefCell;
 
-/// Kernels round up to a granule, and so may read that much past a dense stream's end.
-const _: () = assert!(ipujit_tile::Memory::SLACK >= 8 * GRANULE);
+/// Kernels round up to a turn, and so may read that much past a stream's end.
+const _: () = assert!(ipujit_tile::Memory::SLACK >= MAX_STEP as usize * TURN);
+const _: () = assert!(TURN.is_multiple_of(GRANULE));
+
+const CACHE_LINE: usize = 64;
+/// From this many rounds on, it pays to line a stream up with the cache.
+const LEAST_ALIGNED: usize = 1024;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct CacheLine(#[expect(dead_code, reason = "it is reached through pointers")] [u8; 64]);
+struct CacheLine(#[expect(dead_code, reason = "it is reached through pointers")] [u8; CACHE_LINE]);
 
-/// Room to work in. It holds nothing from one plan to the next, so tiles share their thread's.
-struct Workspace {
+/// What a job works in.
+pub struct Workspace {
     arrays: Vec<CacheLine>,
-    streams: Vec<Stream>,
     pointers: Vec<*mut u8>,
     carries: Vec<u64>,
-    finals: Vec<u64>,
+    generators: Vec<[Prng; WORKERS]>,
 }
 
-thread_local! {
-    static WORKSPACE: RefCell<Workspace> = const {
-        RefCell::new(Workspace { arrays: Vec::new(), streams: Vec::new(), pointers: Vec::new(), carries: Vec::new(), finals: Vec::new() })
+impl Workspace {
+    pub const EMPTY: Workspace = Workspace {
+        arrays: Vec::new(),
+        pointers: Vec::new(),
+        carries: Vec::new(),
+        generators: Vec::new(),
     };
+
+    /// What the last job's reductions came to.
+    #[inline(always)]
+    pub fn carries(&self) -> &[u64] {
+        &self.carries
+    }
 }
 
 /// The start of a buffer, which is made long enough.
 #[inline(always)]
-fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
+pub fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
     if buffer.len() < length {
         std::hint::cold_path();
         buffer.resize(length, filler);
@@ -42,86 +55,79 @@ fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
     &mut buffer[..length]
 }
 
-/// What compiled code calls to run a plan.
-///
-/// # Safety
-/// `memory` plus any tile address is within [`ipujit_tile::Memory::with_slack`] of a tile that
-/// nothing else is using. `words` has one word for each of the plan's inputs.
-pub unsafe extern "C" fn run_plan(
-    routine: &Routine,
-    memory: *mut u8,
-    activity: &mut Activity,
-    words: *mut u64,
-) {
-    // SAFETY: the caller promised this many words.
-    let words = unsafe { std::slice::from_raw_parts_mut(words, routine.inputs) };
-    WORKSPACE.with_borrow_mut(|Workspace { arrays, streams, pointers, carries, finals }| {
-        let streams = room(streams, routine.accesses.len(), Stream::default());
-        let rounds = routine.admit(words, streams);
-        if rounds == 0 {
-            return;
-        }
-        activity.vector_rounds += rounds as u64;
-        let tabulated = routine
-            .tabulated
-            .as_ref()
-            .and_then(|(tables, schedule)| Some((tables.get(words, rounds)?, schedule)));
-        let (table, schedule) = match &tabulated {
-            Some((table, schedule)) => (table.as_ptr().cast::<u8>(), *schedule),
-            None => (std::ptr::null(), &routine.schedule),
-        };
-        activity.table_rounds += if table.is_null() { 0 } else { rounds as u64 };
-        let arrays =
-            room(arrays, schedule.workspace / size_of::<CacheLine>() + 1, CacheLine([0; 64]))
-                .as_mut_ptr()
-                .cast();
-        let pointers = room(pointers, streams.len(), memory);
-        let (carries, finals) =
-            (room(carries, routine.carries.len(), 0), room(finals, routine.finals.len(), 0));
-        carries
-            .iter_mut()
-            .zip(&routine.carries)
-            .for_each(|(carry, first)| *carry = first.get(words));
-        let mut run = Run {
-            routine,
-            schedule,
-            table,
-            inputs: words,
-            streams,
-            pointers,
-            memory,
-            arrays,
-            carries,
-        };
-        // SAFETY: the streams were admitted for these rounds, and the workspace is large enough.
-        unsafe {
-            run.blocks(rounds);
-            run.finals(rounds, finals);
-        }
-        words.iter_mut().zip(&routine.results).for_each(|(word, &last)| *word = finals[last]);
-    });
+/// Some rounds of a routine, for one worker or for all of them in turn.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub routine: &'a Routine,
+    /// Those of each worker that it stands for.
+    pub inputs: &'a [u64],
+    pub streams: &'a [Stream],
+    pub rounds: usize,
 }
 
-/// One run of a routine. Its unsafe methods need rounds that were admitted.
+impl Job<'_> {
+    #[inline(always)]
+    pub fn is_joint(&self) -> bool {
+        self.inputs.len() > self.routine.inputs
+    }
+
+    /// Returns whether it ran, which only a joint job can fail to do.
+    ///
+    /// # Safety
+    /// `memory` is the origin of a tile's memory, and the streams' items have been admitted.
+    #[inline(always)]
+    pub unsafe fn run(
+        self,
+        memory: *mut u8,
+        workspace: &mut Workspace,
+        activity: &mut Activity,
+    ) -> bool {
+        let Job { routine, inputs, streams, rounds } = self;
+        let Some((schedule, table)) = self.schedule() else { return false };
+        activity.vector_rounds += rounds as u64;
+        activity.table_rounds += if table.is_some() { rounds as u64 } else { 0 };
+        activity.joint_rounds += if self.is_joint() { rounds as u64 } else { 0 };
+        let Workspace { arrays, pointers, carries, generators } = workspace;
+        let carries = room(carries, routine.carries.len(), 0);
+        carries.iter_mut().zip(&routine.carries).for_each(|(it, first)| *it = first.get(inputs));
+        let generators = room(generators, schedule.draws.len(), [Prng([0; 2]); WORKERS]);
+        for (states, &first_step) in generators.iter_mut().zip(&schedule.draws) {
+            let generator = routine.generator.expect("only a generator draws");
+            for (state, inputs) in states.iter_mut().zip(inputs.chunks(routine.inputs)) {
+                *state = advanced(generator.first(inputs), first_step.into());
+            }
+        }
+        let lines = schedule.workspace.div_ceil(CACHE_LINE);
+        let mut run = Run {
+            job: self,
+            schedule,
+            table: table.as_ref().map_or(std::ptr::null(), |table| table.as_ptr().cast()),
+            pointers: room(pointers, streams.len(), memory),
+            memory,
+            arrays: room(arrays, lines, CacheLine([0; CACHE_LINE])).as_mut_ptr().cast(),
+            carries,
+            generators,
+        };
+        // SAFETY: this is the caller's promise, and the workspace is large enough.
+        unsafe { run.blocks() };
+        true
+    }
+}
+
+/// One job at work. Its unsafe methods need rounds that were admitted.
 struct Run<'a> {
-    routine: &'a Routine,
+    job: Job<'a>,
     schedule: &'a Schedule,
     table: *const u8,
-    inputs: &'a [u64],
-    streams: &'a [Stream],
     /// The host address of each access in the block's first round.
     pointers: &'a mut [*mut u8],
     memory: *mut u8,
     arrays: *mut u8,
     carries: &'a mut [u64],
+    generators: &'a mut [[Prng; WORKERS]],
 }
 
 impl Run<'_> {
-    #[inline(always)]
-    fn address(&self, access: usize, round: usize) -> *mut u8 {
-        self.streams[access].host_address(self.memory, round)
-    }
-
     #[inline(always)]
     fn place(&self, place: Place) -> *const u8 {
         match place {
@@ -132,28 +138,24 @@ impl Run<'_> {
     }
 
     #[inline(always)]
-    unsafe fn blocks(&mut self, rounds: usize) {
-        let schedule = self.schedule;
+    unsafe fn blocks(&mut self) {
+        let (schedule, Job { inputs, rounds, .. }) = (self.schedule, self.job);
         for splat in &schedule.splats {
-            let value = splat.value.get(self.inputs);
+            let value = splat.value.get(inputs);
             let word = if splat.ty == Ty::I32 { value | value << 32 } else { value };
             let granules = splat.words.min(rounds).div_ceil(GRANULE);
             let out = self.arrays.wrapping_add(splat.place).cast::<[u64; GRANULE]>();
             // SAFETY: the place was reserved for this many words, in whole granules.
             (0..granules).for_each(|granule| unsafe { out.add(granule).write([word; GRANULE]) });
         }
-        // A short first block lines the rest up with the cache.
-        let mut count = match schedule.direct_store {
-            Some(access) if rounds > schedule.block => {
-                self.address(access, 0).addr().wrapping_neg() % 64
-                    / self.streams[access].step as usize
-            }
-            _ => 0,
-        };
-        let mut first = 0;
+        let (mut first, mut count) = (0, if rounds < LEAST_ALIGNED { 0 } else { self.lead() });
         while first < rounds {
             if count == 0 {
                 count = schedule.block.min(rounds - first);
+                if count > STAGED && !schedule.outputs.is_empty() {
+                    // Whole turns, which leave the workers level if that matters.
+                    count -= if schedule.ways == 1 { count % TURN } else { count % (3 * TURN) };
+                }
             }
             // SAFETY: the block is within the admitted rounds, and no longer than the arrays.
             unsafe { self.block(first, count) };
@@ -161,22 +163,29 @@ impl Run<'_> {
         }
     }
 
+    /// The rounds of a short first block that lines the rest up with the cache, if any does.
+    fn lead(&self) -> usize {
+        let Some(output) = self.schedule.outputs.first() else { return 0 };
+        let stream = self.job.streams[output.access];
+        let mut counts = (0..STAGED).step_by(self.schedule.ways);
+        let is_aligned = |&round: &usize| stream.address(round) % CACHE_LINE as i64 == 0;
+        counts.find(is_aligned).unwrap_or(0)
+    }
+
     #[inline(always)]
     unsafe fn block(&mut self, first: usize, count: usize) {
-        let schedule = self.schedule;
-        // A kernel writes whole granules, so only then may it write tile memory itself.
-        let direct = schedule.direct_store.filter(|_| count.is_multiple_of(GRANULE));
-        let steps = &schedule.steps[..schedule.steps.len() - usize::from(direct.is_some())];
-        for (pointer, stream) in self.pointers.iter_mut().zip(self.streams) {
+        let (schedule, Job { routine, inputs, streams, .. }) = (self.schedule, self.job);
+        for (pointer, stream) in self.pointers.iter_mut().zip(streams) {
             *pointer = stream.host_address(self.memory, first);
         }
-        for (index, step) in steps.iter().enumerate() {
+        // A kernel writes whole turns, so only then may it write tile memory itself.
+        let staged = if count.is_multiple_of(TURN) { &[][..] } else { &schedule.outputs };
+        for output in staged {
+            self.pointers[output.access] = self.arrays.wrapping_add(output.stage);
+        }
+        for step in &schedule.steps {
             let array = |offset: usize| self.arrays.wrapping_add(offset);
-            let output = |offset: usize| match direct {
-                Some(access) if index + 1 == steps.len() => self.pointers[access],
-                _ => array(offset),
-            };
-            let stride = |access: usize| self.streams[access].step.cast_unsigned();
+            let stride = |access: usize| streams[access].step.cast_unsigned();
             // SAFETY: scheduling gave each array room for a block, and lets an output overlap an
             // input only as kernels allow. Admission put each stream in tile memory, aligned, with
             // any load that shares bytes with a store ahead of it.
@@ -184,24 +193,17 @@ impl Run<'_> {
                 let words =
                     |from: *const u8, count| std::slice::from_raw_parts(from.cast::<u32>(), count);
                 match *step {
-                    Step::Apply { kernel, out, args, lanes, fixed } => {
-                        let out = output(out);
-                        let [a, b, c] = args;
+                    Step::Apply { kernel, out, args: [a, b, c], lanes, fixed } => {
+                        let out = self.place(out).cast_mut();
                         let args = [self.place(a), self.place(b), self.place(c)];
                         kernel.run(Call { out, args, count: count * lanes, extra: fixed });
                     }
-                    Step::Fused { entry, out } => {
-                        let code = self.routine.code.as_ref().expect("fused steps have code");
-                        let entry = std::mem::transmute::<*const u8, fused::Entry>(
-                            code.address().add(entry),
-                        );
-                        entry(
-                            self.arrays,
-                            self.inputs.as_ptr(),
-                            self.pointers.as_ptr(),
-                            output(out),
-                            count,
-                        );
+                    Step::Fused { entry } => {
+                        let code = schedule.code.as_ref().expect("fused steps have code");
+                        let entry = code.address().add(entry);
+                        let entry = std::mem::transmute::<*const u8, fused::Entry>(entry);
+                        let scratch = array(schedule.scratch);
+                        entry(self.arrays, inputs.as_ptr(), self.pointers.as_ptr(), scratch, count);
                     }
                     Step::Gather { kernel, out, access } => {
                         let args = [self.pointers[access].cast_const(); 3];
@@ -212,17 +214,9 @@ impl Run<'_> {
                         kernel.run(Call { out, args, count, extra: stride(access) });
                     }
                     Step::Count { kernel, out, ramp } => {
-                        let (start, extra) =
-                            (ramp.at(self.inputs, first), ramp.step.get(self.inputs));
+                        let (start, extra) = (ramp.at(inputs, first), ramp.step.get(inputs));
                         let args = [(&raw const start).cast(); 3];
                         kernel.run(Call { out: array(out), args, count, extra });
-                    }
-                    Step::Shift { out, from, ty, carry } => {
-                        let (out, from, size) = (array(out), self.place(from), ty.bytes());
-                        let carry = (&raw mut self.carries[carry]).cast::<u8>();
-                        out.copy_from(carry, size);
-                        out.add(size).copy_from(from, (count - 1) * size);
-                        carry.copy_from(from.add((count - 1) * size), size);
                     }
                     Step::Fold { op, kernel, from, spare, carry } => {
                         let (mut from, mut count, out) = (self.place(from), count, array(spare));
@@ -231,13 +225,10 @@ impl Run<'_> {
                             let half = count / (2 * GRANULE) * GRANULE;
                             for &word in &words(from, count)[2 * half..] {
                                 let args = [self.carries[carry], word.into(), 0];
-                                self.carries[carry] =
-                                    self.routine.evaluator.evaluate(op, Ty::I32, args);
+                                self.carries[carry] = routine.evaluator.evaluate(op, Ty::I32, args);
                             }
-                            let (args, lanes) = (
-                                [from, from.add(4 * half), from],
-                                half * op.signature().lanes(Ty::I32),
-                            );
+                            let args = [from, from.add(4 * half), from];
+                            let lanes = half * op.signature().lanes(Ty::I32);
                             kernel.run(Call { out, args, count: lanes, extra: 0 });
                             (from, count) = (out, half);
                         }
@@ -247,44 +238,24 @@ impl Run<'_> {
                             .iter()
                             .map(|term| term.map(|place| words(self.place(place), count)))
                             .collect();
-                        let sums = sum::add_in_order(
-                            carries.map(|carry| self.carries[carry] as u32),
-                            &terms,
-                        );
-                        carries
-                            .into_iter()
-                            .zip(sums)
-                            .for_each(|(carry, sum)| self.carries[carry] = sum.into());
+                        let sums = carries.map(|carry| self.carries[carry] as u32);
+                        for (carry, sum) in carries.into_iter().zip(sum::add_in_order(sums, &terms))
+                        {
+                            self.carries[carry] = sum.into();
+                        }
                     }
-                    Step::Draw(ref generator) => {
-                        let mut state = Prng([self.carries[0], self.carries[1]]);
-                        generator.fill(&mut state, self.arrays, count);
-                        self.carries[..2].copy_from_slice(&state.0);
+                    Step::Draw(ref generator, index) => {
+                        generator.fill(&mut self.generators[index], self.arrays, count);
                     }
                 }
             }
         }
-    }
-
-    #[inline(always)]
-    unsafe fn finals(&self, round: usize, finals: &mut [u64]) {
-        for (index, last) in self.routine.finals.iter().enumerate() {
-            finals[index] = match *last {
-                Final::Ramp(ramp, ty) => ramp.at(self.inputs, round) & ty.mask(),
-                Final::Carry(carry) => self.carries[carry],
-                Final::Apply(op, ty, args) => self.routine.evaluator.evaluate(
-                    op,
-                    ty,
-                    [finals[args[0]], finals[args[1]], finals[args[2]]],
-                ),
-                Final::Load(access) => {
-                    let bits = 8 * self.routine.accesses[access].length;
-                    // SAFETY: loads are admitted for this round too, and the slack covers the rest.
-                    let word =
-                        unsafe { self.address(access, round).cast::<u64>().read_unaligned() };
-                    word & u64::MAX >> (64 - bits)
-                }
-            };
+        for output in staged {
+            let stream = streams[output.access];
+            let (from, to) =
+                (self.pointers[output.access], stream.host_address(self.memory, first));
+            // SAFETY: an output's stores cover every byte of each round, and a staged block is short.
+            unsafe { to.copy_from_nonoverlapping(from, count * stream.step as usize) };
         }
     }
 }

@@ -1,226 +1,225 @@
 //! Choosing the kernels for a block, and giving each array a place.
 
-use super::fused::{self, Graph, Source};
-use super::prepare::Names;
-use super::table::Part;
+use super::body::{Body, Id, Kind};
+use super::fused::{self, Array, Graph, Lanes, Source};
+use super::streams::Streams;
 use super::*;
-use ipujit_isa::Cpu;
-use ipujit_kernels::{GRANULE, SPLAT_BYTES};
-use ipujit_lowering::ir::{Args, Def, Value};
+use ipujit_isa::{Cpu, WORKERS};
+use ipujit_kernels::SPLAT_BYTES;
 use rustc_hash::FxHashMap;
+use std::sync::Arc;
 
 /// The arrays of one block should take about this much of the first-level cache.
-const CACHE_BYTES: usize = 16 * 1024;
+const CACHE_BYTES: usize = 24 * 1024;
+const LONGEST_BLOCK: usize = 1024;
 /// Arrays are this much further apart than they are long, so that they fall in different sets.
 const STAGGER: usize = 64;
+/// The most nodes in one fused kernel.
+const MOST_FUSED: usize = 512;
+
+/// What schedules are made for.
+pub(crate) struct Target {
+    pub cpu: Cpu,
+    /// Whether to specialise at once, and not only when that has come to pay.
+    pub is_eager: bool,
+    /// Makes machine code executable.
+    pub install: Arc<dyn Fn(&[u8]) -> Result<Executable, String> + Send + Sync>,
+}
 
 impl Schedule {
-    /// With a `part`, its result is looked up and not computed. The machine code of any fused
-    /// kernels is added to `code`.
+    /// `steps` has each access's step, if it is known. A joint schedule is for all workers in turn.
     pub(super) fn new(
-        names: &Names,
+        body: &Body,
         accesses: &[Access],
-        part: Option<&Part>,
-        cpu: Cpu,
-        code: &mut Vec<u8>,
-    ) -> Schedule {
-        let with_block = |block, code: &mut Vec<u8>| {
-            let schedule = Schedule { block, ..Schedule::default() };
-            let (places, uses, free, arrays, pending) = Default::default();
+        steps: &[Option<i64>],
+        generator: Option<Dice>,
+        is_joint: bool,
+        target: &Target,
+    ) -> Result<Schedule, String> {
+        // Only the generator tells one worker's rounds from another's.
+        let ways = if is_joint && generator.is_some() { WORKERS } else { 1 };
+        let with_block = |block, code| {
             let mut scheduler = Scheduler {
-                names,
-                accesses,
-                part,
-                cpu,
+                body,
+                streams: Streams { body, accesses, steps },
+                cpu: target.cpu,
+                schedule: Schedule { block, ways, ..Schedule::default() },
                 code,
-                schedule,
-                places,
-                uses,
-                free,
-                arrays,
-                pending,
+                scratch: 0,
+                places: vec![None; body.nodes.len()],
+                uses: body.uses(),
+                free: Vec::new(),
+                arrays: 0,
             };
-            scheduler.steps();
-            (scheduler.schedule, scheduler.arrays)
+            scheduler.steps(generator);
+            scheduler
         };
         // The block's length depends on how many arrays there are, which a first try finds.
-        let arrays = with_block(GRANULE, &mut Vec::new()).1;
-        let block = (CACHE_BYTES / 8 / arrays.max(1)).clamp(Generator::BATCH, 1024);
-        with_block(block - block % Generator::BATCH, code).0
+        let batch = Generator::batch(ways > 1);
+        let block = match with_block(batch, None).arrays {
+            0 => usize::MAX,
+            arrays => (CACHE_BYTES / 8 / arrays).clamp(batch, LONGEST_BLOCK) / batch * batch,
+        };
+        let mut scheduler = with_block(block, Some(Vec::new()));
+        let scratch = scheduler.reserve(scheduler.scratch);
+        let code = scheduler.code.filter(|code| !code.is_empty());
+        let code = code.map(|code| (target.install)(&code)).transpose()?;
+        Ok(Schedule { scratch, code, ..scheduler.schedule })
     }
 }
 
 struct Scheduler<'a> {
-    names: &'a Names<'a>,
-    accesses: &'a [Access],
-    part: Option<&'a Part>,
+    body: &'a Body,
+    streams: Streams<'a>,
     cpu: Cpu,
-    code: &'a mut Vec<u8>,
     schedule: Schedule,
-    places: FxHashMap<Value, Place>,
+    /// The fused kernels so far, unless this is only a try.
+    code: Option<Vec<u8>>,
+    scratch: usize,
+    places: Vec<Option<Place>>,
     /// How many uses each array has still to come.
-    uses: FxHashMap<Value, usize>,
+    uses: Vec<usize>,
     free: Vec<usize>,
     arrays: usize,
-    /// The nodes that are waiting to be fused.
-    pending: Vec<Value>,
 }
 
 impl Scheduler<'_> {
-    fn looked_up_from(&self, node: Value) -> Option<Value> {
-        self.part.filter(|part| part.result == node).map(|part| part.source)
-    }
+    fn steps(&mut self, generator: Option<Dice>) {
+        let body = self.body;
+        generator.into_iter().for_each(|generator| self.draw(generator.steps.into()));
+        let mut arrays: Vec<_> = self.streams.whole_arrays().collect();
+        arrays.retain(|stores| fused::is_available(self.cpu) || stores.len() == body.stores.len());
+        let is_scattered = |store: &usize| !arrays.iter().flatten().any(|other| other == store);
+        let mut scattered: Vec<_> = (0..body.stores.len()).filter(is_scattered).collect();
 
-    /// The values that a node's step reads.
-    fn operands(&self, node: Value) -> Args {
-        match (self.looked_up_from(node), self.names.values.def(node)) {
-            (Some(only), _) | (_, &Def::Previous(only, _)) => Args::from_slice(&[only]),
-            (_, Def::Apply(_, args)) => args.clone(),
-            (_, Def::Reduce(_, args)) => args[1..].into(),
-            _ => Args::new(),
+        let mut pending = Vec::new();
+        for id in self.order() {
+            if !self.is_fusable(id) || pending.len() == MOST_FUSED {
+                self.fuse(&std::mem::take(&mut pending), &[]);
+            }
+            // One store must not change what another has yet to copy.
+            let is_copied = |&store: &usize| body.stores[store] == id && body.stores.len() > 1;
+            match self.is_fusable(id) {
+                true => pending.push(id),
+                false if fused::is_available(self.cpu) => {
+                    self.alone(id, scattered.iter().any(is_copied))
+                }
+                false => self.alone(id, (0..body.stores.len()).any(|store| is_copied(&store))),
+            }
         }
-    }
+        if body.nodes.iter().any(|node| matches!(node.kind, Kind::Reduce(..))) {
+            self.fuse(&std::mem::take(&mut pending), &[]);
+            self.reduce();
+        }
 
-    fn steps(&mut self) {
-        let plan = self.names.plan;
-        for store in &plan.stores {
-            *self.uses.entry(store.value).or_default() += 1;
+        if pending.is_empty()
+            && let ([array], &[stored]) = (&arrays[..], &body.stores[..])
+            && let Some(Step::Apply { out, .. }) = self.schedule.steps.last_mut()
+            && self.places[stored] == Some(*out)
+        {
+            *out = Place::Memory(array[0]);
+        } else if fused::is_available(self.cpu) {
+            self.fuse(&pending, &arrays);
+        } else {
+            scattered.extend(arrays.drain(..).flatten());
         }
-        for &node in plan.nodes.iter().rev() {
-            if matches!(self.names.values.def(node), Def::Previous(..) | Def::Reduce(..)) {
-                // Its carry may be a result, even if nothing reads its array.
-                self.uses.entry(node).or_default();
-            }
-            if self.uses.contains_key(&node) {
-                self.operands(node)
-                    .into_iter()
-                    .for_each(|arg| *self.uses.entry(arg).or_default() += 1);
-            }
+        for array in arrays {
+            let step = self.streams.close_step(array[0]).expect("an array is close");
+            let stage = self.reserve(STAGED * step as usize);
+            self.schedule.outputs.push(Output { access: array[0], stage });
         }
-        self.draw();
-        for &node in &plan.nodes {
-            if !self.uses.contains_key(&node) || self.places.contains_key(&node) {
-                continue;
-            }
-            if matches!(self.names.values.def(node), Def::Reduce(..)) {
-                continue;
-            }
-            if self.is_fusable(node) {
-                self.pending.push(node);
-                continue;
-            }
-            if self.operands(node).iter().any(|operand| self.pending.contains(operand)) {
-                self.flush();
-            }
-            self.alone(node);
-        }
-        self.flush();
-        self.reduce();
-        let last = match self.schedule.steps.last() {
-            Some(&(Step::Apply { out, .. } | Step::Fused { out, .. })) => {
-                Some(Place::Workspace(out))
-            }
-            _ => None,
-        };
-        for (access, store) in plan.stores.iter().enumerate() {
+        for access in scattered {
+            let value = body.stores[access];
             let (kernel, from) =
-                (Kernel::scatter(self.cpu, store.width.ty()), self.array(store.value));
+                (Kernel::scatter(self.cpu, body.nodes[value].ty), self.array(value));
             self.schedule.steps.push(Step::Scatter { kernel, from, access });
-            if plan.stores.len() == 1 && last == Some(from) && self.is_dense(access) {
-                self.schedule.direct_store = Some(access);
-            }
         }
     }
 
-    /// A stream's step, if its items are close enough together to be loaded as vectors.
-    fn close_step(&self, access: usize) -> Option<u32> {
-        let Access { ramp, length, .. } = self.accesses[access];
-        match ramp.step {
-            Scalar::Constant(step @ (1 | 2 | 4 | 8)) => {
-                Some(step as u32).filter(|&step| step >= length)
-            }
-            _ => None,
+    /// The nodes that need steps, in an order that keeps those which can be fused together.
+    fn order(&self) -> Vec<Id> {
+        // Fused kernels run in the odd stages, and the others in the even ones.
+        let mut stages = Vec::<usize>::new();
+        for (id, node) in self.body.nodes.iter().enumerate() {
+            let earliest = node.operands().into_iter().map(|it| stages[it]).max().unwrap_or(0);
+            stages.push(if self.is_fusable(id) { earliest | 1 } else { earliest + earliest % 2 });
         }
+        let needs_step = |&id: &Id| match self.body.nodes[id].kind {
+            Kind::Fixed(_) | Kind::Random(_) | Kind::Reduce(..) => false,
+            _ => self.uses[id] > 0,
+        };
+        let mut order: Vec<_> = (0..stages.len()).filter(needs_step).collect();
+        order.sort_by_key(|&id| stages[id]);
+        order
     }
 
-    /// Whether a stream is an array of values as it stands in memory.
-    fn is_dense(&self, access: usize) -> bool {
-        self.close_step(access)
-            .is_some_and(|step| step >= 4 && step == self.accesses[access].length)
-    }
-
-    fn is_fusable(&self, node: Value) -> bool {
+    fn is_fusable(&self, id: Id) -> bool {
         fused::is_available(self.cpu)
-            && match *self.names.values.def(node) {
-                Def::Apply(op, _) => Graph::supports(op) && self.looked_up_from(node).is_none(),
-                Def::Load(..) => {
-                    let access = self.names.access_of[&node];
-                    self.close_step(access).is_some() && !self.is_dense(access)
+            && match self.body.nodes[id].kind {
+                Kind::Apply(op, _) => Graph::supports(op),
+                Kind::Load(access) => {
+                    self.streams.close_step(access).is_some() && !self.streams.is_dense(access)
                 }
                 _ => false,
             }
     }
 
-    fn flush(&mut self) {
-        let nodes = std::mem::take(&mut self.pending);
-        self.fuse(&nodes);
+    /// Makes one kernel that computes these nodes, and then writes these arrays of stores.
+    fn fuse(&mut self, ids: &[Id], arrays: &[Vec<usize>]) {
+        if ids.is_empty() && arrays.is_empty() {
+            return;
+        }
+        let body = self.body;
+        let stored = arrays.iter().flatten().map(|&store| body.stores[store]);
+        let read: Vec<_> =
+            ids.iter().flat_map(|&id| body.nodes[id].operands()).chain(stored).collect();
+        let is_kept = |&id: &Id| self.uses[id] > read.iter().filter(|&&it| it == id).count();
+        let kept: Vec<_> = ids.iter().copied().filter(is_kept).collect();
+        let kept: Vec<_> = kept.into_iter().map(|id| (id, self.allocate())).collect();
+        if let Some(mut code) = self.code.take() {
+            let kernel = fused::compile(self.cpu, |graph| self.describe(graph, ids, &kept, arrays));
+            self.schedule.steps.push(Step::Fused { entry: code.len() });
+            code.extend(kernel.code);
+            (self.code, self.scratch) = (Some(code), self.scratch.max(kernel.scratch));
+        } else {
+            self.schedule.steps.push(Step::Fused { entry: 0 });
+        }
+        read.into_iter().for_each(|id| self.release(id));
+        kept.into_iter().for_each(|(id, array)| self.places[id] = Some(Place::Workspace(array)));
     }
 
-    /// Makes one kernel of these nodes, or more if there are not registers enough.
-    fn fuse(&mut self, nodes: &[Value]) {
-        let operands: Vec<_> = nodes.iter().flat_map(|&node| self.operands(node)).collect();
-        let is_output = |node: &&Value| {
-            self.uses[node] > operands.iter().filter(|operand| operand == node).count()
+    fn describe(&self, graph: &mut Graph, ids: &[Id], kept: &[(Id, usize)], arrays: &[Vec<usize>]) {
+        let mut known = FxHashMap::<Id, Lanes>::default();
+        let read = |graph: &mut Graph, known: &mut FxHashMap<Id, Lanes>, id: Id| {
+            known.entry(id).or_insert_with(|| graph.source(self.source(id)));
         };
-        let outputs: Vec<_> = nodes.iter().filter(is_output).copied().collect();
-        let outputs: Vec<_> = outputs.into_iter().map(|node| (node, self.allocate())).collect();
-        let Some(&(_, out)) = outputs.last() else { return };
-        let Some(code) = self.graph(nodes, &outputs).finish() else {
-            self.free.extend(outputs.iter().map(|output| output.1));
-            return match nodes {
-                &[only] => self.alone(only),
-                _ => nodes.chunks(nodes.len().div_ceil(2)).for_each(|half| self.fuse(half)),
-            };
-        };
-        self.schedule.steps.push(Step::Fused { entry: self.code.len(), out });
-        self.code.extend(code);
-        operands.into_iter().for_each(|operand| self.release(operand));
-        self.places
-            .extend(outputs.into_iter().map(|(node, array)| (node, Place::Workspace(array))));
-    }
-
-    fn graph(&self, nodes: &[Value], outputs: &[(Value, usize)]) -> Graph {
-        let (names, mut graph, mut lanes) =
-            (self.names, Graph::new(self.cpu), FxHashMap::default());
-        let stream = |access: usize| {
-            let step = self.close_step(access).expect("only such streams are read in place");
-            Source::Stream { access, bytes: self.accesses[access].length, step }
-        };
-        for &node in nodes {
-            let mut operand = |value: Value| {
-                *lanes.entry(value).or_insert_with(|| {
-                    let source = match self.places.get(&value) {
-                        Some(&Place::Workspace(array)) => Source::Array(array),
-                        Some(&Place::Memory(access)) => stream(access),
-                        _ => Source::Fixed(names.scalar(value)),
-                    };
-                    graph.source(source, names.values.ty(value))
-                })
-            };
-            let result = match *names.values.def(node) {
-                Def::Apply(op, ref args) => {
-                    let args: Vec<_> = args.iter().map(|&arg| operand(arg)).collect();
-                    graph.apply(op, &args)
-                }
-                _ => graph.source(stream(names.access_of[&node]), names.values.ty(node)),
-            };
-            lanes.insert(node, result);
-            // The last output is stored last, so it may go straight over what the others read.
-            if let Some(index) = outputs.iter().position(|output| output.0 == node) {
-                graph.output(result, (index + 1 < outputs.len()).then_some(outputs[index].1));
+        for &id in ids {
+            if let Kind::Apply(op, ref args) = self.body.nodes[id].kind {
+                args.iter().for_each(|&arg| read(graph, &mut known, arg));
+                let lanes =
+                    graph.apply(op, &args.iter().map(|arg| &known[arg]).collect::<Vec<_>>());
+                known.insert(id, lanes);
             }
         }
-        graph
+        let kept = kept.iter().map(|&(id, array)| (Array::Workspace(array), vec![id]));
+        let values = |stores: &Vec<usize>| stores.iter().map(|&it| self.body.stores[it]).collect();
+        for (array, ids) in kept.chain(arrays.iter().map(|it| (Array::Stream(it[0]), values(it)))) {
+            ids.iter().for_each(|&id| read(graph, &mut known, id));
+            graph.store(array, &ids.iter().map(|id| &known[id]).collect::<Vec<_>>());
+        }
+    }
+
+    /// Where a fused kernel finds a value that it does not compute.
+    fn source(&self, id: Id) -> Source {
+        let (node, bytes) = (&self.body.nodes[id], self.body.nodes[id].ty.bytes() as u32);
+        match (self.places[id], &node.kind) {
+            (_, &Kind::Fixed(scalar)) => Source::Fixed(scalar, node.ty),
+            (Some(Place::Workspace(array)), _) => {
+                Source::Items { array: Array::Workspace(array), offset: 0, bytes, step: bytes }
+            }
+            (_, &Kind::Load(access)) => self.streams.source(access),
+            _ => unreachable!("an earlier step has computed it"),
+        }
     }
 
     fn reserve(&mut self, bytes: usize) -> usize {
@@ -238,57 +237,46 @@ impl Scheduler<'_> {
     }
 
     /// Counts one use of an array, and frees it after the last.
-    fn release(&mut self, value: Value) {
-        let uses = self.uses.get_mut(&value).expect("every use was counted");
-        *uses -= 1;
-        if let (0, Some(&Place::Workspace(array))) = (*uses, self.places.get(&value)) {
+    fn release(&mut self, id: Id) {
+        self.uses[id] -= 1;
+        if let (0, Some(Place::Workspace(array))) = (self.uses[id], self.places[id]) {
             self.free.push(array);
         }
     }
 
-    fn splat(&mut self, value: Value, place: usize, words: usize) -> Place {
-        let (value, ty) = (self.names.scalar(value), self.names.values.ty(value));
-        self.schedule.splats.push(Splat { value, ty, place, words });
+    fn splat(&mut self, id: Id, place: usize, words: usize) -> Place {
+        let node = &self.body.nodes[id];
+        let Kind::Fixed(value) = node.kind else { unreachable!("what varies has a place") };
+        self.schedule.splats.push(Splat { value, ty: node.ty, place, words });
         Place::Workspace(place)
     }
 
     /// A value as a whole array, even if it does not vary.
-    fn array(&mut self, value: Value) -> Place {
-        self.places.get(&value).copied().unwrap_or_else(|| {
+    fn array(&mut self, id: Id) -> Place {
+        self.places[id].unwrap_or_else(|| {
             let place = self.new_array();
-            self.splat(value, place, self.schedule.block)
+            self.splat(id, place, self.schedule.block)
         })
     }
 
     /// Reductions come after all else that is computed, so that sums can go together.
     fn reduce(&mut self) {
-        let names = self.names;
         let mut sums = Vec::new();
-        for &node in &names.plan.nodes {
-            let Def::Reduce(op, ref args) = *names.values.def(node) else { continue };
-            let (carry, terms) = (
-                names.carry_of[&node],
-                args[1..].iter().map(|&term| self.array(term)).collect::<Vec<_>>(),
-            );
+        for node in &self.body.nodes {
+            let Kind::Reduce(op, ref terms, carry) = node.kind else { continue };
+            let terms: Vec<_> = terms.iter().map(|&term| self.array(term)).collect();
             if op == Op::FloatAdd {
                 sums.push((carry, terms));
                 continue;
             }
             let (kernel, spare) = (Kernel::lanewise(self.cpu, op), self.allocate());
-            self.schedule.steps.extend(terms.into_iter().map(|from| Step::Fold {
-                op,
-                kernel,
-                from,
-                spare,
-                carry,
-            }));
+            let fold = |from| Step::Fold { op, kernel, from, spare, carry };
+            self.schedule.steps.extend(terms.into_iter().map(fold));
             self.free.push(spare);
         }
         sums.sort_by_key(|(_, terms)| terms.len());
-        for group in sums
-            .chunk_by(|a, b| a.1.len() == b.1.len())
-            .flat_map(|alike| alike.chunks(sum::TOGETHER))
-        {
+        let alike = sums.chunk_by(|a, b| a.1.len() == b.1.len());
+        for group in alike.flat_map(|alike| alike.chunks(sum::TOGETHER)) {
             // A short group is filled up with copies.
             let sums: [_; sum::TOGETHER] = std::array::from_fn(|index| &group[index % group.len()]);
             let terms = (0..group[0].1.len()).map(|term| sums.map(|sum| sum.1[term])).collect();
@@ -296,85 +284,74 @@ impl Scheduler<'_> {
         }
     }
 
-    /// All random numbers of a block are drawn first, in one step.
-    fn draw(&mut self) {
-        let (nodes, values) = (&self.names.plan.nodes, self.names.values);
-        let steps = nodes.iter().find_map(|&node| match *values.def(node) {
-            Def::Generator { steps, .. } => Some(steps),
+    /// All random numbers of a block are drawn first. A copy of the generator gives those that lie
+    /// within one round's steps of each other.
+    fn draw(&mut self, steps: i16) {
+        let drawn = |id: Id| match self.body.nodes[id].kind {
+            Kind::Random(step) if self.uses[id] > 0 => Some((step, id)),
             _ => None,
-        });
-        let Some(steps) = steps else { return };
-        let mut places = vec![None; steps.into()];
-        for &node in nodes {
-            if let Def::Random(_, step) = *values.def(node)
-                && self.uses.contains_key(&node)
-            {
-                let array = self.allocate();
-                places[usize::from(step)] = Some(array);
-                self.places.insert(node, Place::Workspace(array));
+        };
+        let mut wanted: Vec<_> = (0..self.body.nodes.len()).filter_map(drawn).collect();
+        wanted.sort_unstable();
+        while let Some(&(first, _)) = wanted.first() {
+            let mut places = vec![None; steps as usize];
+            for (step, id) in wanted.extract_if(.., |(step, _)| *step < first + steps) {
+                let array = *places[(step - first) as usize].insert(self.allocate());
+                self.places[id] = Some(Place::Workspace(array));
             }
+            let generator = Generator::new(self.cpu, self.schedule.ways > 1, places);
+            self.schedule.steps.push(Step::Draw(generator, self.schedule.draws.len()));
+            self.schedule.draws.push(first);
         }
-        self.schedule.steps.push(Step::Draw(Generator::new(self.cpu, places)));
     }
 
-    /// Gives a node a step of its own, if it needs one.
-    fn alone(&mut self, node: Value) {
-        let (names, cpu) = (self.names, self.cpu);
-        let ty = names.values.ty(node);
-        let (out, step) = match *names.values.def(node) {
-            Def::Apply(op, _) => self.apply(node, op, ty),
-            Def::Load(_, width) => {
-                let (access, stores) = (names.access_of[&node], &names.plan.stores);
-                // One store must not change what another has yet to copy.
-                let is_copied = stores.len() > 1 && stores.iter().any(|store| store.value == node);
-                if self.is_dense(access) && !is_copied {
-                    self.places.insert(node, Place::Memory(access));
-                    return;
-                }
+    /// Gives a node a step of its own, unless it is a stream that can be read where it is.
+    fn alone(&mut self, id: Id, must_copy: bool) {
+        let (node, cpu) = (&self.body.nodes[id], self.cpu);
+        let (out, step) = match node.kind {
+            Kind::Load(access) if self.streams.is_dense(access) && !must_copy => {
+                self.places[id] = Some(Place::Memory(access));
+                return;
+            }
+            Kind::Load(access) => {
+                let (out, bytes) = (self.allocate(), self.streams.accesses[access].length);
+                (out, Step::Gather { kernel: Kernel::gather(cpu, bytes), out, access })
+            }
+            Kind::Count(ramp) => {
                 let out = self.allocate();
-                (out, Step::Gather { kernel: Kernel::gather(cpu, width), out, access })
+                (out, Step::Count { kernel: Kernel::ramp(cpu, node.ty), out, ramp })
             }
-            Def::Previous(later, _) => {
-                let (from, out) = (self.array(later), self.allocate());
-                self.release(later);
-                (out, Step::Shift { out, from, ty, carry: names.carry_of[&node] })
+            Kind::Apply(op, _) => {
+                self.apply(id, Kernel::lanewise(cpu, op), op.signature().lanes(node.ty))
             }
-            _ => {
-                let out = self.allocate();
-                (out, Step::Count { kernel: Kernel::ramp(cpu, ty), out, ramp: names.ramp(node) })
-            }
+            _ => self.apply(id, Kernel::look_up(cpu), node.ty.bytes() / 2),
         };
         self.schedule.steps.push(step);
-        self.places.insert(node, Place::Workspace(out));
+        self.places[id] = Some(Place::Workspace(out));
     }
 
-    fn apply(&mut self, node: Value, op: Op, ty: Ty) -> (usize, Step) {
-        let mut operands = self.operands(node);
-        let mut args = [Place::Workspace(0); 3];
-        let (kernel, lanes) = if self.looked_up_from(node).is_some() {
-            args[1] = Place::Table;
-            (Kernel::look_up(self.cpu), ty.bytes() / 2)
-        } else {
-            // Kernels are fastest when only their first argument varies.
-            if op.commutes() && !self.names.varies(operands[0]) {
-                operands.swap(0, 1);
-            }
-            (Kernel::lanewise(self.cpu, op), op.signature().lanes(ty))
-        };
-        let mut fixed = 0;
+    fn apply(&mut self, id: Id, kernel: Kernel, lanes: usize) -> (usize, Step) {
+        let nodes = &self.body.nodes;
+        let mut operands = nodes[id].operands();
+        // Kernels are fastest when only their first argument varies.
+        if matches!(nodes[id].kind, Kind::Apply(op, _) if op.commutes() && !nodes[operands[0]].varies())
+        {
+            operands.swap(0, 1);
+        }
+        // A look-up's second argument is the table. An operation ignores those that it lacks.
+        let (mut args, mut fixed) = ([Place::Table; 3], 0);
         for (index, &operand) in operands.iter().enumerate() {
-            args[index] = self.places.get(&operand).copied().unwrap_or_else(|| {
+            args[index] = self.places[operand].unwrap_or_else(|| {
                 fixed |= 1 << index;
                 let place = self.reserve(SPLAT_BYTES);
                 self.splat(operand, place, SPLAT_BYTES / 8)
             });
         }
         // A result may overwrite an argument, unless it would overtake it.
-        let widens =
-            operands.iter().any(|&operand| self.names.values.ty(operand).bytes() < ty.bytes());
+        let widens = operands.iter().any(|&it| nodes[it].ty.bytes() < nodes[id].ty.bytes());
         let separate = widens.then(|| self.allocate());
         operands.iter().for_each(|&operand| self.release(operand));
         let out = separate.unwrap_or_else(|| self.allocate());
-        (out, Step::Apply { kernel, out, args, lanes, fixed })
+        (out, Step::Apply { kernel, out: Place::Workspace(out), args, lanes, fixed })
     }
 }

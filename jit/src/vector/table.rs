@@ -5,97 +5,86 @@
 #![allow(unsafe_code)]
 
 use super::Scalar;
+use super::body::{Body, Id, Kind};
+
 use ipujit_isa::op::Op;
-use ipujit_isa::{Cpu, Ty};
+use ipujit_isa::{Cpu, CpuLevel, Ty};
 use ipujit_kernels::{Call, HalfTable, Kernel};
-use ipujit_lowering::ir::{Def, Plan, Value, Values};
-use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
-/// What a look-up costs, where a bitwise operation costs 1.
-const LOOKUP_COST: usize = 14;
+/// In the units of [`cost`].
+const LOOKUP_COST: usize = 24;
 /// A table is built after this many lanes, so that building adds at most a third to the time.
 const HOT_LANES: usize = 3 << 16;
 /// A shorter run is not worth the search for its table.
 const LEAST_LANES: usize = 256;
+/// How many parts of one loop are weighed.
+const MOST_CANDIDATES: usize = 32;
 /// How many sets of parameters are remembered for one loop.
 const REMEMBERED: usize = 8;
 
-/// A part of a plan: each half of `result` depends only on the same half of `source`.
-pub struct Part {
-    pub source: Value,
-    pub result: Value,
-    /// The nodes from one to the other, in order.
-    nodes: Vec<Value>,
-}
-
-fn cost(op: Op) -> usize {
-    match op {
-        _ if op.is_bitwise() => 1,
-        Op::HalfAdd
-        | Op::HalfSub
-        | Op::HalfMul
-        | Op::HalfMin
-        | Op::HalfMax
-        | Op::HalfFromUniform => 4,
-        Op::HalfExp | Op::HalfExp2 | Op::HalfLn | Op::HalfLog2 | Op::HalfSigm | Op::HalfTanh => {
+/// What a node costs, where a bitwise operation on AVX-512 costs 1.
+fn cost(kind: &Kind, cpu: Cpu) -> usize {
+    use Op::*;
+    match *kind {
+        Kind::LookUp(_) => LOOKUP_COST,
+        Kind::Apply(HalfExp | HalfExp2 | HalfLn | HalfLog2 | HalfSigm | HalfTanh, _) => {
             2 * LOOKUP_COST
         }
-        _ => 2,
-    }
-}
-
-impl Part {
-    /// The part whose table would save the most, if any would.
-    pub fn find(plan: &Plan, values: &Values) -> Option<Part> {
-        let varying: FxHashSet<_> = plan.nodes.iter().copied().collect();
-        let mut source_of = FxHashMap::<Value, Value>::default();
-        // For each source, the last node that is a function of it.
-        let mut last = FxHashMap::default();
-        for &node in &plan.nodes {
-            let Def::Apply(op, args) = values.def(node) else { continue };
-            let args = args.iter().filter(|arg| varying.contains(arg));
-            let mut sources = args.map(|arg| *source_of.get(arg).unwrap_or(arg));
-            let source = sources.next().filter(|&first| sources.all(|source| source == first));
-            if let Some(source) = source.filter(|_| op.keeps_lanes_of(2)) {
-                source_of.insert(node, source);
-                last.insert(source, node);
+        Kind::Apply(op, _) => {
+            let converts = matches!(op, HalfAdd | HalfSub | HalfMul | HalfFromUniform);
+            match cpu.level() {
+                CpuLevel::Avx512 => {
+                    if converts {
+                        6
+                    } else {
+                        1
+                    }
+                }
+                CpuLevel::Avx2 => {
+                    if converts {
+                        10
+                    } else {
+                        2
+                    }
+                }
+                CpuLevel::Baseline => {
+                    if converts {
+                        60
+                    } else {
+                        4
+                    }
+                }
             }
         }
-        let whole = work(plan, values, None);
-        let candidates = plan.nodes.iter().filter_map(|source| Some((*source, *last.get(source)?)));
-        let (left, source, result) = candidates
-            .map(|(source, result)| (work(plan, values, Some([source, result])), source, result))
-            .min()?;
-        let nodes = plan.nodes.iter().copied().filter(|node| source_of.get(node) == Some(&source));
-        (left < whole).then(|| Part { source, result, nodes: nodes.collect() })
+        _ => 0,
     }
 }
 
-/// The cost of all that a plan stores, perhaps with one result looked up from its source.
-fn work(plan: &Plan, values: &Values, looked_up: Option<[Value; 2]>) -> usize {
-    let mut needed: FxHashSet<_> = plan.stores.iter().map(|store| store.value).collect();
-    needed.extend(plan.nodes.iter().filter(|&&node| matches!(values.def(node), Def::Reduce(..))));
-    let mut total = 0;
-    for &node in plan.nodes.iter().rev() {
-        match (looked_up, values.def(node)) {
-            _ if !needed.contains(&node) => {}
-            (Some([source, result]), _) if node == result => {
-                needed.insert(source);
-                total += LOOKUP_COST;
-            }
-            (_, def) => {
-                needed.extend(def.operands());
-                total += if let Def::Apply(op, _) = def { cost(*op) } else { 0 };
-            }
-        }
-    }
-    total
+/// The cost of all that a body needs.
+fn work(body: &Body, cpu: Cpu) -> usize {
+    let needed = body.nodes.iter().zip(body.uses()).filter(|(_, uses)| *uses > 0);
+    needed.map(|(node, _)| cost(&node.kind, cpu)).sum()
 }
 
-/// Builds and keeps the tables of one part.
-#[derive(Debug)]
+/// For each node whose every half depends only on the same half of an earlier one, that one.
+fn sources(body: &Body) -> Vec<Option<Id>> {
+    let mut source_of = Vec::<Option<Id>>::new();
+    for node in &body.nodes {
+        let varying = node.operands().into_iter().filter(|&arg| body.nodes[arg].varies());
+        let mut sources = varying.map(|arg| source_of[arg].unwrap_or(arg));
+        let source = sources.next().filter(|&first| sources.all(|source| source == first));
+        let is_lanewise = matches!(node.kind, Kind::Apply(op, _) if op.keeps_lanes_of(2));
+        source_of.push(source.filter(|_| is_lanewise));
+    }
+    source_of
+}
+
+/// Builds and keeps the tables of one part of a body.
 pub struct Tables {
+    /// The body, with that part looked up.
+    pub body: Body,
     ty: Ty,
     /// The fixed values that the part reads.
     parameters: Vec<Scalar>,
@@ -105,7 +94,6 @@ pub struct Tables {
     known: Mutex<Vec<Known>>,
 }
 
-#[derive(Debug)]
 struct Known {
     parameters: Vec<u16>,
     lanes: usize,
@@ -113,28 +101,41 @@ struct Known {
 }
 
 impl Tables {
-    pub fn new(part: &Part, values: &Values, cpu: Cpu, scalar: impl Fn(Value) -> Scalar) -> Tables {
-        let mut arrays = vec![part.source];
-        for operand in part.nodes.iter().flat_map(|&node| values.def(node).operands()) {
-            if !arrays.contains(&operand) && !part.nodes.contains(&operand) {
+    /// For the part whose table would save the most, if any would.
+    pub fn new(whole: &Body, cpu: Cpu) -> Option<Tables> {
+        let (source_of, nodes) = (sources(whole), &whole.nodes);
+        let last_of: BTreeMap<Id, Id> =
+            source_of.iter().zip(0..).filter_map(|(source, id)| Some(((*source)?, id))).collect();
+        let looked_up = |(source, result): (Id, Id)| {
+            let mut body = whole.clone();
+            body.nodes[result].kind = Kind::LookUp(source);
+            (work(&body, cpu), source, body)
+        };
+        let candidates = last_of.into_iter().take(MOST_CANDIDATES).map(looked_up);
+        let best = candidates.min_by_key(|candidate| candidate.0);
+        let (_, source, body) = best.filter(|best| best.0 < work(whole, cpu))?;
+
+        let part: Vec<_> = (0..nodes.len()).filter(|&id| source_of[id] == Some(source)).collect();
+        let (mut arrays, mut parameters) = (vec![source], Vec::new());
+        for operand in part.iter().flat_map(|&id| nodes[id].operands()) {
+            if let Kind::Fixed(scalar) = nodes[operand].kind
+                && !arrays.contains(&operand)
+            {
                 arrays.push(operand);
+                parameters.push(scalar);
             }
         }
-        let parameters = arrays[1..].iter().map(|&value| scalar(value)).collect();
-        arrays.extend(&part.nodes);
-        let step = |&node: &Value| {
-            let Def::Apply(op, operands) = values.def(node) else {
+        arrays.extend(&part);
+        let step = |&id: &Id| {
+            let Kind::Apply(op, operands) = &nodes[id].kind else {
                 unreachable!("a part has only these")
             };
-            let array = |index| arrays.iter().position(|value| Some(value) == operands.get(index));
-            (
-                Kernel::lanewise(cpu, *op),
-                [0, 1, 2].map(|index| array(index).unwrap_or(0)),
-                op.signature().result,
-            )
+            let array = |index| arrays.iter().position(|id| Some(id) == operands.get(index));
+            let args = [0, 1, 2].map(|index| array(index).unwrap_or(0));
+            (Kernel::lanewise(cpu, *op), args, op.signature().result)
         };
-        let (ty, recipe) = (values.ty(part.result), part.nodes.iter().map(step).collect());
-        Tables { ty, parameters, recipe, known: Mutex::default() }
+        let (ty, recipe) = (nodes[source].ty, part.iter().map(step).collect());
+        Some(Tables { body, ty, parameters, recipe, known: Mutex::default() })
     }
 
     /// The table for a run of this many rounds, if there is one by now.

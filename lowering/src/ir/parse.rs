@@ -200,8 +200,8 @@ impl<'a> Parser<'a> {
                 Def::Reduce(*op, self.list(Self::value)?.into())
             }
             "ramp" => Def::Ramp(self.value()?, self.value()?),
-            "previous" => Def::Previous(self.value()?, self.value()?),
-            "random" => Def::Random(self.value()?, self.small()?),
+
+            "random" => Def::Random(self.value()?, self.read("a step", |step| step.parse().ok())?),
             "generator" => {
                 let state = [self.value()?, self.value()?];
                 Def::Generator { state, word: self.small()?, steps: self.small()? }

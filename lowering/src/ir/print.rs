@@ -116,7 +116,7 @@ impl<'a> Printer<'a> {
             }
             Def::Reduce(op, _) => format!("reduce {}({operands})", op.name()),
             Def::Ramp(..) => format!("ramp {operands}"),
-            Def::Previous(..) => format!("previous {operands}"),
+
             Def::Generator { word, steps, .. } => format!("generator {operands}, {word}, {steps}"),
             Def::Random(_, step) => format!("random {operands}, {step}"),
         };

@@ -38,8 +38,6 @@ pub enum Def {
     Load(Address, Width),
     /// In a plan: the first value plus, for each round, the second.
     Ramp(Value, Value),
-    /// In a plan: what the first value was a round earlier, and the second value in round 0.
-    Previous(Value, Value),
     /// In a plan: the random generator's state word `word`, which starts as `state` and is stepped
     /// `steps` times a round. It can only be a result.
     Generator {
@@ -50,8 +48,9 @@ pub enum Def {
         /// Steps per round.
         steps: u8,
     },
-    /// In a plan: the output of a generator, after this many steps of the round.
-    Random(Value, u8),
+    /// In a plan: the output of a generator, after this many steps of the round. A negative number
+    /// reaches back into earlier rounds.
+    Random(Value, i16),
     /// In a plan: the first word, combined in each round with the rest in turn. The operation is
     /// `fadd`, or one that associates. It can only be a result.
     Reduce(Op, Args),
@@ -64,7 +63,7 @@ impl Def {
             Def::Const(_) | Def::Param | Def::Get(_) => Args::new(),
             Def::Apply(_, ref args) | Def::Reduce(_, ref args) => args.clone(),
             Def::Load(Address { base: a, .. }, _) | Def::Random(a, _) => smallvec![a],
-            Def::Ramp(a, b) | Def::Previous(a, b) | Def::Generator { state: [a, b], .. } => {
+            Def::Ramp(a, b) | Def::Generator { state: [a, b], .. } => {
                 smallvec![a, b]
             }
         }

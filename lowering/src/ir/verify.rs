@@ -192,11 +192,6 @@ impl Verifier<'_> {
                 [start, step].into_iter().for_each(|value| self.fixed(value, ty, plan));
                 ty
             }
-            (&Def::Previous(later, first), Some(plan)) => {
-                self.uses(later, ty, "an operand");
-                self.fixed(first, ty, plan);
-                ty
-            }
             (&Def::Generator { state, word, .. }, Some(plan)) => {
                 state.into_iter().for_each(|value| self.fixed(value, Ty::I64, plan));
                 self.require(word < 2, "a generator has two words");
@@ -213,8 +208,7 @@ impl Verifier<'_> {
             }
             (&Def::Random(from, step), Some(_)) => {
                 self.uses(from, Ty::I64, "the generator");
-                let sound =
-                    matches!(*values.def(from), Def::Generator { steps, .. } if step < steps);
+                let sound = matches!(*values.def(from), Def::Generator { steps, .. } if step < steps.into());
                 self.require(sound, "the generator has no such step");
                 Ty::I64
             }

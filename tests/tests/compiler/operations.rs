@@ -3,10 +3,10 @@
 
 use fastrand::Rng;
 use ipujit_isa::op::{Op, Prng};
-use ipujit_isa::{Cpu, CpuLevel, Ty};
-use ipujit_kernels::{Call, Generator, Kernel};
+use ipujit_isa::{Cpu, CpuLevel, Ty, WORKERS};
+use ipujit_kernels::{Call, Generator, Kernel, advanced};
 use ipujit_tests::case::interesting_word;
-use libtest_mimic::Trial;
+use libtest_mimic::{Failed, Trial};
 
 const VALUES: usize = 2048;
 
@@ -23,7 +23,11 @@ pub fn trials() -> Vec<Trial> {
                 .with_ignored_flag(cpu.level() != level)
         })
     };
-    CpuLevel::ALL.into_iter().flat_map(at_level).collect()
+    CpuLevel::ALL
+        .into_iter()
+        .flat_map(at_level)
+        .chain([Trial::test("operations/jumps", jumps)])
+        .collect()
 }
 
 fn value(array: &[u32], ty: Ty, index: usize) -> u64 {
@@ -68,18 +72,34 @@ fn kernels(cpu: Cpu) {
 }
 
 fn generator(cpu: Cpu) {
-    for rounds in [0, 1, 100, Generator::BATCH - 1, Generator::BATCH, 3 * Generator::BATCH + 5] {
-        let (mut state, mut serial) = (Prng([3, 4]), Prng([3, 4]));
-        let room = rounds.next_multiple_of(Generator::BATCH);
-        let mut out = vec![0u64; 2 * room];
-        let generator = Generator::new(cpu, vec![Some(0), None, Some(8 * room)]);
-        // SAFETY: there is room for whole batches at each of the two places.
-        unsafe { generator.fill(&mut state, out.as_mut_ptr().cast(), rounds) };
-        for round in 0..rounds {
-            assert_eq!(out[round], serial.output());
-            assert_eq!(out[room + round], serial.stepped().stepped().output());
-            serial = serial.stepped().stepped().stepped();
+    for (is_joint, ways) in [(false, 1), (true, WORKERS)] {
+        let batch = Generator::batch(is_joint);
+        for rounds in [0, 1, 100, 7 * batch / 8, batch - 1, batch, 3 * batch + 5] {
+            let mut states = std::array::from_fn(|worker| Prng([3, 4 + worker as u64]));
+            let (mut serial, room) = (states, rounds.next_multiple_of(batch));
+            let mut out = vec![0u64; 2 * room];
+            let generator = Generator::new(cpu, is_joint, vec![Some(0), None, Some(8 * room)]);
+            // SAFETY: there is room for whole batches at each of the two places.
+            unsafe { generator.fill(&mut states, out.as_mut_ptr().cast(), rounds) };
+            for round in 0..rounds.next_multiple_of(ways) {
+                let state = &mut serial[round % ways];
+                assert_eq!(out[round], state.output());
+                assert_eq!(out[room + round], state.stepped().stepped().output());
+                *state = state.stepped().stepped().stepped();
+            }
+            assert_eq!(states, serial);
         }
-        assert_eq!(state, serial);
     }
+}
+
+fn jumps() -> Result<(), Failed> {
+    let (first, mut serial) = (Prng([3, 4]), Prng([3, 4]));
+    for steps in 0..70_000 {
+        if steps < 40 || steps % 1021 == 0 {
+            assert_eq!(advanced(first, steps), serial, "{steps} steps on");
+            assert_eq!(advanced(serial, -steps), first, "{steps} steps back");
+        }
+        serial = serial.stepped();
+    }
+    Ok(())
 }

@@ -1,84 +1,52 @@
-//! Operations as instructions on vectors of 32-bit words, with one word for each round.
+//! Building a kernel's body from a plan's operations.
 
-use super::super::Scalar;
-use super::x86::{self, Binary, Shift, Test};
+use super::halves::Hopes;
+use super::layout::{Lanes, Vectors};
+use super::node::Lane::Word;
+use super::node::{Binary, Body, Lane, Node, Shift, Span, Test, Unary, Vector};
 use ipujit_isa::op::Op;
-use ipujit_isa::{Cpu, CpuLevel, Ty};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
-/// Where a value comes from.
-#[derive(Clone, Copy)]
-pub enum Source {
-    /// An array at this offset in the workspace.
-    Array(usize),
-    /// Items of `bytes` bytes that are `step` apart, which is 1, 2, 4 or 8, and no less.
-    Stream {
-        access: usize,
-        bytes: u32,
-        step: u32,
-    },
-    Fixed(Scalar),
-}
-
-/// An array, with this many bytes for each round, and which vector of a turn's part of it.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Span {
-    pub array: Array,
-    pub step: u32,
-    pub vector: u32,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Array {
-    Workspace(usize),
-    Stream(usize),
-    Out,
-}
-
-/// The index of a node.
-pub type Vector = usize;
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Node {
-    /// Items that are narrower than a word are zero-extended.
-    Load(Span),
-    Store(Span, Vector),
-    /// Copies of the word, or the pair, at this offset among the inputs.
-    Input(u32, Ty),
-    Literal([u32; 16]),
-    Binary(Binary, Vector, Vector),
-    Shift(Shift, Vector, u8),
-    /// Tests the first two, and takes the third where the test holds and the fourth elsewhere.
-    Blend(Test, [Vector; 4]),
-}
-
-/// A value of the plan.
-#[derive(Clone, Copy)]
-pub enum Lanes {
-    Word(Vector),
-    /// Pairs as they lie in memory.
-    Joined([Vector; 2]),
-    /// Pairs as their low and their high words.
-    Split([Vector; 2]),
-    /// A pair that does not vary, in both those forms.
-    Fixed {
-        joined: Vector,
-        split: [Vector; 2],
-    },
-}
-
-/// The body of one fused kernel.
+/// The body of one fused kernel, while it is being made. Equal nodes are one node.
 pub struct Graph {
     /// The words in a vector.
-    width: usize,
-    nodes: Vec<Node>,
+    pub(super) width: usize,
+    /// How many vectors hold a word for each round of a turn.
+    pub(super) copies: usize,
+    pub(super) body: Body,
     known: FxHashMap<Node, Vector>,
+    /// These wait until everything has been loaded and tested.
+    pub(super) stores: Vec<(Span, Vector)>,
+    /// For floats that have no denormals, the same before their NaNs were made canonical.
+    pub(super) flushed: FxHashMap<Vector, Vector>,
+    /// Present if the loop takes its halves to be finite.
+    pub(super) hopes: Option<Hopes>,
 }
 
 impl Graph {
-    pub fn new(cpu: Cpu) -> Graph {
-        let width = if cpu.level() == CpuLevel::Avx512 { 16 } else { 8 };
-        Graph { width, nodes: Vec::new(), known: FxHashMap::default() }
+    pub(super) fn new(width: usize, copies: usize, is_hopeful: bool) -> Graph {
+        let body = Body { nodes: Vec::new(), is_fixed: Vec::new(), rounds: width * copies };
+        let (known, stores, flushed) = Default::default();
+        Graph {
+            width,
+            copies,
+            body,
+            known,
+            stores,
+            flushed,
+            hopes: is_hopeful.then(Hopes::default),
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Body {
+        let stores = std::mem::take(&mut self.stores);
+        stores.iter().for_each(|&(_, value)| self.settle(value));
+        self.test_hopes();
+        for (span, value) in stores {
+            self.add(Node::Store(span, value));
+        }
+        self.body
     }
 
     /// Whether [`Graph::apply`] takes this operation.
@@ -86,207 +54,202 @@ impl Graph {
         use Op::*;
         op.is_bitwise()
             || matches!(op, Add | Sub | Mul | Min | Max | Shl | Shr | Sar | Eq | Ult | Slt | Select)
-            || matches!(op, SplatHalf | Low | High | Pack | FloatAdd | FloatSub | FloatMul)
+            || matches!(op, SplatHalf | Below16 | Low | High | Pack)
+            || matches!(op, Widen | WidenExactly | Narrow | NarrowOrNan | HalfDot4)
+            || Graph::is_on_floats(op)
+            || Graph::is_on_halves(op)
     }
 
-    /// The machine code, unless it needs too many registers.
-    pub fn finish(&self) -> Option<Vec<u8>> {
-        x86::emit(&self.nodes, self.width)
-    }
-
-    fn add(&mut self, node: Node) -> Vector {
+    pub(super) fn add(&mut self, node: Node) -> Vector {
+        let operands = node.operands();
+        operands.iter().for_each(|&operand| self.settle(operand));
+        let Body { nodes, is_fixed, .. } = &mut self.body;
         *self.known.entry(node).or_insert_with(|| {
-            self.nodes.push(node);
-            self.nodes.len() - 1
+            let is_pure = !node.is_effect() && !matches!(node, Node::Load(_));
+            is_fixed.push(is_pure && operands.iter().all(|&operand| is_fixed[operand]));
+            nodes.push(node);
+            nodes.len() - 1
         })
     }
 
-    fn constant(&mut self, word: u32) -> Vector {
+    pub(super) fn constant(&mut self, word: u32) -> Vector {
         self.add(Node::Literal([word; 16]))
     }
 
-    fn binary(&mut self, op: Binary, a: Vector, b: Vector) -> Vector {
+    /// The word that a vector is known to be copies of.
+    pub(super) fn as_constant(&self, vector: Vector) -> Option<u32> {
+        match self.body.nodes[vector] {
+            Node::Literal(words) if words == [words[0]; 16] => Some(words[0]),
+            _ => None,
+        }
+    }
+
+    pub(super) fn unary(&mut self, op: Unary, a: Vector) -> Vector {
+        self.add(Node::Unary(op, a))
+    }
+
+    pub(super) fn binary(&mut self, op: Binary, a: Vector, b: Vector) -> Vector {
         self.add(Node::Binary(op, a, b))
     }
 
-    fn masked(&mut self, a: Vector, mask: u32) -> Vector {
-        let mask = self.constant(mask);
-        self.binary(Binary::And, a, mask)
+    pub(super) fn with(&mut self, op: Binary, a: Vector, word: u32) -> Vector {
+        let constant = self.constant(word);
+        self.binary(op, a, constant)
     }
 
-    pub fn source(&mut self, source: Source, ty: Ty) -> Lanes {
-        let mut load = |array, step| {
-            let mut vector = |vector| self.add(Node::Load(Span { array, step, vector }));
-            if step == 8 { Lanes::Joined([vector(0), vector(1)]) } else { Lanes::Word(vector(0)) }
+    pub(super) fn blend(&mut self, test: Test, four: [Vector; 4]) -> Vector {
+        self.add(Node::Blend(test, four))
+    }
+
+    /// `word` where the test holds, and zero elsewhere.
+    pub(super) fn flag(&mut self, test: Test, [a, b]: [Vector; 2], word: u32) -> Vector {
+        let [yes, no] = [word, 0].map(|word| self.constant(word));
+        self.blend(test, [a, b, yes, no])
+    }
+
+    /// If a vector is `word` or zero by some test: the test, its arguments, and the outcome for `word`.
+    fn as_flag(&self, vector: Vector, word: u32) -> Option<(Test, [Vector; 2], bool)> {
+        let Node::Blend(test, [a, b, yes, no]) = self.body.nodes[vector] else { return None };
+        let arms = [self.as_constant(yes)?, self.as_constant(no)?];
+        (arms == [word, 0] || arms == [0, word]).then_some((test, [a, b], arms[0] == word))
+    }
+
+    pub fn apply(&mut self, op: Op, args: &[&Lanes]) -> Lanes {
+        match op {
+            Op::Low | Op::High => {
+                let [low, high] = self.split(args[0]);
+                Lanes::Packed(if op == Op::Low { low } else { high })
+            }
+            Op::Pack => Lanes::Split([args[0], args[1]].map(|word| self.packed(word))),
+            Op::Widen | Op::WidenExactly => {
+                let halves = self.packed(args[0]);
+                Lanes::Packed(halves.into_iter().flat_map(|v| self.floats(op, v)).collect())
+            }
+            Op::Narrow | Op::NarrowOrNan => {
+                let floats = self.packed(args[0]);
+                Lanes::Packed(floats.chunks(2).map(|v| self.narrow(op, [v[0], v[1]])).collect())
+            }
+            Op::HalfDot4 => {
+                let (sums, [a, b]) = (self.packed(args[0]), [1, 2].map(|i| self.split(args[i])));
+                let words = |pair: &[Vectors; 2], copy: usize| [pair[0][copy], pair[1][copy]];
+                let dot = |(copy, sum)| self.dot(sum, &words(&a, copy), &words(&b, copy));
+                Lanes::Packed(sums.into_iter().enumerate().map(dot).collect())
+            }
+            // Pairs stay in the form of the first that varies.
+            _ => match args.iter().find(|arg| !self.is_fixed(arg)) {
+                Some(Lanes::Split(_)) => {
+                    let (lows, highs): (Vec<_>, Vec<_>) =
+                        args.iter().map(|arg| self.split(arg).into()).unzip();
+                    Lanes::Split([lows, highs].map(|words| self.each(op, &words)))
+                }
+                _ => {
+                    let args: Vec<_> = args.iter().map(|arg| self.packed(arg)).collect();
+                    Lanes::Packed(self.each(op, &args))
+                }
+            },
+        }
+    }
+
+    fn each(&mut self, op: Op, args: &[Vectors]) -> Vectors {
+        let one = |index: usize| {
+            let args: SmallVec<[_; 3]> = args.iter().map(|arg| arg[index]).collect();
+            match op {
+                _ if Graph::is_on_floats(op) => self.on_floats(op, &args),
+                _ if Graph::is_on_halves(op) => self.on_halves(op, &args),
+                _ => self.on_words(op, &args),
+            }
         };
-        match source {
-            Source::Array(offset) => load(Array::Workspace(offset), ty.bytes() as u32),
-            Source::Stream { access, bytes, step } => {
-                let items = load(Array::Stream(access), step);
-                if bytes == step {
-                    return items;
-                }
-                let words = self.split(items)[0];
-                Lanes::Word(if bytes < 4 {
-                    self.masked(words, (1 << (8 * bytes)) - 1)
-                } else {
-                    words
-                })
-            }
-            Source::Fixed(scalar) => {
-                let [low, high, joined] = match scalar {
-                    Scalar::Input(index) => {
-                        let at = 8 * index as u32;
-                        [
-                            Node::Input(at, Ty::I32),
-                            Node::Input(at + 4, Ty::I32),
-                            Node::Input(at, Ty::I64),
-                        ]
-                    }
-                    Scalar::Constant(bits) => {
-                        let words = [bits as u32, (bits >> 32) as u32];
-                        [[words[0]; 16], [words[1]; 16], std::array::from_fn(|i| words[i % 2])]
-                            .map(Node::Literal)
-                    }
-                }
-                .map(|node| self.add(node));
-                if ty == Ty::I32 {
-                    Lanes::Word(low)
-                } else {
-                    Lanes::Fixed { joined, split: [low, high] }
-                }
-            }
-        }
-    }
-
-    /// Writes a value to this offset in the workspace, or else to the kernel's last argument.
-    pub fn output(&mut self, lanes: Lanes, offset: Option<usize>) {
-        let array = offset.map_or(Array::Out, Array::Workspace);
-        let vectors = match lanes {
-            Lanes::Word(word) => vec![word],
-            pairs => self.joined(pairs).into(),
-        };
-        let step = 4 * vectors.len() as u32;
-        for (vector, value) in (0..).zip(vectors) {
-            self.add(Node::Store(Span { array, step, vector }, value));
-        }
-    }
-
-    /// Moves the pairs of a vector, which the shuffles do only within 128 bits.
-    fn reorder(&mut self, vector: Vector, from: impl Fn(usize, usize) -> usize) -> Vector {
-        let half = self.width / 4;
-        let indices = std::array::from_fn(|word| (2 * from(word / 2, half) + word % 2) as u32);
-        let indices = self.add(Node::Literal(indices));
-        self.binary(Binary::Permute, indices, vector)
-    }
-
-    fn split(&mut self, lanes: Lanes) -> [Vector; 2] {
-        match lanes {
-            Lanes::Word(word) => [word; 2],
-            Lanes::Split(split) | Lanes::Fixed { split, .. } => split,
-            Lanes::Joined([a, b]) => [Binary::EvenWords, Binary::OddWords].map(|words| {
-                let mixed = self.binary(words, a, b);
-                self.reorder(mixed, |pair, half| pair % half * 2 + pair / half)
-            }),
-        }
-    }
-
-    fn joined(&mut self, lanes: Lanes) -> [Vector; 2] {
-        match lanes {
-            Lanes::Joined(joined) => joined,
-            Lanes::Word(joined) | Lanes::Fixed { joined, .. } => [joined; 2],
-            Lanes::Split(split) => {
-                let [low, high] =
-                    split.map(|words| self.reorder(words, |pair, half| pair % 2 * half + pair / 2));
-                [Binary::InterleaveLow, Binary::InterleaveHigh]
-                    .map(|half| self.binary(half, low, high))
-            }
-        }
-    }
-
-    pub fn apply(&mut self, op: Op, args: &[Lanes]) -> Lanes {
-        let varying = args.iter().find(|arg| !matches!(arg, Lanes::Fixed { .. }));
-        let is_joined =
-            matches!(varying, Some(Lanes::Joined(_))) && !matches!(op, Op::Low | Op::High);
-        let parts: Vec<_> = args
-            .iter()
-            .map(|&arg| if is_joined { self.joined(arg) } else { self.split(arg) })
-            .collect();
-        let mut part =
-            |part: usize| self.on_words(op, &parts.iter().map(|arg| arg[part]).collect::<Vec<_>>());
-        match (op, args[0]) {
-            (Op::Low | Op::High, _) => Lanes::Word(parts[0][usize::from(op == Op::High)]),
-            (Op::Pack, _) => Lanes::Split([parts[0][0], parts[1][0]]),
-            (_, Lanes::Word(_)) => Lanes::Word(part(0)),
-            _ if is_joined => Lanes::Joined([part(0), part(1)]),
-            _ => Lanes::Split([part(0), part(1)]),
-        }
+        (0..args[0].len()).map(one).collect()
     }
 
     fn on_words(&mut self, op: Op, args: &[Vector]) -> Vector {
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
-        let truth @ [one, zero] = [1, 0].map(|word| self.constant(word));
         match op {
             Op::Add => self.binary(Binary::Add, a, b),
-            Op::Sub => self.binary(Binary::Sub, a, b),
+            Op::Sub => self.binary(Binary::Sub(Word), a, b),
             Op::Mul => self.binary(Binary::Mul, a, b),
-            Op::Min => self.binary(Binary::Min, a, b),
-            Op::Max => self.binary(Binary::Max, a, b),
-            Op::And => self.binary(Binary::And, a, b),
-            Op::AndNot => self.binary(Binary::NotAnd, b, a),
+            Op::Min => self.binary(Binary::Min(Word), a, b),
+            Op::Max => self.binary(Binary::Max(Word), a, b),
+            Op::And => (self.kept(a, b, true).or_else(|| self.kept(b, a, true)))
+                .unwrap_or_else(|| self.binary(Binary::And, a, b)),
+            Op::AndNot => {
+                self.kept(a, b, false).unwrap_or_else(|| self.binary(Binary::NotAnd, b, a))
+            }
             Op::Or => self.binary(Binary::Or, a, b),
             Op::Xor => self.binary(Binary::Xor, a, b),
             Op::Shl => self.shift(Shift::Left, a, b),
             Op::Shr => self.shift(Shift::Right, a, b),
             Op::Sar => self.shift(Shift::Signed, a, b),
-            Op::Eq => self.add(Node::Blend(Test::Equal, [a, b, one, zero])),
-            Op::Ult => self.add(Node::Blend(Test::Below, [a, b, one, zero])),
-            Op::Slt => self.add(Node::Blend(Test::Less, [a, b, one, zero])),
-            Op::Select => self.add(match self.nodes[a] {
-                Node::Blend(test, [x, y, yes, no]) if [yes, no] == truth => {
-                    Node::Blend(test, [x, y, b, args[2]])
+            Op::Eq => self.flag(Test::Equal(Word), [a, b], 1),
+            Op::Ult => self.flag(Test::Below(Word), [a, b], 1),
+            Op::Slt => self.flag(Test::Less(Word), [a, b], 1),
+            Op::Below16 => self.flag(Test::Below(Lane::Half), [a, b], u32::MAX),
+            Op::Select => match (self.as_flag(a, 1), self.body.nodes[a]) {
+                (
+                    Some((
+                        test @ (Test::Equal(Word) | Test::Below(Word) | Test::Less(Word)),
+                        [x, y],
+                        true,
+                    )),
+                    _,
+                ) => self.blend(test, [x, y, b, args[2]]),
+                (_, Node::Binary(Binary::And, x, y)) => {
+                    self.blend(Test::Disjoint(Word), [x, y, args[2], b])
                 }
-                _ => Node::Blend(Test::Equal, [a, zero, args[2], b]),
-            }),
+                _ => self.blend(Test::Disjoint(Word), [a, a, args[2], b]),
+            },
             Op::SplatHalf => {
-                let (low, high) =
-                    (self.masked(a, 0xFFFF), self.add(Node::Shift(Shift::Left, a, 16)));
+                let low = self.with(Binary::And, a, 0xFFFF);
+                let high = self.unary(Unary::Shift(Shift::Left, 16), a);
                 self.binary(Binary::Or, low, high)
             }
-            Op::FloatAdd => self.float(Binary::FloatAdd, a, b),
-            Op::FloatSub => self.float(Binary::FloatSub, a, b),
-            Op::FloatMul => self.float(Binary::FloatMul, a, b),
             _ => unreachable!("the operation is supported"),
         }
     }
 
+    /// If `mask` comes from a test: `value` where that is `wanted`, and zero elsewhere.
+    fn kept(&mut self, value: Vector, mask: Vector, wanted: bool) -> Option<Vector> {
+        let (test, [a, b], holds) = self.as_flag(mask, u32::MAX)?;
+        let zero = self.constant(0);
+
+        Some(
+            self.blend(
+                test,
+                if wanted == holds { [a, b, value, zero] } else { [a, b, zero, value] },
+            ),
+        )
+    }
+
     fn shift(&mut self, shift: Shift, value: Vector, count: Vector) -> Vector {
-        match self.nodes[count] {
-            Node::Literal(words) if words == [words[0]; 16] => {
-                self.add(Node::Shift(shift, value, words[0] as u8 % 32))
-            }
-            _ => {
-                let count = self.masked(count, 31);
+        match self.as_constant(count) {
+            Some(count) => self.unary(Unary::Shift(shift, count as u8 % 32), value),
+            None => {
+                let count = self.with(Binary::And, count, 31);
                 self.binary(Binary::Shift(shift), value, count)
             }
         }
     }
 
-    /// A denormal as a zero of its sign.
-    fn flushed(&mut self, float: Vector) -> Vector {
-        // What `float` gives has been flushed.
-        if matches!(self.nodes[float], Node::Blend(Test::Unordered, _)) {
-            return float;
-        }
-        let (exponent, sign) =
-            (self.constant(f32::INFINITY.to_bits()), self.masked(float, 1 << 31));
-        self.add(Node::Blend(Test::Disjoint, [float, exponent, sign, float]))
+    /// The greater of two floats or halves, or the lesser, with -0 below +0. Neither is a NaN.
+    ///
+    /// As integers, positive ones are in signed order and negative ones in reverse unsigned order.
+    /// So `b` gives a bound of each kind, one of which does nothing. If `b` is fixed, so are they.
+    pub(super) fn extreme(&mut self, lane: Lane, [a, b]: [Vector; 2], greater: bool) -> Vector {
+        let sign = if lane == Word { 1 << 31 } else { 0x8000_8000 };
+        let (ops, idle) = match greater {
+            true => ([Binary::Max(lane), Binary::UnsignedMin(lane)], [sign, u32::MAX]),
+            false => ([Binary::Min(lane), Binary::UnsignedMax(lane)], [!sign, 0]),
+        };
+        let (zero, idle) = (self.constant(0), idle.map(|word| self.constant(word)));
+        let signed = self.blend(Test::Less(lane), [b, zero, idle[0], b]);
+        let unsigned = self.blend(Test::Less(lane), [b, zero, b, idle[1]]);
+        let bounded = self.binary(ops[0], a, signed);
+        self.binary(ops[1], bounded, unsigned)
     }
 
-    fn float(&mut self, op: Binary, a: Vector, b: Vector) -> Vector {
-        let (a, b) = (self.flushed(a), self.flushed(b));
-        let result = self.binary(op, a, b);
-        let (nan, number) = (self.constant(ipujit_isa::op::FLOAT_NAN), self.flushed(result));
-        self.add(Node::Blend(Test::Unordered, [result, result, nan, number]))
+    /// As for [`Graph::extreme`], none is a NaN.
+    pub(super) fn clamp(&mut self, lane: Lane, [a, low, high]: [Vector; 3]) -> Vector {
+        let raised = self.extreme(lane, [a, low], true);
+        self.extreme(lane, [raised, high], false)
     }
 }

@@ -2,11 +2,9 @@
 #![allow(unsafe_code)]
 
 use super::super::Scalar;
-use super::graph::Lanes;
-use super::{Entry, Graph, Source, is_available};
+use super::{Array, Entry, Graph, MAX_STEP, Source, compile, is_available};
 use crate::engine::Executable;
-use cranelift_codegen::{ir::Signature, settings};
-use cranelift_module::Module;
+use cranelift_codegen::settings;
 use ipujit_isa::op::Op;
 use ipujit_isa::{Cpu, CpuLevel, Ty};
 
@@ -16,6 +14,20 @@ const WORDS: [u32; 16] = [
     0, 1, 31, 33, 0x7F_FFFF, 0x80_0000, 0x80_0001, 0x3F00_0000, 0x3F7F_FFFF, 0x7F7F_FFFF,
     0x7F80_0000, 0x7FA0_1234, 0x8000_0000, 0x8080_0000, 0xFF80_0000, u32::MAX,
 ];
+/// Pairs of halves that are finite, so that a hopeful loop keeps going unless they overflow.
+#[rustfmt::skip]
+const FINITE: [u32; 16] = [
+    0x0000_8000, 0x8000_0000, 0x0001_8001, 0x03FF_0400, 0x3C00_BC00, 0x3C01_3BFF, 0xBC00_3C00,
+    0x5BFF_DBFF, 0x1234_9234, 0x8400_83FF, 0x4200_4200, 0xC200_C201, 0x3555_2AAB, 0x1000_0C01,
+    0x477F_EFFF, 0x3880_0000,
+];
+/// The largest halves, infinities and NaNs.
+#[rustfmt::skip]
+const EXTREME: [u32; 16] = [
+    0x7BFF_FBFF, 0x7C00_FC00, 0xFC00_7C00, 0x7C01_3C00, 0x3C00_FE00, 0x7ECE_7ECE, 0x7BFF_4C00,
+    0x0000_7C00, 0x7C00_8000, 0x477F_F000, 0xC77F_F000, 0x4780_0000, 0xFBFF_CC00, 0x4000_7800,
+    0x3C00_BC00, 0,
+];
 const ROUNDS: usize = WORDS.len() * WORDS.len();
 
 fn cpus() -> impl Iterator<Item = Cpu> {
@@ -24,35 +36,41 @@ fn cpus() -> impl Iterator<Item = Cpu> {
 }
 
 /// The first two arguments go through every pair of words, in each half of a pair.
-fn argument(index: usize, round: usize, ty: Ty) -> u64 {
-    let at = [round, round / WORDS.len(), round + round / WORDS.len()][index];
-    let [low, high] = [at, at + 3 + index].map(|at| u64::from(WORDS[at % WORDS.len()]));
+fn argument(words: &[u32; 16], index: usize, round: usize, ty: Ty) -> u64 {
+    let at = [round, round / words.len(), round + round / words.len()][index];
+    let [low, high] = [at, at + 3 + index].map(|at| u64::from(words[at % words.len()]));
     (low | high << 32) & ty.mask()
 }
 
-/// The value that a kernel gives in each round.
-fn run(
-    mut graph: Graph,
-    result: Lanes,
-    ty: Ty,
-    arrays: &mut [Vec<u8>],
-    inputs: &[u64],
-) -> Vec<u64> {
-    graph.output(result, None);
-    let code = graph.finish().expect("it needs few registers");
+type Kernel = (Executable, usize);
+
+fn kernel(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Kernel {
     let flags = settings::Flags::new(settings::builder());
     let isa = cranelift_native::builder().unwrap().finish(flags).unwrap();
-    let code = Executable::new(&isa, "fused", &Signature::new(isa.default_call_conv()), |m, id| {
-        Ok(m.define_function_bytes(id, 64, &code, &[])?)
-    });
-    let (code, mut workspace, mut out) = (code.unwrap(), arrays.concat(), vec![0u8; 8 * ROUNDS]);
-    let streams: Vec<_> = arrays.iter_mut().map(|array| array.as_mut_ptr()).collect();
-    // SAFETY: the code is for this CPU, and each array has room for a pair in each round.
+    let fused = compile(cpu, describe);
+    (Executable::of_bytes(&isa, "fused", &fused.code).unwrap(), fused.scratch)
+}
+
+/// Runs a kernel whose stream 0 is its output, and whose others are these, and gives the output.
+fn run((code, scratch): &Kernel, streams: &[Vec<u8>], inputs: &[u64]) -> Vec<u8> {
+    let (mut out, mut scratch) = (vec![0; MAX_STEP as usize * ROUNDS], vec![0u8; *scratch]);
+    let read = streams.iter().map(|stream| stream.as_ptr().cast_mut());
+    let pointers: Vec<_> = [out.as_mut_ptr()].into_iter().chain(read).collect();
+    // SAFETY: the code is for this CPU, uses no workspace, and each stream has every round.
     unsafe {
         let entry = std::mem::transmute::<*const u8, Entry>(code.address());
-        entry(workspace.as_mut_ptr(), inputs.as_ptr(), streams.as_ptr(), out.as_mut_ptr(), ROUNDS);
+        let workspace = std::ptr::null_mut();
+        entry(workspace, inputs.as_ptr(), pointers.as_ptr(), scratch.as_mut_ptr(), ROUNDS);
     }
-    out.chunks(ty.bytes()).take(ROUNDS).map(little_endian).collect()
+    out
+}
+
+fn items(stream: usize, offset: u32, bytes: usize, step: usize) -> Source {
+    Source::Items { array: Array::Stream(stream), offset, bytes: bytes as u32, step: step as u32 }
+}
+
+fn to_bytes(column: &[u64], ty: Ty) -> Vec<u8> {
+    column.iter().flat_map(|value| value.to_le_bytes().into_iter().take(ty.bytes())).collect()
 }
 
 fn little_endian(bytes: &[u8]) -> u64 {
@@ -69,47 +87,49 @@ enum Form {
     Constant,
 }
 
-fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], fixed_round: usize) {
-    let (mut graph, mut lanes, mut inputs) = (Graph::new(cpu), Vec::new(), Vec::new());
-    let (mut arrays, mut columns) = (Vec::new(), Vec::new());
-    for (index, &form) in forms.iter().enumerate() {
-        let ty = op.signature().arg_ty(index, ty).unwrap();
-        let mut column: Vec<_> = (0..ROUNDS).map(|round| argument(index, round, ty)).collect();
-        let mut bytes: Vec<_> =
-            column.iter().flat_map(|v| v.to_le_bytes().into_iter().take(ty.bytes())).collect();
-        bytes.resize(8 * ROUNDS, 0);
-        let fixed = column[fixed_round];
-        let array = graph.source(Source::Array(8 * ROUNDS * index), ty);
-        lanes.push(match form {
-            Form::Array => array,
-            Form::Computed if ty == Ty::I64 => {
-                let words = [Op::Low, Op::High].map(|word| graph.apply(word, &[array]));
-                graph.apply(Op::Pack, &words)
+fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_round: usize) {
+    let ty_of = |index| op.signature().arg_ty(index, ty).unwrap();
+    let column = |i| (0..ROUNDS).map(|round| argument(words, i, round, ty_of(i))).collect();
+    let columns: Vec<Vec<_>> = (0..forms.len()).map(column).collect();
+    let inputs: Vec<_> = columns.iter().map(|column| column[fixed_round]).collect();
+    let kernel = kernel(cpu, |graph| {
+        let argument = |(index, form): (usize, &Form)| {
+            let ty = ty_of(index);
+            let array = graph.source(items(1 + index, 0, ty.bytes(), ty.bytes()));
+            match form {
+                Form::Array => array,
+                Form::Computed if ty == Ty::I64 => {
+                    let words = [Op::Low, Op::High].map(|word| graph.apply(word, &[&array]));
+                    graph.apply(Op::Pack, &words.each_ref())
+                }
+                Form::Computed => {
+                    let limit = graph.source(Source::Fixed(Scalar::Constant(1 << 24), ty));
+                    graph.apply(Op::Ult, &[&array, &limit])
+                }
+                Form::Input => graph.source(Source::Fixed(Scalar::Input(index), ty)),
+                Form::Constant => graph.source(Source::Fixed(Scalar::Constant(inputs[index]), ty)),
             }
-            Form::Computed => {
-                column.iter_mut().for_each(|word| *word = u64::from(*word < 1 << 24));
-                let limit = graph.source(Source::Fixed(Scalar::Constant(1 << 24)), ty);
-                graph.apply(Op::Ult, &[array, limit])
+        };
+        let args: Vec<_> = forms.iter().enumerate().map(argument).collect();
+        let result = graph.apply(op, &args.iter().collect::<Vec<_>>());
+        graph.store(Array::Stream(0), &[&result]);
+    });
+    let streams: Vec<_> = columns.iter().zip(0..).map(|(it, i)| to_bytes(it, ty_of(i))).collect();
+    for (round, found) in (0..ROUNDS).zip(run(&kernel, &streams, &inputs).chunks(ty.bytes())) {
+        let args = [0, 1, 2].map(|index| match forms.get(index) {
+            None => 0,
+            Some(Form::Input | Form::Constant) => inputs[index],
+            Some(Form::Computed) if ty_of(index) == Ty::I32 => {
+                (columns[index][round] < 1 << 24).into()
             }
-            Form::Input | Form::Constant => {
-                column.fill(fixed);
-                let scalar = if form == Form::Input {
-                    Scalar::Input(index)
-                } else {
-                    Scalar::Constant(fixed)
-                };
-                graph.source(Source::Fixed(scalar), ty)
-            }
+            _ => columns[index][round],
         });
-        inputs.push(fixed);
-        arrays.push(bytes);
-        columns.push(column);
-    }
-    let result = graph.apply(op, &lanes);
-    for (round, found) in run(graph, result, ty, &mut arrays, &inputs).into_iter().enumerate() {
-        let args = [0, 1, 2].map(|index| columns.get(index).map_or(0, |column| column[round]));
         let expected = Cpu::BASELINE.evaluator().evaluate(op, ty, args);
-        assert_eq!(found, expected, "{op:?} {ty} of {args:x?} as {forms:?} on {cpu:?}");
+        assert_eq!(
+            little_endian(found),
+            expected,
+            "{op:?} {ty} of {args:x?} as {forms:?} on {cpu:?}"
+        );
     }
 }
 
@@ -125,30 +145,84 @@ fn every_operation_equals_its_helper() {
         let arity = op.signature().args.len();
         for choice in 0..1 << (2 * arity) {
             let forms: Vec<_> = (0..arity).map(|index| FORMS[choice >> (2 * index) & 3]).collect();
-            if forms.contains(&Form::Array) || forms.contains(&Form::Computed) {
-                for (cpu, round) in cpus().flat_map(|cpu| [0x22, 0x33, 0xC7].map(|r| (cpu, r))) {
-                    compare(cpu, op, ty, &forms, round);
-                }
+            if !forms.contains(&Form::Array) && !forms.contains(&Form::Computed) {
+                continue;
             }
+            let cases = [(WORDS, 0), (WORDS, 0x33), (WORDS, 0xC7), (FINITE, 0x54), (EXTREME, 0x21)];
+            for (cpu, (words, round)) in cpus().flat_map(|cpu| cases.map(|case| (cpu, case))) {
+                compare(cpu, op, ty, &forms, &words, round);
+            }
+        }
+    }
+}
+
+/// One special value in otherwise tame data must be noticed, however a chain goes on to hide it.
+#[test]
+#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
+fn chains_of_operations_equal_their_helpers() {
+    let rng = &mut fastrand::Rng::with_seed(1);
+    let takes = |&op: &Op| {
+        let signature = op.signature();
+        Graph::supports(op)
+            && signature.lanes(Ty::I32) > 0
+            && signature.gives(Ty::I32)
+            && op.keeps_lanes_of(4)
+    };
+    let all: Vec<_> = Op::ALL.iter().copied().filter(takes).collect();
+    let on_halves: Vec<_> = all.iter().copied().filter(|op| op.keeps_lanes_of(2)).collect();
+    for (case, cpu) in (0..600).flat_map(|case| cpus().map(move |cpu| (case, cpu))) {
+        // The long ones need more registers than there are.
+        let (ops, length) = [(&on_halves, 3), (&on_halves, 8), (&all, 5), (&all, 90)][case % 4];
+        let mut link = |known| (ops[rng.usize(..ops.len())], [(); 3].map(|()| rng.usize(..known)));
+        let chain: Vec<_> = (3..3 + length).map(&mut link).collect();
+        let kernel = kernel(cpu, |graph| {
+            let sources =
+                [items(1, 0, 4, 4), items(2, 0, 4, 4), Source::Fixed(Scalar::Input(0), Ty::I32)];
+            let mut values = sources.map(|source| graph.source(source)).to_vec();
+            for (op, args) in &chain {
+                let args = &args.map(|arg| &values[arg])[..op.signature().args.len()];
+                values.push(graph.apply(*op, args));
+            }
+            let last: Vec<_> = values.iter().rev().take(if length > 16 { 16 } else { 1 }).collect();
+            graph.store(Array::Stream(0), &last);
+        });
+        let mut tame = || u64::from(rng.u32(..) & 0xBFFF_BFFF);
+        let (fixed, mut columns) = (tame(), [(); 2].map(|()| [(); ROUNDS].map(|()| tame())));
+        columns[rng.usize(..2)][rng.usize(ROUNDS / 2..ROUNDS)] = EXTREME[rng.usize(..16)].into();
+        let out = run(&kernel, &columns.map(|column| to_bytes(&column, Ty::I32)), &[fixed]);
+        for (round, found) in (0..ROUNDS).zip(out.chunks(if length > 16 { 64 } else { 4 })) {
+            let mut values = vec![columns[0][round], columns[1][round], fixed];
+            for &(op, args) in &chain {
+                let args = args.map(|arg| values[arg]);
+                values.push(Cpu::BASELINE.evaluator().evaluate(op, Ty::I32, args));
+            }
+            values.reverse();
+            let expected = to_bytes(&values[..found.len() / 4], Ty::I32);
+            assert_eq!(found, expected, "{chain:?} in round {round} on {cpu:?}");
         }
     }
 }
 
 #[test]
 #[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
-fn streams_are_read_at_every_width_and_step() {
-    let mut rng = fastrand::Rng::with_seed(1);
-    let memory: Vec<_> = (0..8 * ROUNDS).map(|_| rng.u8(..)).collect();
-    let shapes = [1, 2, 4, 8].into_iter().flat_map(|bytes| [1, 2, 4, 8].map(|step| (bytes, step)));
-    for (bytes, step) in shapes.filter(|(bytes, step)| bytes <= step) {
-        let ty = if bytes == 8 { Ty::I64 } else { Ty::I32 };
-        let items = memory.chunks(step as usize).take(ROUNDS);
-        let expected: Vec<_> = items.map(|item| little_endian(&item[..bytes as usize])).collect();
-        for cpu in cpus() {
-            let mut graph = Graph::new(cpu);
-            let items = graph.source(Source::Stream { access: 0, bytes, step }, ty);
-            let found = run(graph, items, ty, &mut [memory.clone()], &[]);
-            assert_eq!(found, expected, "{bytes} bytes in each {step} on {cpu:?}");
-        }
+fn streams_are_read_and_written_at_every_width_and_step() {
+    let mut memory = vec![0; MAX_STEP as usize * (ROUNDS + 2)];
+    fastrand::Rng::with_seed(1).fill(&mut memory);
+    let steps = |bytes: usize| (0..=MAX_STEP.ilog2()).map(move |power| (bytes, 1 << power));
+    let shapes = [1, 2, 4, 8].into_iter().flat_map(steps).filter(|(bytes, step)| bytes <= step);
+    for ((bytes, step), cpu) in shapes.flat_map(|shape| cpus().map(move |cpu| (shape, cpu))) {
+        // The items come out in reverse, and the first of them is from the next round.
+        let offsets = || (0..(step / bytes).min(16)).map(|item| step - item * bytes);
+        let kernel = kernel(cpu, |graph| {
+            let read = |offset| graph.source(items(1, offset as u32, bytes, step));
+            let values: Vec<_> = offsets().map(read).collect();
+            graph.store(Array::Stream(0), &values.iter().collect::<Vec<_>>());
+        });
+        let item = |at: usize| little_endian(&memory[at..at + bytes]);
+        let round = |round: usize| offsets().map(move |offset| item(round * step + offset));
+        let expected: Vec<_> = (0..ROUNDS).flat_map(round).collect();
+        let expected = to_bytes(&expected, if bytes == 8 { Ty::I64 } else { Ty::I32 });
+        let found = run(&kernel, std::slice::from_ref(&memory), &[]);
+        assert_eq!(found[..expected.len()], expected, "{bytes} bytes in each {step} on {cpu:?}");
     }
 }

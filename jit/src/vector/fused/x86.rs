@@ -1,70 +1,64 @@
-//! Registers and machine code for a fused kernel.
+//! Machine code for a fused kernel. `rax` counts the rounds, and `r9` and `r10` form addresses.
 
-use super::graph::{Array, Node, Span, Vector};
+use super::Fused;
+use super::node::Lane::{Half, Word};
+use super::node::{Array, Binary, Body, Node, Shift, Span, Ternary, Test, Unary};
+use super::registers::{self, Action};
 use iced_x86::Code::*;
-use iced_x86::Register::{self, K1, R8, R9, RAX, RCX, RDI, RDX, RIP, RSI};
+use iced_x86::Register::{self, K1, R8, R9, R10, RAX, RCX, RDI, RDX, RIP, RSI};
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand};
 use ipujit_isa::Ty;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Shift {
-    Left,
-    Right,
-    Signed,
-}
+/// An instruction for AVX2, and for AVX-512.
+type Codes = [Code; 2];
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Min,
-    Max,
-    And,
-    /// The complement of the first, AND the second.
-    NotAnd,
-    Or,
-    Xor,
-    /// By a count for each word, which is below 32.
-    Shift(Shift),
-    FloatAdd,
-    FloatSub,
-    FloatMul,
-    /// The words of the second that the first gives the indices of.
-    Permute,
-    // These four work within each 128 bits.
-    EvenWords,
-    OddWords,
-    InterleaveLow,
-    InterleaveHigh,
-}
+const LOAD: Codes = [VEX_Vmovdqu_ymm_ymmm256, EVEX_Vmovdqu32_zmm_k1z_zmmm512];
+const STORE: Codes = [VEX_Vmovdqu_ymmm256_ymm, EVEX_Vmovdqu32_zmmm512_k1z_zmm];
+const EXTEND_BYTES: Codes = [VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128];
+const EXTEND_HALVES: Codes = [VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256];
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Test {
-    Equal,
-    /// Unsigned.
-    Below,
-    Less,
-    /// They have no bit in common.
-    Disjoint,
-    /// One is a NaN.
-    Unordered,
-}
-
-/// The immediates of comparisons.
+/// The immediate of an integer comparison.
 const LESS: u32 = 1;
-const UNORDERED: u32 = 3;
+/// The immediate of a conversion that rounds to nearest-even.
+const NEAREST: u32 = 0;
+/// The bytes of a literal, and of a slot of scratch.
+const SLOT: usize = 64;
+
+impl Unary {
+    #[rustfmt::skip]
+    fn codes(self) -> Codes {
+        match self {
+            Unary::Shift(Shift::Left, _) => [VEX_Vpslld_ymm_ymm_imm8, EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8],
+            Unary::Shift(Shift::Right, _) => [VEX_Vpsrld_ymm_ymm_imm8, EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8],
+            Unary::Shift(Shift::Signed, _) => [VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8],
+            Unary::Sqrt => [VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er],
+            Unary::FloatFromInt => [VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er],
+            Unary::Upper => [VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8],
+            Unary::Widen => [VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae],
+            Unary::ZeroExtend => EXTEND_HALVES,
+            Unary::Narrow => [VEX_Vcvtps2ph_xmmm128_ymm_imm8, EVEX_Vcvtps2ph_ymmm256_k1z_zmm_imm8_sae],
+            Unary::SwapMiddle => [VEX_Vpermq_ymm_ymmm256_imm8, INVALID],
+        }
+    }
+}
 
 impl Binary {
-    /// The instruction for AVX2 and for AVX-512.
     #[rustfmt::skip]
-    fn codes(self) -> [Code; 2] {
+    fn codes(self) -> Codes {
         match self {
             Binary::Add => [VEX_Vpaddd_ymm_ymm_ymmm256, EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32],
-            Binary::Sub => [VEX_Vpsubd_ymm_ymm_ymmm256, EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32],
+            Binary::Sub(Half) => [VEX_Vpsubw_ymm_ymm_ymmm256, EVEX_Vpsubw_zmm_k1z_zmm_zmmm512],
+            Binary::Sub(Word) => [VEX_Vpsubd_ymm_ymm_ymmm256, EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32],
+            Binary::Excess => [VEX_Vpsubusw_ymm_ymm_ymmm256, EVEX_Vpsubusw_zmm_k1z_zmm_zmmm512],
             Binary::Mul => [VEX_Vpmulld_ymm_ymm_ymmm256, EVEX_Vpmulld_zmm_k1z_zmm_zmmm512b32],
-            Binary::Min => [VEX_Vpminsd_ymm_ymm_ymmm256, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32],
-            Binary::Max => [VEX_Vpmaxsd_ymm_ymm_ymmm256, EVEX_Vpmaxsd_zmm_k1z_zmm_zmmm512b32],
+            Binary::Min(Half) => [VEX_Vpminsw_ymm_ymm_ymmm256, EVEX_Vpminsw_zmm_k1z_zmm_zmmm512],
+            Binary::Min(Word) => [VEX_Vpminsd_ymm_ymm_ymmm256, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32],
+            Binary::Max(Half) => [VEX_Vpmaxsw_ymm_ymm_ymmm256, EVEX_Vpmaxsw_zmm_k1z_zmm_zmmm512],
+            Binary::Max(Word) => [VEX_Vpmaxsd_ymm_ymm_ymmm256, EVEX_Vpmaxsd_zmm_k1z_zmm_zmmm512b32],
+            Binary::UnsignedMin(Half) => [VEX_Vpminuw_ymm_ymm_ymmm256, EVEX_Vpminuw_zmm_k1z_zmm_zmmm512],
+            Binary::UnsignedMin(Word) => [VEX_Vpminud_ymm_ymm_ymmm256, EVEX_Vpminud_zmm_k1z_zmm_zmmm512b32],
+            Binary::UnsignedMax(Half) => [VEX_Vpmaxuw_ymm_ymm_ymmm256, EVEX_Vpmaxuw_zmm_k1z_zmm_zmmm512],
+            Binary::UnsignedMax(Word) => [VEX_Vpmaxud_ymm_ymm_ymmm256, EVEX_Vpmaxud_zmm_k1z_zmm_zmmm512b32],
             Binary::And => [VEX_Vpand_ymm_ymm_ymmm256, EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32],
             Binary::NotAnd => [VEX_Vpandn_ymm_ymm_ymmm256, EVEX_Vpandnd_zmm_k1z_zmm_zmmm512b32],
             Binary::Or => [VEX_Vpor_ymm_ymm_ymmm256, EVEX_Vpord_zmm_k1z_zmm_zmmm512b32],
@@ -75,292 +69,267 @@ impl Binary {
             Binary::FloatAdd => [VEX_Vaddps_ymm_ymm_ymmm256, EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er],
             Binary::FloatSub => [VEX_Vsubps_ymm_ymm_ymmm256, EVEX_Vsubps_zmm_k1z_zmm_zmmm512b32_er],
             Binary::FloatMul => [VEX_Vmulps_ymm_ymm_ymmm256, EVEX_Vmulps_zmm_k1z_zmm_zmmm512b32_er],
-            Binary::Permute => [VEX_Vpermd_ymm_ymm_ymmm256, EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32],
-            Binary::EvenWords | Binary::OddWords => [VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8],
-            Binary::InterleaveLow => [VEX_Vpunpckldq_ymm_ymm_ymmm256, EVEX_Vpunpckldq_zmm_k1z_zmm_zmmm512b32],
-            Binary::InterleaveHigh => [VEX_Vpunpckhdq_ymm_ymm_ymmm256, EVEX_Vpunpckhdq_zmm_k1z_zmm_zmmm512b32],
+            Binary::FloatDiv => [VEX_Vdivps_ymm_ymm_ymmm256, EVEX_Vdivps_zmm_k1z_zmm_zmmm512b32_er],
+            Binary::Join => [VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8],
+            Binary::DealWords(_) => [VEX_Vshufps_ymm_ymm_ymmm256_imm8, INVALID],
+            Binary::InterleaveWords(false) => [VEX_Vpunpckldq_ymm_ymm_ymmm256, INVALID],
+            Binary::InterleaveWords(true) => [VEX_Vpunpckhdq_ymm_ymm_ymmm256, INVALID],
+            Binary::InterleavePairs(false) => [VEX_Vpunpcklqdq_ymm_ymm_ymmm256, INVALID],
+            Binary::InterleavePairs(true) => [VEX_Vpunpckhqdq_ymm_ymm_ymmm256, INVALID],
         }
     }
 }
 
-impl Node {
-    fn operands(&self) -> Vec<Vector> {
-        match *self {
-            Node::Load(_) | Node::Input(..) | Node::Literal(_) => Vec::new(),
-            Node::Store(_, a) | Node::Shift(_, a, _) => vec![a],
-            Node::Binary(_, a, b) => vec![a, b],
-            Node::Blend(_, four) => four.into(),
+impl Test {
+    /// AVX2 has no unsigned comparison and no test of bits, so those are made from equality.
+    #[rustfmt::skip]
+    fn codes(self) -> Codes {
+        match self {
+            Test::Equal(Half) => [VEX_Vpcmpeqw_ymm_ymm_ymmm256, EVEX_Vpcmpeqw_kr_k1_zmm_zmmm512],
+            Test::Equal(Word) => [VEX_Vpcmpeqd_ymm_ymm_ymmm256, EVEX_Vpcmpeqd_kr_k1_zmm_zmmm512b32],
+            Test::Less(Half) => [VEX_Vpcmpgtw_ymm_ymm_ymmm256, EVEX_Vpcmpgtw_kr_k1_zmm_zmmm512],
+            Test::Less(Word) => [VEX_Vpcmpgtd_ymm_ymm_ymmm256, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32],
+            Test::Below(Half) => [VEX_Vpcmpeqw_ymm_ymm_ymmm256, EVEX_Vpcmpuw_kr_k1_zmm_zmmm512_imm8],
+            Test::Below(Word) => [VEX_Vpcmpeqd_ymm_ymm_ymmm256, EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8],
+            Test::Disjoint(Half) => [VEX_Vpcmpeqw_ymm_ymm_ymmm256, EVEX_Vptestnmw_kr_k1_zmm_zmmm512],
+            Test::Disjoint(Word) => [VEX_Vpcmpeqd_ymm_ymm_ymmm256, EVEX_Vptestnmd_kr_k1_zmm_zmmm512b32],
+            Test::Float(_) => [VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae],
         }
     }
 
-    fn is_fixed(&self) -> bool {
-        matches!(self, Node::Input(..) | Node::Literal(_))
-    }
-}
-
-/// The code for vectors of `width` words, unless it needs too many registers.
-pub fn emit(nodes: &[Node], width: usize) -> Option<Vec<u8>> {
-    let mut last_use = vec![None; nodes.len()];
-    for (index, node) in nodes.iter().enumerate().rev() {
-        if matches!(node, Node::Store(..)) {
-            last_use[index] = Some(index);
-        }
-        for operand in
-            node.operands().into_iter().filter(|_| last_use[index].is_some()).collect::<Vec<_>>()
-        {
-            last_use[operand].get_or_insert(index);
+    #[rustfmt::skip]
+    fn blend_codes(self) -> Codes {
+        match self {
+            Test::Equal(Half) | Test::Less(Half) | Test::Below(Half) | Test::Disjoint(Half) => {
+                [VEX_Vpblendvb_ymm_ymm_ymmm256_ymm, EVEX_Vpblendmw_zmm_k1z_zmm_zmmm512]
+            }
+            _ => [VEX_Vblendvps_ymm_ymm_ymmm256_ymm, EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32],
         }
     }
-    // Fixed values stay in the registers that the loop does not need. The rest are loaded at each use.
-    let attempt = |resident| {
-        let (encoder, literals, registers) =
-            (Encoder::new(64), Vec::new(), vec![None; nodes.len()]);
-        let free = (0..if width == 16 { 32 } else { 16 }).collect();
-        let mut emitter = Emitter {
-            nodes,
-            last_use: &last_use,
-            width,
-            encoder,
-            at: 0,
-            literals,
-            registers,
-            free,
-            spare: usize::MAX,
-        };
-        emitter.kernel(resident).ok().map(|()| emitter)
-    };
-    let spare = attempt(0)?.spare;
-    attempt(spare).map(Emitter::finish)
 }
 
-enum Failure {
-    OutOfRegisters,
-    Encoding,
+/// A kernel of these loops, for vectors of `width` words. Each bails out to the next.
+pub fn emit<'a>(width: usize, loops: impl Iterator<Item = &'a Body>) -> Fused {
+    let (literals, patches, bails, formed) = Default::default();
+    let (encoder, is_wide) = (Encoder::new(64), width == 16);
+    let mut emitter = Emitter { is_wide, encoder, at: 0, literals, patches, bails, formed };
+    emitter.put(Instruction::with2(Xor_r64_rm64, RAX, RAX));
+    let slots = loops.map(|body| emitter.whole_loop(body)).max();
+    Fused { scratch: SLOT * slots.unwrap_or(0), code: emitter.finish() }
 }
 
-impl From<IcedError> for Failure {
-    fn from(_: IcedError) -> Failure {
-        Failure::Encoding
-    }
-}
-
-type Outcome<T = ()> = Result<T, Failure>;
-
-struct Emitter<'a> {
-    nodes: &'a [Node],
-    last_use: &'a [Option<usize>],
-    width: usize,
+struct Emitter {
+    is_wide: bool,
     encoder: Encoder,
     /// The length of the code so far.
-    at: u64,
+    at: usize,
     /// Each use of a literal: the end of its instruction, and its words.
     literals: Vec<(usize, [u32; 16])>,
-    registers: Vec<Option<u32>>,
-    free: Vec<u32>,
-    /// The fewest registers that have been free.
-    spare: usize,
+    /// The end of each instruction whose last four bytes are a distance, and the place that it means.
+    patches: Vec<(usize, usize)>,
+    /// The ends of the jumps to the next loop.
+    bails: Vec<usize>,
+    /// The access whose pointer is in `r9`, and the step by which `r10` is a multiple of `rax`.
+    formed: (Option<usize>, Option<u32>),
 }
 
-impl Emitter<'_> {
+impl Emitter {
     fn pick<T: Copy>(&self, by_width: [T; 2]) -> T {
-        by_width[usize::from(self.width == 16)]
+        by_width[usize::from(self.is_wide)]
     }
 
-    fn register(&self, number: u32) -> Register {
+    fn whole(&self, number: registers::Register) -> Register {
         self.pick([Register::YMM0, Register::ZMM0]) + number
     }
 
-    fn put(&mut self, instruction: Result<Instruction, IcedError>) -> Outcome {
-        self.at += self.encoder.encode(&instruction?, self.at)? as u64;
-        Ok(())
+    /// The lower half of a register.
+    fn short(&self, whole: Register) -> Register {
+        self.pick([Register::XMM0, Register::YMM0]) + (whole as u32 - self.whole(0) as u32)
     }
 
-    fn allocate(&mut self) -> Outcome<u32> {
-        let number = self.free.pop().ok_or(Failure::OutOfRegisters)?;
-        self.spare = self.spare.min(self.free.len());
-        Ok(number)
+    fn put(&mut self, instruction: Result<Instruction, IcedError>) {
+        let length = instruction.and_then(|it| self.encoder.encode(&it, self.at as u64));
+        self.at += length.expect("the operands suit the instruction");
     }
 
     /// The code, and then its literals.
     fn finish(mut self) -> Vec<u8> {
         let mut code = self.encoder.take_buffer();
-        code.resize(code.len().next_multiple_of(64), 0);
-        let (start, mut pool) = (code.len(), Vec::new());
+        code.resize(code.len().next_multiple_of(SLOT), 0);
+        let mut pool = Vec::new();
         for (end, words) in self.literals {
             let index = pool.iter().position(|known| *known == words).unwrap_or(pool.len());
             pool.extend((index == pool.len()).then_some(words));
-            let distance = (start + 64 * index - end) as u32;
-            code[end - 4..end].copy_from_slice(&distance.to_le_bytes());
+            self.patches.push((end, code.len() + SLOT * index));
+        }
+        for (end, target) in self.patches {
+            code[end - 4..end].copy_from_slice(&((target - end) as u32).to_le_bytes());
         }
         code.extend(pool.iter().flatten().flat_map(|word| word.to_le_bytes()));
         code
     }
 
-    fn kernel(&mut self, resident: usize) -> Outcome {
-        let is_live = |&index: &usize| self.last_use[index].is_some();
-        let (fixed, body): (Vec<_>, Vec<_>) =
-            (0..self.nodes.len()).filter(is_live).partition(|&index| self.nodes[index].is_fixed());
-        for index in fixed.into_iter().take(resident) {
-            self.registers[index] = Some(self.load(index)?);
-        }
-        self.put(Instruction::with2(Xor_r64_rm64, RAX, RAX))?;
-        let top = self.at;
-        // A load waits until its first use, so that it holds a register for less time.
-        for index in body
-            .into_iter()
-            .filter(|&index| !matches!(self.nodes[index], Node::Load(_)))
-            .collect::<Vec<_>>()
-        {
-            self.node(index)?;
-        }
-        self.put(Instruction::with2(Add_rm64_imm8, RAX, self.width as i32))?;
-        self.put(Instruction::with2(Cmp_r64_rm64, RAX, R8))?;
-        self.put(Instruction::with_branch(Jb_rel32_64, top))?;
-        self.put(Ok(Instruction::with(VEX_Vzeroupper)))?;
-        self.put(Ok(Instruction::with(Retnq)))
+    /// Returns how many slots of scratch it needs.
+    fn whole_loop(&mut self, body: &Body) -> usize {
+        let allocation = registers::allocate(body, self.pick([16, 32]));
+        self.patches.extend(self.bails.drain(..).map(|end| (end, self.at)));
+        allocation.before.iter().for_each(|action| self.action(action));
+        let top = self.at as u64;
+        self.formed = (None, None);
+        allocation.each_turn.iter().for_each(|action| self.action(action));
+        self.put(Instruction::with2(Add_rm64_imm8, RAX, body.rounds as i32));
+        self.put(Instruction::with2(Cmp_r64_rm64, RAX, R8));
+        self.put(Instruction::with_branch(Jb_rel32_64, top));
+        self.put(Ok(Instruction::with(VEX_Vzeroupper)));
+        self.put(Ok(Instruction::with(Retnq)));
+        allocation.slots
     }
 
-    fn address(&mut self, span: Span) -> Outcome<MemoryOperand> {
-        let (base, offset) = match span.array {
-            Array::Workspace(offset) => (RDI, offset),
-            Array::Out => (RCX, 0),
+    fn action(&mut self, action: &Action) {
+        let scratch = |slot: usize| MemoryOperand::with_base_displ(RCX, (SLOT * slot) as i64);
+        match *action {
+            Action::Spill(from, slot) => {
+                self.put(Instruction::with2(self.pick(STORE), scratch(slot), self.whole(from)));
+            }
+            Action::Reload(to, slot) => self.load(LOAD, self.whole(to), scratch(slot)),
+            Action::Compute(node, out, ref args) => {
+                let args = [0, 1, 2, 3].map(|index| self.whole(*args.get(index).unwrap_or(&out)));
+                self.node(node, self.whole(out), args);
+            }
+        }
+    }
+
+    fn address(&mut self, Span { array, step, offset }: Span) -> MemoryOperand {
+        let (base, start) = match array {
+            Array::Workspace(start) => (RDI, start as i64),
             Array::Stream(access) => {
-                let pointer = MemoryOperand::with_base_displ(RDX, 8 * access as i64);
-                self.put(Instruction::with2(Mov_r64_rm64, R9, pointer))?;
+                if self.formed.0.replace(access) != Some(access) {
+                    let pointer = MemoryOperand::with_base_displ(RDX, 8 * access as i64);
+                    self.put(Instruction::with2(Mov_r64_rm64, R9, pointer));
+                }
                 (R9, 0)
             }
         };
-        let offset = (offset + 4 * self.width * span.vector as usize) as i64;
-        Ok(MemoryOperand::with_base_index_scale_displ_size(base, RAX, span.step, offset, 1))
+        // An address can scale by no more than this.
+        let (index, scale) = if step <= 8 { (RAX, step) } else { (R10, 1) };
+        if index == R10 && self.formed.1.replace(step) != Some(step) {
+            self.put(Instruction::with3(Imul_r64_rm64_imm32, R10, RAX, step as i32));
+        }
+        let offset = start + i64::from(offset);
+        MemoryOperand::with_base_index_scale_displ_size(base, index, scale, offset, 1)
     }
 
-    /// Brings a load or a fixed value into a new register.
-    fn load(&mut self, index: Vector) -> Outcome<u32> {
-        const WHOLE: [Code; 2] = [VEX_Vmovdqu_ymm_ymmm256, EVEX_Vmovdqu32_zmm_k1z_zmmm512];
-        let (codes, from) = match self.nodes[index] {
+    fn load(&mut self, codes: Codes, out: Register, from: MemoryOperand) {
+        self.put(Instruction::with2(self.pick(codes), out, from));
+    }
+
+    fn node(&mut self, node: Node, out: Register, args @ [a, b, c, _]: [Register; 4]) {
+        match node {
             Node::Load(span) => {
-                let codes = match span.step {
-                    1 => [VEX_Vpmovzxbd_ymm_xmmm64, EVEX_Vpmovzxbd_zmm_k1z_xmmm128],
-                    2 => [VEX_Vpmovzxwd_ymm_xmmm128, EVEX_Vpmovzxwd_zmm_k1z_ymmm256],
-                    _ => WHOLE,
-                };
-                (codes, self.address(span)?)
+                let codes = [EXTEND_BYTES, EXTEND_HALVES, LOAD][span.step.ilog2().min(2) as usize];
+                let from = self.address(span);
+                self.load(codes, out, from);
+            }
+            Node::Store(span, _) => {
+                let to = self.address(span);
+                self.put(Instruction::with2(self.pick(STORE), to, a));
             }
             Node::Input(offset, ty) => {
                 let codes = match ty {
                     Ty::I32 => [VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32],
                     Ty::I64 => [VEX_Vpbroadcastq_ymm_xmmm64, EVEX_Vpbroadcastq_zmm_k1z_xmmm64],
                 };
-                (codes, MemoryOperand::with_base_displ(RSI, offset.into()))
+                self.load(codes, out, MemoryOperand::with_base_displ(RSI, offset.into()));
             }
-            // `finish` fills in the distance.
-            _ => (WHOLE, MemoryOperand::with_base_displ(RIP, 0)),
-        };
-        let number = self.allocate()?;
-        self.put(Instruction::with2(self.pick(codes), self.register(number), from))?;
-        if let Node::Literal(words) = self.nodes[index] {
-            self.literals.push((self.at as usize, words));
+            Node::Literal(words) => {
+                // `finish` fills in the distance.
+                self.load(LOAD, out, MemoryOperand::with_base_displ(RIP, 0));
+                self.literals.push((self.at, words));
+            }
+            Node::Unary(op, _) => self.unary(op, out, a),
+            Node::Binary(op, ..) => self.binary(op, out, a, b),
+            Node::Ternary(op, _) => {
+                if out != a {
+                    self.put(Instruction::with2(self.pick(LOAD), out, a));
+                }
+                let code = self.pick(match op {
+                    Ternary::MulAdd => [
+                        VEX_Vfmadd231ps_ymm_ymm_ymmm256,
+                        EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er,
+                    ],
+                    Ternary::Pick => [INVALID, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32],
+                });
+                self.put(Instruction::with3(code, out, b, c));
+            }
+            Node::Blend(test, _) if self.is_wide => self.masked_blend(test, out, args),
+            Node::Blend(test, _) => self.vector_blend(test, out, args),
+            Node::Bail(_) => {
+                if self.is_wide {
+                    self.put(Instruction::with3(EVEX_Vptestmd_kr_k1_zmm_zmmm512b32, K1, a, a));
+                    self.put(Instruction::with2(VEX_Kortestw_kr_kr, K1, K1));
+                } else {
+                    self.put(Instruction::with2(VEX_Vptest_ymm_ymmm256, a, a));
+                }
+                self.put(Instruction::with_branch(Jne_rel32_64, 0));
+                self.bails.push(self.at);
+            }
         }
-        Ok(number)
     }
 
-    fn node(&mut self, index: Vector) -> Outcome {
-        let node = self.nodes[index];
-        let (mut args, mut dying) = (Vec::new(), Vec::new());
-        for operand in node.operands() {
-            let is_fixed = self.nodes[operand].is_fixed();
-            let is_loaded_now = self.registers[operand].is_none();
-            let number = match self.registers[operand] {
-                Some(number) => number,
-                None => self.load(operand)?,
-            };
-            self.registers[operand] = Some(number);
-            if if is_fixed { is_loaded_now } else { self.last_use[operand] == Some(index) } {
-                dying.push(operand);
-            }
-            args.push(self.register(number));
-        }
-        // The result has a register of its own, which a blend can use for its mask.
-        let number = self.allocate()?;
-        let out = self.register(number);
-        match node {
-            Node::Store(span, _) => {
-                let (code, to) = (
-                    self.pick([VEX_Vmovdqu_ymmm256_ymm, EVEX_Vmovdqu32_zmmm512_k1z_zmm]),
-                    self.address(span)?,
-                );
-                self.put(Instruction::with2(code, to, args[0]))?;
-                dying.push(index);
-            }
-            Node::Binary(op, ..) => self.binary(op, out, args[0], args[1])?,
-            Node::Shift(shift, _, count) => {
-                let codes = match shift {
-                    Shift::Left => [VEX_Vpslld_ymm_ymm_imm8, EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8],
-                    Shift::Right => [VEX_Vpsrld_ymm_ymm_imm8, EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8],
-                    Shift::Signed => [VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8],
-                };
-                self.put(Instruction::with3(self.pick(codes), out, args[0], u32::from(count)))?;
-            }
-            Node::Blend(test, _) if self.width == 16 => self.masked_blend(test, out, &args)?,
-            Node::Blend(test, _) => self.vector_blend(test, out, &args)?,
-            Node::Load(_) | Node::Input(..) | Node::Literal(_) => {
-                unreachable!("these are loaded when used")
-            }
-        }
-        self.registers[index] = Some(number);
-        self.free.extend(dying.into_iter().filter_map(|operand| self.registers[operand].take()));
-        Ok(())
-    }
-
-    fn binary(&mut self, op: Binary, out: Register, a: Register, b: Register) -> Outcome {
+    fn unary(&mut self, op: Unary, out: Register, a: Register) {
         let code = self.pick(op.codes());
         self.put(match op {
-            Binary::EvenWords => Instruction::with4(code, out, a, b, 0b10_00_10_00u32),
-            Binary::OddWords => Instruction::with4(code, out, a, b, 0b11_01_11_01u32),
+            Unary::Shift(_, count) => Instruction::with3(code, out, a, u32::from(count)),
+            Unary::Sqrt | Unary::FloatFromInt => Instruction::with2(code, out, a),
+            Unary::Upper => Instruction::with3(code, self.short(out), a, 1u32),
+            Unary::Widen | Unary::ZeroExtend => Instruction::with2(code, out, self.short(a)),
+            Unary::Narrow => Instruction::with3(code, self.short(out), a, NEAREST),
+            Unary::SwapMiddle => Instruction::with3(code, out, a, 0b11_01_10_00u32),
+        });
+    }
+
+    fn binary(&mut self, op: Binary, out: Register, a: Register, b: Register) {
+        let code = self.pick(op.codes());
+        self.put(match op {
+            Binary::Join => Instruction::with4(code, out, a, self.short(b), 1u32),
+            Binary::DealWords(false) => Instruction::with4(code, out, a, b, 0b10_00_10_00u32),
+            Binary::DealWords(true) => Instruction::with4(code, out, a, b, 0b11_01_11_01u32),
             _ => Instruction::with3(code, out, a, b),
-        })
+        });
     }
 
-    fn masked_blend(&mut self, test: Test, out: Register, args: &[Register]) -> Outcome {
-        let (a, b) = (args[0], args[1]);
+    fn masked_blend(&mut self, test: Test, out: Register, [a, b, yes, no]: [Register; 4]) {
+        let code = self.pick(test.codes());
         self.put(match test {
-            Test::Equal => Instruction::with3(EVEX_Vpcmpeqd_kr_k1_zmm_zmmm512b32, K1, a, b),
-            Test::Below => {
-                Instruction::with4(EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8, K1, a, b, LESS)
-            }
-            Test::Less => Instruction::with4(EVEX_Vpcmpd_kr_k1_zmm_zmmm512b32_imm8, K1, a, b, LESS),
-            Test::Disjoint => Instruction::with3(EVEX_Vptestnmd_kr_k1_zmm_zmmm512b32, K1, a, b),
-            Test::Unordered => {
-                Instruction::with4(EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae, K1, a, b, UNORDERED)
-            }
-        })?;
-        let mut blend =
-            Instruction::with3(EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32, out, args[3], args[2])?;
-        blend.set_op_mask(K1);
-        self.put(Ok(blend))
+            Test::Equal(_) | Test::Disjoint(_) => Instruction::with3(code, K1, a, b),
+            Test::Less(_) => Instruction::with3(code, K1, b, a),
+            Test::Below(_) => Instruction::with4(code, K1, a, b, LESS),
+            Test::Float(relation) => Instruction::with4(code, K1, a, b, relation as u32),
+        });
+        let mut blend = Instruction::with3(self.pick(test.blend_codes()), out, no, yes);
+        blend.iter_mut().for_each(|blend| blend.set_op_mask(K1));
+        self.put(blend);
     }
 
-    fn vector_blend(&mut self, test: Test, out: Register, args: &[Register]) -> Outcome {
-        let (a, b, mut yes, mut no) = (args[0], args[1], args[2], args[3]);
+    fn vector_blend(&mut self, test: Test, out: Register, [a, b, mut yes, mut no]: [Register; 4]) {
+        let code = self.pick(test.codes());
         let compare = match test {
-            Test::Equal => Instruction::with3(VEX_Vpcmpeqd_ymm_ymm_ymmm256, out, a, b),
-            Test::Less => Instruction::with3(VEX_Vpcmpgtd_ymm_ymm_ymmm256, out, b, a),
-            Test::Unordered => {
-                Instruction::with4(VEX_Vcmpps_ymm_ymm_ymmm256_imm8, out, a, b, UNORDERED)
-            }
+            Test::Equal(_) => Instruction::with3(code, out, a, b),
+            Test::Less(_) => Instruction::with3(code, out, b, a),
+            Test::Float(relation) => Instruction::with4(code, out, a, b, relation as u32),
             // It is not below where it is the maximum.
-            Test::Below => {
+            Test::Below(lane) => {
                 (yes, no) = (no, yes);
-                self.put(Instruction::with3(VEX_Vpmaxud_ymm_ymm_ymmm256, out, a, b))?;
-                Instruction::with3(VEX_Vpcmpeqd_ymm_ymm_ymmm256, out, out, a)
+                self.binary(Binary::UnsignedMax(lane), out, a, b);
+                Instruction::with3(code, out, out, a)
             }
             // Clearing the first's bits leaves the second whole.
-            Test::Disjoint => {
-                self.binary(Binary::NotAnd, out, a, b)?;
-                Instruction::with3(VEX_Vpcmpeqd_ymm_ymm_ymmm256, out, out, b)
+            Test::Disjoint(_) => {
+                self.binary(Binary::NotAnd, out, a, b);
+                Instruction::with3(code, out, out, b)
             }
         };
-        self.put(compare)?;
-        self.put(Instruction::with4(VEX_Vblendvps_ymm_ymm_ymmm256_ymm, out, no, yes, out))
+        self.put(compare);
+        self.put(Instruction::with4(self.pick(test.blend_codes()), out, no, yes, out));
     }
 }

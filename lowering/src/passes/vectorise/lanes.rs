@@ -4,9 +4,9 @@
 //! - A counter, which each round moves by a fixed step: a ramp.
 //! - A register that holds counters in its fields, and is made again from those.
 //! - The random generator.
-//! - A value that was computed a round earlier, as in a software pipeline. If that computation can
-//!   be repeated, it is: with every load a round behind. So a pipelined loop comes out as the plain
-//!   loop that it stands for. What depends on the generator cannot be, and is shifted by a lane.
+//! - A value that was computed a round earlier, as in a software pipeline. That computation is
+//!   repeated, with every load and random number a round behind. So a pipelined loop comes out as
+//!   the plain loop that it stands for.
 //! - Anything else, which depends on its own past. Unless that is a reduction, the loop stays scalar.
 
 use super::fields::{self, Motion};
@@ -25,6 +25,7 @@ const MAX_NODES: usize = 4096;
 const MAX_DEPTH: u32 = 100;
 
 const RECURRENCE: Obstacle = "a value depends on its own value in an earlier round";
+const READS_STATE: Obstacle = "it reads the random generator's state";
 
 pub struct Lanes<'a> {
     pub values: &'a mut Values,
@@ -189,7 +190,8 @@ impl<'a> Lanes<'a> {
                     if let Some(step) = self.generator.iter().position(|s| *s == *state) =>
                 {
                     let generator = self.generator_word(0);
-                    Ok(self.intern(ty, Def::Random(generator, step as u8)))
+                    let step = step as i16 - lag as i16 * self.generator.len() as i16;
+                    Ok(self.intern(ty, Def::Random(generator, step)))
                 }
                 Def::Apply(_, args) => {
                     work.push((value, true));
@@ -254,7 +256,7 @@ impl<'a> Lanes<'a> {
         let found = |&arg| self.found(arg, lag).expect("arguments come first");
         let args: Args = args.iter().map(found).collect();
         if args.iter().any(|&arg| matches!(self.values.def(arg), Def::Generator { .. })) {
-            return Err("it reads the random generator's state");
+            return Err(READS_STATE);
         }
         let cheaper = self.linear(op, ty, &args).or_else(|| self.through_choice(op, ty, &args));
         Ok(cheaper.unwrap_or_else(|| self.apply(op, ty, &args)))
@@ -321,17 +323,10 @@ impl<'a> Lanes<'a> {
         let carried = self.cycle.carried_for(param).expect("only parameters are left");
         let state = self.generator.first();
         if let Some(word) = state.and_then(|state| state.iter().position(|&word| word == param)) {
-            return Ok(self.generator_word(word as u8));
+            return if lag == 0 { Ok(self.generator_word(word as u8)) } else { Err(READS_STATE) };
         }
         if !self.cyclic.contains(&param) {
-            if !self.random.contains(&param) {
-                return self.at(carried, lag + 1);
-            }
-            let later = self.at(carried, 0)?;
-            if matches!(self.values.def(later), Def::Generator { .. }) {
-                return Err("it reads the random generator's state");
-            }
-            return Ok(self.intern(ty, Def::Previous(later, carried)));
+            return self.at(carried, lag + 1);
         }
         if !self.open.insert(param) {
             return Err(RECURRENCE);

@@ -1,0 +1,76 @@
+//! What a block of rounds computes, in a form that outlives the function it came from.
+
+use super::{Ramp, Scalar};
+use ipujit_isa::Ty;
+use ipujit_isa::op::{MAX_ARGS, Op};
+use smallvec::{SmallVec, smallvec};
+
+/// The index of a node.
+pub type Id = usize;
+pub type Ids = SmallVec<[Id; MAX_ARGS]>;
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Fixed(Scalar),
+    Count(Ramp),
+    /// The stream of this access.
+    Load(usize),
+    /// The generator's output after this many steps of the round, which may be negative.
+    Random(i16),
+    Apply(Op, Ids),
+    /// Each half of a node, looked up in the run's table.
+    LookUp(Id),
+    /// Combines the terms into this carry.
+    Reduce(Op, Ids, usize),
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub ty: Ty,
+    pub kind: Kind,
+}
+
+#[derive(Clone, Default, Debug)]
+pub struct Body {
+    /// Each comes after its operands.
+    pub nodes: Vec<Node>,
+    /// What each store writes. Stores are the first accesses.
+    pub stores: Vec<Id>,
+}
+
+impl Node {
+    pub fn operands(&self) -> Ids {
+        match self.kind {
+            Kind::Apply(_, ref args) | Kind::Reduce(_, ref args, _) => args.clone(),
+            Kind::LookUp(source) => smallvec![source],
+            _ => Ids::new(),
+        }
+    }
+
+    pub fn varies(&self) -> bool {
+        !matches!(self.kind, Kind::Fixed(_))
+    }
+}
+
+impl Body {
+    /// How often each node is read. A reduction is read once, by its carry.
+    pub fn uses(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.nodes.len()];
+        self.stores.iter().for_each(|&value| uses[value] += 1);
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            uses[id] += usize::from(matches!(node.kind, Kind::Reduce(..)));
+            if uses[id] > 0 {
+                node.operands().into_iter().for_each(|operand| uses[operand] += 1);
+            }
+        }
+        uses
+    }
+
+    /// The accesses that it loads.
+    pub fn loads(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().filter_map(|node| match node.kind {
+            Kind::Load(access) => Some(access),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Operations that give floats. Denormals count as zero, and every NaN result is the IPU's own.
+
+use super::Graph;
+use super::node::Lane::Word;
+use super::node::{Binary, Node, Relation, Ternary, Test, Unary, Vector};
+use ipujit_isa::op::{FLOAT_NAN, Op};
+use smallvec::SmallVec;
+
+const UNORDERED: Test = Test::Float(Relation::Unordered);
+
+impl Graph {
+    pub(super) fn is_on_floats(op: Op) -> bool {
+        use Op::*;
+        matches!(op, FloatAdd | FloatSub | FloatMul | FloatDiv | FloatSqrt | FloatMulAdd | HalfDot2)
+            || matches!(op, FloatEq | FloatLt | FloatLe | FloatMin | FloatMax | FloatClamp)
+            || op == FloatFromInt
+    }
+
+    pub(super) fn on_floats(&mut self, op: Op, args: &[Vector]) -> Vector {
+        match op {
+            Op::FloatFromInt => return self.unary(Unary::FloatFromInt, args[0]),
+            Op::HalfDot2 => return self.dot(args[0], &args[1..2], &args[2..]),
+            _ => {}
+        }
+        let args: SmallVec<[_; 3]> = args.iter().map(|&arg| self.flush(arg)).collect();
+        let (a, b) = (args[0], args[args.len().min(2) - 1]);
+        let result = match op {
+            Op::FloatEq => return self.flag(Test::Float(Relation::Equal), [a, b], u32::MAX),
+            Op::FloatLt => return self.flag(Test::Float(Relation::Less), [a, b], u32::MAX),
+            Op::FloatLe => return self.flag(Test::Float(Relation::AtMost), [a, b], u32::MAX),
+            Op::FloatMin | Op::FloatMax => {
+                // A lone NaN loses.
+                let picked = self.extreme(Word, [a, b], op == Op::FloatMax);
+                let picked = self.blend(UNORDERED, [a, a, b, picked]);
+                let picked = self.blend(UNORDERED, [b, b, a, picked]);
+                return self.canonical(picked);
+            }
+            Op::FloatClamp => {
+                let (nan, limited) = (self.constant(FLOAT_NAN), self.clamp(Word, [a, b, args[2]]));
+                let bounds = self.blend(UNORDERED, [b, args[2], nan, b]);
+                let result = self.blend(UNORDERED, [a, bounds, nan, limited]);
+                self.flushed.insert(result, result);
+                return result;
+            }
+            Op::FloatAdd => self.binary(Binary::FloatAdd, a, b),
+            Op::FloatSub => self.binary(Binary::FloatSub, a, b),
+            Op::FloatMul => self.binary(Binary::FloatMul, a, b),
+            Op::FloatDiv => self.binary(Binary::FloatDiv, a, b),
+            Op::FloatSqrt => self.unary(Unary::Sqrt, a),
+            Op::FloatMulAdd => {
+                let product = self.binary(Binary::FloatMul, b, args[2]);
+                let product = self.flush(product);
+                self.binary(Binary::FloatAdd, a, product)
+            }
+            _ => unreachable!("the operation is on floats"),
+        };
+        let result = self.flush(result);
+        self.canonical(result)
+    }
+
+    /// A sum plus the dot product of the halves in one word or two.
+    ///
+    /// A product of halves is exact, so a fused multiply-add rounds no differently. It is also too
+    /// large to leave a denormal.
+    pub(super) fn dot(&mut self, sum: Vector, a: &[Vector], b: &[Vector]) -> Vector {
+        let mut products = SmallVec::<[_; 2]>::new();
+        for (&a, &b) in a.iter().zip(b) {
+            let [a, b] = [a, b].map(|halves| {
+                let floats = self.floats(Op::Widen, halves);
+                [false, true].map(|odd| self.deal(floats, 1, odd))
+            });
+            let first = self.binary(Binary::FloatMul, a[0], b[0]);
+            products.push(self.add(Node::Ternary(Ternary::MulAdd, [first, a[1], b[1]])));
+        }
+        products.push(self.flush(sum));
+        let result = products.into_iter().reduce(|a, b| self.binary(Binary::FloatAdd, a, b));
+        self.canonical(result.expect("there is a sum"))
+    }
+
+    /// A denormal as a zero of its sign. A NaN stays one, with any payload.
+    fn flush(&mut self, float: Vector) -> Vector {
+        self.flushed.get(&float).copied().unwrap_or_else(|| {
+            let exponent = self.constant(f32::INFINITY.to_bits());
+            let sign = self.with(Binary::And, float, 1 << 31);
+            self.blend(Test::Disjoint(Word), [float, exponent, sign, float])
+        })
+    }
+
+    /// The result for a float that is no denormal. The next float operation looks past this.
+    pub(super) fn canonical(&mut self, float: Vector) -> Vector {
+        let nan = self.constant(FLOAT_NAN);
+        let result = self.blend(UNORDERED, [float, float, nan, float]);
+        self.flushed.insert(result, float);
+        result
+    }
+}

@@ -1,0 +1,234 @@
+//! Operations on halves, and conversions.
+//!
+//! Overflows and NaNs cost more than the arithmetic does, so a hopeful loop leaves them out, and
+//! notes which vectors must be finite for that to be right. Sums and products hand an infinity or a
+//! NaN on, so only the end of a chain of them is tested.
+
+use super::Graph;
+use super::node::Lane::{Half, Word};
+use super::node::{Binary, Node, Ternary, Test, Unary, Vector};
+use ipujit_isa::op::{FLOAT_NAN, HALF_INFINITY, HALF_MAX, HALF_NAN, HALF_OVERFLOW, Op};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const SIGN: u32 = twice(0x8000);
+const INFINITY: u32 = twice(HALF_INFINITY);
+const NAN: u32 = twice(HALF_NAN);
+
+/// How many operations are looked through to see that halves are no NaNs.
+const MAX_DEPTH: u32 = 4;
+
+const fn twice(half: u16) -> u32 {
+    half as u32 * 0x1_0001
+}
+
+/// What a loop may take for granted about some halves.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Hope {
+    NoNan,
+    Finite,
+}
+
+/// What a hopeful loop has taken for granted so far.
+#[derive(Default)]
+pub struct Hopes {
+    /// The results of arithmetic that are yet to be tested.
+    untested: FxHashSet<Vector>,
+    known: FxHashMap<Vector, Hope>,
+    /// By hope, the greatest magnitude among the vectors that vary, and among the fixed ones.
+    greatest: [[Option<Vector>; 2]; 2],
+}
+
+impl Graph {
+    pub(super) fn is_on_halves(op: Op) -> bool {
+        use Op::*;
+        matches!(op, HalfAdd | HalfSub | HalfMul | HalfFromUniform | HalfEq | HalfLt | HalfLe)
+            || matches!(op, HalfMin | HalfMax | HalfClamp | HalfSaturate | HalfInfinityToNan)
+    }
+
+    pub(super) fn on_halves(&mut self, op: Op, args: &[Vector]) -> Vector {
+        let (a, b) = (args[0], args[args.len().min(2) - 1]);
+        let [zero, ones, nan, infinity] = [0, !0, NAN, INFINITY].map(|word| self.constant(word));
+        match op {
+            Op::HalfAdd => self.arithmetic(Binary::FloatAdd, [a, b]),
+            Op::HalfSub => self.arithmetic(Binary::FloatSub, [a, b]),
+            Op::HalfMul => self.arithmetic(Binary::FloatMul, [a, b]),
+            Op::HalfFromUniform => self.uniform(a),
+            Op::HalfEq if b == zero => {
+                let magnitude = self.constant(!SIGN);
+                self.flag(Test::Disjoint(Half), [a, magnitude], !0)
+            }
+            Op::HalfEq | Op::HalfLt | Op::HalfLe => {
+                let [x, y] = [a, b].map(|halves| self.in_order(halves));
+                let (test, four) = match op {
+                    Op::HalfEq => (Test::Equal(Half), [x, y, ones, zero]),
+                    Op::HalfLt => (Test::Less(Half), [x, y, ones, zero]),
+                    _ => (Test::Less(Half), [y, x, zero, ones]),
+                };
+                let mask = self.blend(test, four);
+                self.unless_nan(args, mask, zero)
+            }
+            Op::HalfMin | Op::HalfMax => {
+                // A lone NaN loses.
+                let (a, b) = (self.unless_nan(&[a], a, b), self.unless_nan(&[b], b, a));
+                let picked = self.extreme(Half, [a, b], op == Op::HalfMax);
+                self.know(picked, Hope::NoNan);
+                self.unless_nan(&[a], picked, nan)
+            }
+            Op::HalfClamp => {
+                let limited = self.clamp(Half, [a, b, args[2]]);
+                self.know(limited, Hope::NoNan);
+                self.unless_nan(args, limited, nan)
+            }
+            Op::HalfSaturate | Op::HalfInfinityToNan => {
+                let size = self.with(Binary::And, a, !SIGN);
+                let largest = self.with(Binary::Sub(Half), a, twice(1));
+                let other = if op == Op::HalfSaturate { largest } else { nan };
+                self.blend(Test::Equal(Half), [size, infinity, other, a])
+            }
+            _ => unreachable!("the operation is on halves"),
+        }
+    }
+
+    /// Integers that are ordered as the halves are, with both zeros equal.
+    fn in_order(&mut self, halves: Vector) -> Vector {
+        let [zero, sign] = [0, SIGN].map(|word| self.constant(word));
+        let negated = self.binary(Binary::Sub(Half), sign, halves);
+        self.blend(Test::Less(Half), [halves, zero, negated, halves])
+    }
+
+    /// `result`, but `otherwise` where any argument is a NaN.
+    fn unless_nan(&mut self, args: &[Vector], mut result: Vector, otherwise: Vector) -> Vector {
+        for &arg in args {
+            if !self.hope(arg, Hope::NoNan) {
+                let (infinity, size) =
+                    (self.constant(INFINITY), self.with(Binary::And, arg, !SIGN));
+                result = self.blend(Test::Less(Half), [infinity, size, otherwise, result]);
+            }
+        }
+        result
+    }
+
+    /// Applies an operation to each half of a vector. Halves that were just joined stay untested.
+    fn extended(&mut self, op: Unary, halves: Vector) -> [Vector; 2] {
+        let parts = match self.body.nodes[halves] {
+            Node::Binary(Binary::Join, low, high) => [low, high],
+            _ => [halves, self.unary(Unary::Upper, halves)],
+        };
+        parts.map(|part| self.unary(op, part))
+    }
+
+    fn arithmetic(&mut self, op: Binary, args: [Vector; 2]) -> Vector {
+        let [a, b] = args.map(|halves| self.extended(Unary::Widen, halves));
+        let floats = [0, 1].map(|part| self.binary(op, a[part], b[part]));
+        self.narrow(Op::Narrow, floats)
+    }
+
+    fn uniform(&mut self, bits: Vector) -> Vector {
+        self.settle(bits);
+        let [scale, least] = [1.0, -32767.5].map(|n: f32| self.constant((n / 65536.0).to_bits()));
+        let [low, high] = self.extended(Unary::ZeroExtend, bits).map(|words| {
+            let floats = self.unary(Unary::FloatFromInt, words);
+            let spread = self.add(Node::Ternary(Ternary::MulAdd, [least, floats, scale]));
+            self.unary(Unary::Narrow, spread)
+        });
+        self.binary(Binary::Join, low, high)
+    }
+
+    /// `op` is one of the two that widen.
+    pub(super) fn floats(&mut self, op: Op, halves: Vector) -> [Vector; 2] {
+        let is_finite = self.hope(halves, Hope::Finite);
+        self.extended(Unary::Widen, halves).map(|floats| {
+            let result = match op {
+                _ if is_finite => floats,
+                Op::WidenExactly => self.canonical(floats),
+                _ => self.nan_from(f32::INFINITY, floats, floats),
+            };
+            self.flushed.insert(result, result);
+            result
+        })
+    }
+
+    /// `op` is one of the two that narrow.
+    pub(super) fn narrow(&mut self, op: Op, floats: [Vector; 2]) -> Vector {
+        let [low, high] = floats.map(|floats| {
+            let mut floats = self.flushed.get(&floats).copied().unwrap_or(floats);
+            if self.hopes.is_none() {
+                let [low, high] = [-HALF_MAX, HALF_MAX].map(|bound| self.constant(bound.to_bits()));
+                let limited = self.clamp(Word, [floats, low, high]);
+                let limit = if op == Op::Narrow { f32::INFINITY } else { HALF_OVERFLOW };
+                floats = self.nan_from(limit, floats, limited);
+            }
+            self.unary(Unary::Narrow, floats)
+        });
+        let halves = self.binary(Binary::Join, low, high);
+        if let Some(hopes) = &mut self.hopes {
+            hopes.untested.insert(halves);
+        }
+        halves
+    }
+
+    /// `result`, but NaN where the floats are not of less magnitude than `limit`.
+    fn nan_from(&mut self, limit: f32, floats: Vector, result: Vector) -> Vector {
+        let [limit, nan] = [limit.to_bits(), FLOAT_NAN].map(|word| self.constant(word));
+        let size = self.with(Binary::And, floats, !(1 << 31));
+        self.blend(Test::Less(Word), [size, limit, result, nan])
+    }
+
+    /// Has a vector tested if it is the result of arithmetic, since its bits are about to be seen.
+    pub(super) fn settle(&mut self, vector: Vector) {
+        if self.hopes.as_mut().is_some_and(|hopes| hopes.untested.remove(&vector)) {
+            self.hope(vector, Hope::Finite);
+        }
+    }
+
+    fn know(&mut self, halves: Vector, hope: Hope) {
+        if let Some(hopes) = &mut self.hopes {
+            hopes.known.entry(halves).and_modify(|known| *known = hope.max(*known)).or_insert(hope);
+        }
+    }
+
+    /// Returns whether the loop takes this for granted, in which case it will be tested.
+    fn hope(&mut self, halves: Vector, hope: Hope) -> bool {
+        self.settle(halves);
+        let Some(hopes) = &self.hopes else { return false };
+        if !self.is_known(hopes, halves, hope, MAX_DEPTH) {
+            let kind = usize::from(self.body.is_fixed[halves]);
+            let so_far = hopes.greatest[hope as usize][kind];
+            let size = self.with(Binary::And, halves, !SIGN);
+            let greatest = so_far.map_or(size, |other| self.binary(Binary::Max(Half), other, size));
+            self.hopes.as_mut().expect("it is hopeful").greatest[hope as usize][kind] =
+                Some(greatest);
+            self.know(halves, hope);
+        }
+        true
+    }
+
+    fn is_known(&self, hopes: &Hopes, halves: Vector, hope: Hope, depth: u32) -> bool {
+        let holds = |operand| depth > 0 && self.is_known(hopes, operand, hope, depth - 1);
+        hopes.known.get(&halves).is_some_and(|&known| known >= hope)
+            || match self.body.nodes[halves] {
+                // Clearing bits makes no infinity or NaN of what was none.
+                Node::Binary(Binary::And, a, b) => holds(a) || holds(b),
+                Node::Binary(Binary::NotAnd, _, b) => holds(b),
+                Node::Blend(_, [_, _, yes, no]) => holds(yes) && holds(no),
+                _ => self.as_constant(halves) == Some(0),
+            }
+    }
+
+    /// Bails out unless all that was hoped for holds.
+    pub(super) fn test_hopes(&mut self) {
+        let Some(Hopes { greatest, .. }) = self.hopes.take() else { return };
+        let mut failed = None;
+        for kind in [1, 0] {
+            for (sizes, most) in greatest.into_iter().zip([INFINITY, INFINITY - twice(1)]) {
+                let Some(size) = sizes[kind] else { continue };
+                let excess = self.with(Binary::Excess, size, most);
+                failed =
+                    Some(failed.map_or(excess, |other| self.binary(Binary::Or, other, excess)));
+            }
+        }
+        if let Some(failed) = failed {
+            self.add(Node::Bail(failed));
+        }
+    }
+}
