@@ -30,7 +30,7 @@ pub enum Def {
     Const(u64),
     /// A block's parameter, or a result of a vector plan.
     Param,
-    /// A slot's contents. Only the entry block reads slots.
+    /// What a slot holds at that point.
     Get(Slot),
     /// A primitive operation.
     Apply(Op, Args),

@@ -4,7 +4,7 @@
 //! - every use is dominated by its definition;
 //! - the types of operations, slots, loads, stores, conditions and edges agree;
 //! - a check dominates and covers every load and store, so guest code cannot reach host memory;
-//! - only the entry block reads slots, nothing jumps to it, and every exit sets the PC;
+//! - nothing jumps to the entry block, and every exit sets the PC;
 //! - ramps, streams and the like stand only in plans, and in the places where a plan needs them.
 //!
 //! It does not check that the state written back is the guest's, or that every loop tests the
@@ -176,10 +176,7 @@ impl Verifier<'_> {
                 }
                 ty
             }
-            (&Def::Get(slot), None) => {
-                self.require(self.block == Function::ENTRY, "only the entry reads slots");
-                slot.ty()
-            }
+            (&Def::Get(slot), None) => slot.ty(),
             (&Def::Load(address, width), None) => {
                 self.access(address, width);
                 width.ty()
