@@ -78,8 +78,8 @@ fn with_constant(b: &mut impl Builder, op: Op, ty: Ty, x: Value, bits: u64) -> O
         (Add | Add64 | Or | Xor, 0) | (Mul, 1) => x,
         (Shl | Shr | Sar, _) if bits.is_multiple_of(32) => x,
         (Mul | Ult, 0) => values.constant(ty, 0),
-        (And, _) if possible_bits(values, x, 4) & bits == 0 => values.constant(ty, 0),
-        (And, _) if possible_bits(values, x, 4) & !bits == 0 => x,
+        (And, _) if possible_bits(values, x) & bits == 0 => values.constant(ty, 0),
+        (And, _) if possible_bits(values, x) & !bits == 0 => x,
         (Or, _) if bits == ty.mask() => values.constant(ty, bits),
         (Sub, _) if ty == Ty::I32 => b.apply_constant(Add, ty, x, bits.wrapping_neg()),
         (AndNot, _) => b.apply_constant(And, ty, x, !bits),
@@ -122,7 +122,11 @@ fn with_variable(b: &mut impl Builder, op: Op, ty: Ty, x: Value, y: Value) -> Op
 }
 
 /// A mask of the bits that may be set in a value.
-fn possible_bits(values: &Values, value: Value, depth: u32) -> u64 {
+pub fn possible_bits(values: &Values, value: Value) -> u64 {
+    bits_within(values, value, 4)
+}
+
+fn bits_within(values: &Values, value: Value, depth: u32) -> u64 {
     let all = values.ty(value).mask();
     let (op, args) = match values.def(value) {
         Def::Const(bits) => return *bits,
@@ -130,7 +134,7 @@ fn possible_bits(values: &Values, value: Value, depth: u32) -> u64 {
         Def::Apply(op, args) if depth > 0 => (*op, args),
         _ => return all,
     };
-    let of = |index: usize| possible_bits(values, args[index], depth - 1);
+    let of = |index: usize| bits_within(values, args[index], depth - 1);
     let count = args.get(1).and_then(|&count| values.as_constant(count)).filter(|_| all >> 32 == 0);
     match (op, count) {
         (Eq | Ult | Slt, _) if all >> 32 == 0 => 1,

@@ -1,8 +1,11 @@
 //! The optimiser: one pass to a file.
 
 mod checks;
+mod clock;
 mod dead_code;
+mod loops;
 mod simplify;
+mod straighten;
 mod vectorise;
 
 use crate::ir::Function;
@@ -15,6 +18,7 @@ pub const PIPELINE: &[(&str, Pass)] = &[
     ("simplify", simplify::run),
     ("checks", checks::run),
     ("dead-code", dead_code::run),
+    ("straighten", straighten::run),
     ("vectorise", vectorise::run),
     ("dead-code", dead_code::run),
 ];

@@ -12,19 +12,27 @@ use ipujit_isa::{Bundle, File, Issue, Opcode, Slot};
 /// rounds and `$m7` the outer rounds. The rest hold data.
 const FIRST_DATA: u8 = 8;
 
-struct Body<'a> {
-    rng: &'a mut Rng,
+pub(super) struct Body<'a> {
+    pub rng: &'a mut Rng,
     /// The element size and stride of each stream.
-    streams: [(u32, i32); 4],
+    pub streams: [(u32, i32); 4],
     /// The data registers that this round has written so far.
-    fresh: Vec<Slot>,
-    lines: Vec<Line>,
+    pub fresh: Vec<Slot>,
+    pub lines: Vec<Line>,
     /// Whether `$m0:1` holds packed addresses.
-    paced: bool,
+    pub paced: bool,
 }
 
 /// A random case whose main work is one loop.
 pub fn loop_case(seed: u64) -> String {
+    case_around(seed, |body| {
+        body.fill();
+        close(body.rng, &body.lines)
+    })
+}
+
+/// A case with random streams and settings, around the loop that `write` gives.
+pub(super) fn case_around(seed: u64, write: impl FnOnce(&mut Body) -> String) -> String {
     let rng = &mut Rng::with_seed(seed);
     let rounds = match rng.u8(..8) {
         0 => rng.u32(..8),
@@ -61,10 +69,8 @@ pub fn loop_case(seed: u64) -> String {
         text += "tapack $m0:1, $m0, $m1, $m3\n";
     }
     let mut body = Body { rng, streams, paced, fresh: Vec::new(), lines: Vec::new() };
-    body.fill();
-    let Body { rng, lines, .. } = body;
     text + "5:\n"
-        + &close(rng, &lines)
+        + &write(&mut body)
         + "ld32 $m6, $mvertex_base, $mzero, 6\nbrnzdec $m7, 5b\nexitz $mzero\n"
 }
 
@@ -72,7 +78,6 @@ pub fn loop_case(seed: u64) -> String {
 fn close(rng: &mut Rng, lines: &[Line]) -> String {
     let (early, late) = lines.split_at(rng.usize(..=lines.len()));
     let [early, late] = [early, late].map(|part| part.iter().map(Line::text).collect::<String>());
-    let count = "add $m6, $m6, -1\n";
     match rng.u8(..12) {
         10 => format!("1:\n{early}brz $m7, 2f\nxor $m8, $m9, $m5\n2:\n{late}brnzdec $m6, 1b\n"),
         11 => format!(
@@ -80,18 +85,26 @@ fn close(rng: &mut Rng, lines: &[Line]) -> String {
             repeat("$m6", lines).replacen("}\n{", "}\n6:\n{", 1)
                 + if lines.len() > 1 { "" } else { "6:\n" }
         ),
+        0..5 => branch_back(rng, &early, &late),
+        _ => repeat("$m6", lines),
+    }
+}
+
+/// Puts the two parts of a body in one of the forms of loop that a branch closes.
+pub(super) fn branch_back(rng: &mut Rng, early: &str, late: &str) -> String {
+    let count = "add $m6, $m6, -1\n";
+    match rng.u8(..5) {
         0 => format!("1:\n{early}{late}brnzdec $m6, 1b\n"),
         1 => format!("bri 2f\n1:\n{early}2:\n{late}brnzdec $m6, 1b\n"),
         2 => format!("1:\n{early}{count}{late}brpos $m6, 1b\n"),
         3 => format!("1:\n{early}brz $m6, 2f\n{count}{late}bri 1b\n2:\n"),
-        4 => {
+        _ => {
             let compare = ["cmpult", "cmpslt", "cmpne"][rng.usize(..3)];
             let step = format!("add $m6, $m6, {}\n", rng.u8(1..4));
             format!(
                 "mov $m5, $m6\nzero $m6\n1:\n{early}{late}{step}{compare} $m11, $m6, $m5\nbrnz $m11, 1b\n"
             )
         }
-        _ => repeat("$m6", lines),
     }
 }
 
@@ -118,13 +131,13 @@ impl Body<'_> {
         }
     }
 
-    fn destination(&mut self, file: File, count: u8) -> String {
+    pub fn destination(&mut self, file: File, count: u8) -> String {
         let first = pick(self.rng, file) / count * count;
         self.fresh.extend((first..first + count).map(|number| slot(file, number)));
         name(file, first, count)
     }
 
-    fn source(&mut self, file: File, count: u8) -> String {
+    pub fn source(&mut self, file: File, count: u8) -> String {
         name(file, source(self.rng, &self.fresh, file) / count * count, count)
     }
 
@@ -167,7 +180,7 @@ impl Body<'_> {
         self.lines.push(Line::main(format!("{operands}, $m0:1+=, $m5, {strides}")));
     }
 
-    fn load(&mut self) {
+    pub fn load(&mut self) {
         if self.paced {
             return self.pace();
         }
@@ -193,7 +206,7 @@ impl Body<'_> {
         }
     }
 
-    fn store(&mut self) {
+    pub fn store(&mut self) {
         if self.paced {
             return self.pace();
         }
@@ -206,7 +219,7 @@ impl Body<'_> {
     }
 
     /// A parameter load, or a spill that is mostly loaded again.
-    fn fixed(&mut self) {
+    pub fn fixed(&mut self) {
         let size = [4, 8][self.rng.usize(..2)];
         let spills = self.rng.bool();
         let base = if spills ^ (self.rng.u8(..8) == 0) { "$mworker_base" } else { "$m4" };
@@ -221,7 +234,7 @@ impl Body<'_> {
         self.lines.push(Line::main(format!("ld{bits} {register}, {base}, $mzero, {offset}")));
     }
 
-    fn accumulate(&mut self) {
+    pub fn accumulate(&mut self) {
         let (word, pair) = (self.source(File::Main, 1), self.source(File::Aux, 2));
         let aux = match self.rng.u8(..8) {
             0 => {
@@ -241,7 +254,7 @@ impl Body<'_> {
         self.lines.push(Line { main: None, aux: Some(aux) });
     }
 
-    fn compute(&mut self) {
+    pub fn compute(&mut self) {
         let issue = if self.rng.bool() { Issue::Main } else { Issue::Aux };
         let random = [Opcode::Urand64, Opcode::Urand32, Opcode::F16v2grand, Opcode::F16v4rmask];
         let opcode = match self.rng.u8(..10) {

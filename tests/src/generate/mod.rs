@@ -2,9 +2,11 @@
 
 mod instruction;
 mod loops;
+mod shapes;
 mod soup;
 
 pub use loops::loop_case;
+pub use shapes::{Shape, shaped_case};
 pub use soup::soup_case;
 
 use crate::case::interesting_word;

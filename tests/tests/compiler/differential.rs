@@ -3,7 +3,7 @@
 use ipujit::{CpuLevel, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure};
-use ipujit_tests::generate::{loop_case, soup_case};
+use ipujit_tests::generate::{Shape, loop_case, shaped_case, soup_case};
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
 
@@ -13,17 +13,24 @@ pub fn trials() -> Vec<Trial> {
         Some(first.parse().ok()?..end.parse().ok()?)
     };
     let chosen = std::env::var("IPUJIT_FUZZ").ok().map(|text| range(text).expect("FIRST..END"));
-    let (soups, loops) = (chosen.clone().unwrap_or(0..400), chosen.unwrap_or(0..1200));
-    vec![
+    let seeds = |count| chosen.clone().unwrap_or(0..count);
+    let (soups, loops) = (seeds(400), seeds(1200));
+    let mut trials = vec![
         Trial::test("differential/any-instructions", move || compare(soup_case, soups, 0.0)),
         Trial::test("differential/loops", move || compare(loop_case, loops, 0.25)),
         Trial::test("differential/text-form", text_form),
-    ]
+    ];
+    // Only a loop that has been straightened gives these any vectors.
+    trials.extend(Shape::ALL.map(|shape| {
+        let (name, seeds) = (format!("differential/{}", shape.name()), seeds(250));
+        Trial::test(name, move || compare(|seed| shaped_case(shape, seed), seeds, 0.1))
+    }));
+    trials
 }
 
 /// `vector_share` is the least share of the programs that must run some rounds as vectors.
 fn compare(
-    generate: fn(u64) -> String,
+    generate: impl Fn(u64) -> String,
     seeds: Range<u64>,
     vector_share: f64,
 ) -> Result<(), Failed> {
@@ -52,7 +59,8 @@ fn compare(
 }
 
 fn text_form() -> Result<(), Failed> {
-    for source in (0..60).flat_map(|seed| [soup_case(seed), loop_case(seed)]) {
+    let shaped = |seed| shaped_case(Shape::ALL[seed as usize % Shape::ALL.len()], seed);
+    for source in (0..60).flat_map(|seed| [soup_case(seed), loop_case(seed), shaped(seed)]) {
         let tile =
             case::launch(&source, CpuLevel::Baseline).map_err(|failure| format!("{failure:?}"))?;
         let program = tile.module().program();

@@ -2,6 +2,7 @@
 
 use super::Obstacle;
 use crate::ir::*;
+use crate::passes::loops;
 use rustc_hash::FxHashSet;
 
 /// A loop that is one cycle of blocks. Any of them may branch out of it.
@@ -25,21 +26,9 @@ impl Cycle {
         dominators: &Dominators,
         header: Block,
     ) -> Option<Result<Cycle, Obstacle>> {
-        let back_edges = |block: Block| {
-            let sources = dominators.predecessors[block].iter().copied();
-            sources.filter(move |&(from, _)| dominators.dominates(block, from))
-        };
-        let back_edge = back_edges(header).next()?;
-        let mut body = FxHashSet::from_iter([header]);
-        let mut work: Vec<_> = back_edges(header).map(|(from, _)| from).collect();
-        while let Some(block) = work.pop() {
-            if body.insert(block) {
-                if back_edges(block).next().is_some() {
-                    return None;
-                }
-                work.extend(dominators.predecessors[block].iter().map(|&(from, _)| from));
-            }
-        }
+        let is_plain = |block| loops::back_edges(dominators, block).next().is_none();
+        let body = loops::body(dominators, header, is_plain)?;
+        let back_edge = loops::back_edges(dominators, header).next()?;
 
         let mut path = Vec::new();
         let mut block = header;

@@ -16,6 +16,8 @@ mod memory;
 mod planner;
 mod reduction;
 
+pub use planner::accepts;
+
 use crate::clif::is_inline;
 use crate::fold::Builder;
 use crate::ir::*;

@@ -4,6 +4,7 @@ use super::lanes::Lanes;
 use super::{Cycle, Obstacle, memory};
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::passes::clock::Elapsed;
 use ipujit_isa::Ty::{self, I32};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashSet;
@@ -24,6 +25,12 @@ pub struct Planned {
     pub warm_up: u32,
     /// The loop's parameters after the plan has run.
     pub next_round: Vec<Value>,
+}
+
+/// Whether the loop that a block heads can have a plan.
+pub fn accepts(function: &mut Function, dominators: &Dominators, header: Block) -> bool {
+    let cycle = Cycle::find(function, dominators, header).and_then(Result::ok);
+    cycle.is_some_and(|cycle| plan(function, &cycle, 1).is_ok())
 }
 
 pub fn plan(
@@ -49,10 +56,13 @@ pub fn plan(
             needs_whole_round |= is_left_to_scalar_code && !exits.is_empty();
         }
         if let Some(condition) = block.end.condition() {
-            exits.push(planner.bound(condition, *stay == 0)?);
+            exits.extend(planner.bounds(condition, *stay == 0)?);
         }
     }
-    let worthwhile = exits.first().map(|&exit| planner.enough_rounds(exit, worthwhile_rounds));
+    let lanes = &planner.lanes;
+    let counts = |exit: &&Bound| lanes.varies(exit.value) && lanes.values.ty(exit.value) == I32;
+    let count = exits.iter().find(counts).copied();
+    let worthwhile = count.map(|exit| planner.enough_rounds(exit, worthwhile_rounds));
     // What is written after an exit's test is only rewritten by a round that passes the test.
     let spare = needs_whole_round.into();
     planner.plan.bounds.splice(0..0, exits.into_iter().map(|exit| Bound { spare, ..exit }));
@@ -147,11 +157,13 @@ impl Planner<'_> {
                 self.plan.bounds.push(Bound { value, first, size, align, spare: 1 });
             }
             Inst::Guard(condition, _) => {
-                let bound = self.bound(condition, false).map_err(|obstacle| match obstacle {
+                let bounds = self.bounds(condition, false).map_err(|obstacle| match obstacle {
                     UNCOUNTED => "it may take a floating-point trap",
                     other => other,
                 })?;
-                self.plan.bounds.push(Bound { spare: 1, ..bound });
+                self.plan
+                    .bounds
+                    .extend(bounds.into_iter().map(|bound| Bound { spare: 1, ..bound }));
             }
             Inst::Vector(_) => return Err("it is vectorised already"),
         }
@@ -162,10 +174,44 @@ impl Planner<'_> {
         self.lanes.values.constant(I32, bits.into())
     }
 
-    /// A bound within which the condition is sure to be non-zero, or zero, as is wanted.
-    fn bound(&mut self, condition: Value, non_zero: bool) -> Result<Bound, Obstacle> {
-        let condition = self.lanes.at(condition, 0)?;
-        self.test(condition, non_zero).ok_or(UNCOUNTED)
+    /// Bounds within which the condition is sure to be non-zero, or zero, as is wanted.
+    fn bounds(&mut self, condition: Value, non_zero: bool) -> Result<Vec<Bound>, Obstacle> {
+        let (mut bounds, mut work, mut seen) = (Vec::new(), vec![condition], FxHashSet::default());
+        while let Some(condition) = work.pop() {
+            let either = self.lanes.values.as_apply::<2>(condition, Op::Or);
+            match either.filter(|_| !non_zero && self.cycle.inside.contains(&condition)) {
+                Some(parts) => {
+                    work.extend(parts.into_iter().rev().filter(|&part| seen.insert(part)))
+                }
+                None if !non_zero && let Some(bound) = self.uneven_deadline(condition) => {
+                    bounds.push(bound)
+                }
+                None => {
+                    let condition = self.lanes.at(condition, 0)?;
+                    bounds.push(self.test(condition, non_zero).ok_or(UNCOUNTED)?);
+                }
+            }
+        }
+        Ok(bounds)
+    }
+
+    /// Where rounds differ in length, the deadline is tested as if each were the longest.
+    fn uneven_deadline(&mut self, condition: Value) -> Option<Bound> {
+        let lanes = &mut self.lanes;
+        let [deadline, time] = lanes.values.as_apply(condition, Op::Ult64)?;
+        let tested = Elapsed::of(lanes.values, time);
+        let carried = self.cycle.carried_for(tested.start)?;
+        let round = Elapsed::of(lanes.values, carried);
+        if round.start != tested.start
+            || round.uneven.is_none()
+            || self.cycle.inside.contains(&deadline)
+        {
+            return None;
+        }
+        let start = lanes.apply_constant(Op::Add64, Ty::I64, carried, tested.most);
+        let [first, step] = [0, round.most].map(|bits| lanes.values.constant(Ty::I64, bits));
+        let value = lanes.intern(Ty::I64, Def::Ramp(start, step));
+        Some(Bound { value, first, size: deadline, align: 1, spare: 0 })
     }
 
     /// What a condition is the opposite of.
@@ -194,6 +240,22 @@ impl Planner<'_> {
             (Op::Eq, _) => {
                 let difference = self.lanes.linear(Op::Sub, I32, &args)?;
                 self.test(difference, !holds)
+            }
+            (Op::And, &[value, mask]) if !holds => {
+                let align = self
+                    .lanes
+                    .values
+                    .as_constant(mask)
+                    .and_then(|mask| (mask as u32).checked_add(1));
+                let align = align.filter(|align| align.is_power_of_two())?;
+                self.lanes.as_ramp(value)?;
+                Some(Bound {
+                    value,
+                    first: self.word(0),
+                    size: self.word(u32::MAX),
+                    align,
+                    spare: 0,
+                })
             }
             (Op::Ult | Op::Slt, &[a, b]) => self.ordering(a, b, op == Op::Slt, holds),
             (Op::Ult64, &[deadline, clock]) if !holds && !self.lanes.varies(deadline) => {

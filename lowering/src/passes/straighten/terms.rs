@@ -1,0 +1,169 @@
+//! The values of a straight round, before they have a place.
+//!
+//! Equal definitions are one value, even loads, since the copy does all its loads before any store.
+//! A term keeps its name from one trace of the round to the next, so a guess can be about a term.
+
+use super::super::clock::Elapsed;
+use super::bits;
+use crate::fold::Builder;
+use crate::ir::*;
+use ipujit_isa::Ty::{self, I32, I64};
+use ipujit_isa::op::Op;
+use rustc_hash::FxHashMap;
+
+/// When a value is known.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// Before the first round.
+    Fixed,
+    /// At the start of a round.
+    Early,
+    /// Once the round has loaded its data.
+    Late,
+}
+
+pub struct Terms<'a> {
+    pub values: &'a mut Values,
+    known: FxHashMap<(Ty, Def), Value>,
+    /// Holds every term, and no value from outside the loop.
+    stages: FxHashMap<Value, Stage>,
+    /// Addresses that are taken to be the start of a word.
+    pub aligned: Vec<Address>,
+    /// Whether an odd distance from one of those has been seen.
+    pub has_odd_address: bool,
+    is_regrouping: bool,
+}
+
+impl Builder for Terms<'_> {
+    fn values(&mut self) -> &mut Values {
+        self.values
+    }
+
+    fn intern(&mut self, ty: Ty, def: Def) -> Value {
+        if let (I32, Def::Apply(op, args)) = (ty, &def)
+            && let Some(simpler) = self.rewrite(*op, args)
+        {
+            return simpler;
+        }
+        let key = (ty, def);
+        if let Some(&value) = self.known.get(&key) {
+            return value;
+        }
+        let stage = key.1.operands().iter().map(|&operand| self.stage(operand)).max();
+        let stage = match (&key.1, stage.unwrap_or(Stage::Fixed)) {
+            (Def::Load(..), Stage::Early) => Stage::Late,
+            (_, stage) => stage,
+        };
+        let value = self.values.add(ty, key.1.clone());
+        self.stages.insert(value, stage);
+        self.known.insert(key, value);
+        value
+    }
+}
+
+impl<'a> Terms<'a> {
+    pub fn new(values: &'a mut Values) -> Self {
+        let (known, stages, aligned) = Default::default();
+        Terms { values, known, stages, aligned, has_odd_address: false, is_regrouping: false }
+    }
+
+    pub fn stage(&self, value: Value) -> Stage {
+        self.stages.get(&value).copied().unwrap_or(Stage::Fixed)
+    }
+
+    pub fn is_term(&self, value: Value) -> bool {
+        self.stages.contains_key(&value)
+    }
+
+    /// A parameter that stands for the same thing as another value.
+    pub fn param_like(&mut self, other: Value, stage: Stage) -> Value {
+        let param = self.values.add(self.values.ty(other), Def::Param);
+        self.values.suggest_origin(param, self.values.origin(other));
+        self.stages.insert(param, stage);
+        param
+    }
+
+    pub fn word(&mut self, bits: u32) -> Value {
+        self.values.constant(I32, bits.into())
+    }
+
+    /// Not zero if the value is outside the window.
+    pub fn outside(&mut self, value: Value, window: Window) -> Value {
+        let distance = self.apply_constant(Op::Sub, I32, value, window.first.into());
+        let last = self.word(window.size - 1);
+        let beyond = self.apply(Op::Ult, I32, &[last, distance]);
+        let between = self.misaligned(distance, window.align);
+        self.apply(Op::Or, I32, &[beyond, between])
+    }
+
+    /// Not zero unless the value is a multiple of a power of two.
+    pub fn misaligned(&mut self, value: Value, align: u32) -> Value {
+        let mask = align - 1;
+        let Address { base, offset } = self.address(value, 0);
+        let value = self.apply_constant(Op::Add, I32, base, (offset & mask).into());
+        self.apply_constant(Op::And, I32, value, mask.into())
+    }
+
+    /// `yes` if the test is not zero, else `no`. What both have in common stays outside the select,
+    /// so that counters and the clock are still sums.
+    pub fn choose(&mut self, test: Value, yes: Value, no: Value) -> Value {
+        if yes == no {
+            return yes;
+        }
+        if self.values.ty(yes) == I32 {
+            let [a, b] = [yes, no].map(|value| self.address(value, 0));
+            if a.base != b.base {
+                return self.apply(Op::Select, I32, &[test, yes, no]);
+            }
+            let [yes, no] = [a, b].map(|sum| self.word(sum.offset));
+            let offset = self.apply(Op::Select, I32, &[test, yes, no]);
+            return self.apply(Op::Add, I32, &[a.base, offset]);
+        }
+        let [a, b] = [yes, no].map(|time| Elapsed::of(self.values, time));
+        if a.start != b.start {
+            let words = [Op::Low, Op::High].map(|word| {
+                let [yes, no] = [yes, no].map(|pair| self.apply(word, I32, &[pair]));
+                self.choose(test, yes, no)
+            });
+            return self.apply(Op::Pack, I64, &words);
+        }
+        let (start, even, zero) = (a.start, a.even.min(b.even), self.word(0));
+        let [yes, no] = [a, b].map(|time| {
+            self.apply_constant(Op::Add, I32, time.uneven.unwrap_or(zero), time.even - even)
+        });
+        let uneven = self.choose(test, yes, no);
+        let uneven = self.apply(Op::Pack, I64, &[uneven, zero]);
+        let time = self.apply(Op::Add64, I64, &[start, uneven]);
+        self.apply_constant(Op::Add64, I64, time, even)
+    }
+
+    /// The rules that only pay where rounds have been laid end to end.
+    fn rewrite(&mut self, op: Op, args: &[Value]) -> Option<Value> {
+        let &[x, y] = args else { return None };
+        let Address { base, offset } = self.address(x, 0);
+        match (op, self.values.as_constant(y).map(|bits| bits as u32)) {
+            // An index that has been stepped gives the same base, and an offset.
+            (Op::Shl | Op::Mul, Some(_)) if offset != 0 && *self.values.def(base) == Def::Param => {
+                let parts = [base, self.word(offset)].map(|part| self.apply(op, I32, &[part, y]));
+                Some(self.apply(Op::Add, I32, &parts))
+            }
+            (Op::And, Some(mask @ (..4 | 0xFFFF_FFFC..)))
+                if let Some(start) = self.aligned.iter().find(|start| start.base == base) =>
+            {
+                let byte = offset.wrapping_sub(start.offset) % 4;
+                self.has_odd_address |= byte % 2 == 1;
+                Some(match mask {
+                    ..4 => self.word(byte & mask),
+                    _ => self.apply_constant(Op::Sub, I32, x, (byte & !mask).into()),
+                })
+            }
+            _ if self.is_regrouping => None,
+            _ => {
+                self.is_regrouping = true;
+                let regrouped = bits::regroup(self, op, x, y);
+                self.is_regrouping = false;
+                regrouped
+            }
+        }
+    }
+}
