@@ -1,14 +1,15 @@
 //! Compiling a function to native code, and calling it.
 #![allow(unsafe_code)]
 
+#[cfg(test)]
+mod tests;
+
 use super::Executable;
 use crate::vector::{Routine, Runtime, Target, origin, report_access, run_plan};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, ir as clif};
-use cranelift_module::Module;
-
 use ipujit_isa::op::Op;
 use ipujit_isa::{Cpu, CpuLevel, Slot, Ty};
 use ipujit_lowering::ir::{Function, Plan, Reason, Values};
@@ -40,6 +41,10 @@ struct Linker<'a> {
 }
 
 impl ipujit_lowering::Linkage for Linker<'_> {
+    fn level(&self) -> CpuLevel {
+        self.backend.cpu.level()
+    }
+
     fn helper(&mut self, op: Op, ty: Ty) -> usize {
         self.backend.cpu.evaluator().helper(op, ty) as usize
     }
@@ -119,10 +124,11 @@ impl Backend {
         // The host's safety rests on every access being checked, so that is never taken on trust.
         function.verify().map_err(|error| format!("the optimiser made invalid code:\n{error}"))?;
         let (lowered, routines) = self.lower(function, name, is_watchful);
-        let (routines, signature) = (routines?, lowered.signature.clone());
-        let code = Executable::new(&self.isa, name, &signature, |module, id| {
-            Ok(module.define_function(id, &mut Context::for_function(lowered))?)
-        })?;
+        let (routines, mut context) = (routines?, Context::for_function(lowered));
+        let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
+        let code =
+            ipujit_lowering::machine_code(compiled.map_err(|error| error.inner.to_string())?)?;
+        let code = Executable::of_bytes(&self.isa, name, &code)?;
         Ok(Native { code, margin: function.margin, _routines: routines })
     }
 }

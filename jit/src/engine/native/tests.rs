@@ -1,0 +1,194 @@
+//! Compiled operations give the same bits as the interpreter's helpers, at every CPU level.
+
+use super::*;
+use crate::Activity;
+use fastrand::Rng;
+use ipujit_lowering::ir::{Def, Edge, Inst, Terminator, Value};
+
+const HALVES: [u16; 16] = [
+    0, 1, 2, 0x3FF, 0x400, 0x1000, 0x3800, 0x3BFF, 0x3C00, 0x3C01, 0x4C00, 0x7BFF, 0x7C00, 0x7C01,
+    0x7ECE, 0x7FFF,
+];
+/// Among them are the limits of halves and integers, and ties for both.
+const FLOATS: [u32; 22] = [
+    0,
+    1,
+    0x7F_FFFF,
+    0x80_0000,
+    0x80_0001,
+    0x100_0000,
+    0x2000_0000,
+    0x3300_0000,
+    0x3380_0000,
+    0x3F00_0000,
+    0x3F7F_FFFF,
+    0x3F80_0000,
+    0x3F80_1000,
+    0x477F_EFFF,
+    0x477F_F000,
+    0x4F00_0000,
+    0x4F80_0000,
+    0x7F7F_FFFF,
+    0x7F80_0000,
+    0x7F80_0001,
+    0x7FD9_C07E,
+    0x7FFF_FFFF,
+];
+
+fn edge_case(rng: &mut Rng, of_halves: bool) -> u64 {
+    let mut word = || {
+        let mut half = || u32::from(HALVES[rng.usize(..HALVES.len())] | rng.u16(..2) << 15);
+        let halves = half() | half() << 16;
+        let float = FLOATS[rng.usize(..FLOATS.len())] | rng.u32(..2) << 31;
+        u64::from(match rng.u8(..5) {
+            0 => rng.u32(..),
+            _ if of_halves => halves,
+            _ => float,
+        })
+    };
+    word() | word() << 32
+}
+
+fn input(ty: Ty, index: u8) -> Slot {
+    if ty == Ty::I32 { Slot::a(index) } else { Slot::weight(index) }
+}
+
+/// A function that computes from a few slots.
+struct Case {
+    function: Function,
+    values: Vec<Value>,
+}
+
+impl Case {
+    fn new() -> Case {
+        let mut function = Function::default();
+        function.add_block(0, Terminator::Leave(Reason::Jump));
+        Case { function, values: Vec::new() }
+    }
+
+    fn define(&mut self, ty: Ty, def: Def) -> Value {
+        let value = self.function.values.add(ty, def);
+        let block = self.function.blocks.keys().next_back().unwrap();
+        self.function.blocks[block].insts.push(Inst::Define(value));
+        *self.values.push_mut(value)
+    }
+
+    fn apply(&mut self, op: Op, ty: Ty, mut arg: impl FnMut(&mut Case, Ty, u8) -> Value) -> Value {
+        let types = (0..op.signature().args.len()).map(|i| op.signature().arg_ty(i, ty).unwrap());
+        let args = types.zip(0..).map(|(ty, index)| arg(self, ty, index)).collect();
+        self.define(ty, Def::Apply(op, args))
+    }
+
+    fn get(&mut self, ty: Ty, index: u8) -> Value {
+        self.define(ty, Def::Get(input(ty, index)))
+    }
+
+    /// Passes a value to a new block. Its parameter's value is that of the one before it.
+    fn pass(&mut self, value: Value) -> Value {
+        let Function { values, blocks, .. } = &mut self.function;
+        let (from, param) = (blocks.keys().next_back(), values.add(values.ty(value), Def::Param));
+        let to = self.function.add_block(0, Terminator::Leave(Reason::Jump));
+        self.function.blocks[to].params.push(param);
+        self.function.blocks[from.unwrap()].end = Terminator::Jump(Edge { to, args: vec![value] });
+        *self.values.push_mut(param)
+    }
+
+    fn expected(&self, context: &ipujit_tile::Context, value: Value) -> u64 {
+        let values = &self.function.values;
+        match values.def(value) {
+            Def::Const(bits) => *bits,
+            Def::Get(slot) => context.get(*slot),
+            Def::Apply(op, args) => {
+                let arg = |i| args.get(i).map_or(0, |&arg| self.expected(context, arg));
+                Cpu::BASELINE.evaluator().evaluate(*op, values.ty(value), [0, 1, 2].map(arg))
+            }
+            _ => {
+                let index = self.values.iter().position(|&other| other == value).unwrap();
+                self.expected(context, self.values[index - 1])
+            }
+        }
+    }
+
+    /// Compares the last value, and the one that is `also` seen.
+    fn check(mut self, backend: &Backend, also: Value, rounds: usize, rng: &mut Rng) {
+        let seen = [(*self.values.last().unwrap(), 6), (also, 7)];
+        let seen = seen.map(|(value, index)| (input(self.function.values.ty(value), index), value));
+        let last = self.function.blocks.values_mut().next_back().unwrap();
+        last.insts.extend(seen.map(|(slot, value)| Inst::Set(slot, value)));
+        let native = backend.compile(&self.function, "case", false).unwrap();
+        // SAFETY: `lower` documents this signature.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(native.code.address()) };
+        let (mut context, mut activity) = (ipujit_tile::Context::default(), Activity::default());
+        let inputs = || (0..3).flat_map(|index| [Ty::I32, Ty::I64].map(|ty| input(ty, index)));
+        for round in 0..rounds {
+            inputs().for_each(|slot| context.set(slot, edge_case(rng, round % 2 == 0)));
+            // SAFETY: the function touches only slots.
+            unsafe { entry(&mut context, std::ptr::null_mut(), &mut Runtime::new(&mut activity)) };
+            for (slot, value) in seen {
+                let (found, expected) = (context.get(slot), self.expected(&context, value));
+                assert!(
+                    found == expected,
+                    "{slot} is {found:#x}, not {expected:#x}, at {} from {:x?} in\n{}",
+                    backend.cpu.level(),
+                    inputs().map(|slot| context.get(slot)).collect::<Vec<_>>(),
+                    self.function
+                );
+            }
+        }
+    }
+}
+
+fn backends() -> impl Iterator<Item = Backend> {
+    let levels = CpuLevel::ALL.into_iter().filter(|&level| level <= Cpu::detect().level());
+    levels.map(|level| Backend::new(Cpu::detect().limited_to(level), false).unwrap())
+}
+
+fn operations() -> Vec<(Op, Ty)> {
+    let all = Op::ALL.iter().flat_map(|&op| [(op, Ty::I32), (op, Ty::I64)]);
+    all.filter(|&(op, ty)| op.signature().gives(ty)).collect()
+}
+
+#[test]
+fn each_operation_on_edge_cases() {
+    let rng = &mut Rng::with_seed(1);
+    for backend in backends() {
+        for (op, ty) in operations() {
+            let mut case = Case::new();
+            let result = case.apply(op, ty, Case::get);
+            case.check(&backend, result, 4000, rng);
+        }
+    }
+}
+
+/// This reaches the forms that values have between operations, and constants.
+#[test]
+fn each_operation_as_an_argument_of_others() {
+    let (rng, operations) = (&mut Rng::with_seed(2), operations());
+    let moves = [(Op::Low, Ty::I32), (Op::High, Ty::I32), (Op::Pack, Ty::I64)];
+    let floats = [(Op::FloatAdd, Ty::I32), (Op::FloatMul, Ty::I64), (Op::SplatHalf, Ty::I32)];
+    for backend in backends() {
+        for &(op, ty) in operations.iter().cycle().take(4 * operations.len()) {
+            let mut case = Case::new();
+            let inputs = [Ty::I32, Ty::I64].map(|ty| [0, 1, 2].map(|index| case.get(ty, index)));
+            let first = case.apply(op, ty, |_, ty, index| inputs[ty as usize][usize::from(index)]);
+            let mut last = first;
+            for choices in [&moves[..], &floats, &moves, &operations] {
+                if rng.u8(..3) == 0 {
+                    continue;
+                }
+                let last_ty = case.function.values.ty(last);
+                let takes_it =
+                    |&&(op, ty): &&(Op, Ty)| op.signature().arg_ty(0, ty) == Some(last_ty);
+                let &(op, ty) =
+                    rng.choice(choices.iter().filter(takes_it).collect::<Vec<_>>()).unwrap();
+                let arg = if rng.bool() { case.pass(last) } else { last };
+                last = case.apply(op, ty, |case, ty, index| match rng.u8(..3) {
+                    choice if ty == last_ty && (index == 0 || choice == 0) => arg,
+                    1 => case.function.values.constant(ty, edge_case(rng, index == 1)),
+                    _ => inputs[ty as usize][usize::from(index)],
+                });
+            }
+            case.check(&backend, first, 200, rng);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! Operations on floats, as vector instructions.
+
+use super::Lowering;
+use super::forms::Form;
+use crate::ir::Value;
+use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::types::{F32X4, I32, I32X4, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use ipujit_isa::op::{FLOAT_NAN, Op};
+
+impl Lowering<'_> {
+    pub(super) fn number(&mut self, value: Value) -> clif::Value {
+        self.vector(value, Form::Number, F32X4)
+    }
+
+    /// The floats in whichever form is at hand, for an operation that makes nothing of a denormal.
+    pub(super) fn unflushed(&mut self, value: Value) -> clif::Value {
+        let form = if self.homes.is_number(value) { Form::Number } else { Form::Bits };
+        self.vector(value, form, F32X4)
+    }
+
+    /// Denormals become zeros of the same sign.
+    pub(super) fn flushed(&mut self, floats: clif::Value) -> clif::Value {
+        let floats = self.cast(floats, F32X4);
+        let (sign_and_exponent, zero) = (self.floats(0xFF80_0000), self.floats(0));
+        let power = self.b.ins().band(floats, sign_and_exponent);
+        self.choose((FloatCC::Equal, power, zero), power, floats)
+    }
+
+    pub(super) fn with_own_nan(&mut self, floats: clif::Value) -> clif::Value {
+        let (floats, nan) = (self.cast(floats, F32X4), self.floats(FLOAT_NAN));
+        self.unless_nan(floats, nan)
+    }
+
+    fn unless_nan(&mut self, floats: clif::Value, other: clif::Value) -> clif::Value {
+        self.choose((FloatCC::Unordered, floats, floats), other, floats)
+    }
+
+    pub(super) fn float(&mut self, op: Op, args: &[Value]) -> (Form, clif::Value) {
+        match op {
+            Op::Gaussian => (Form::Number, self.gaussian(args[0])),
+            Op::FloatFromInt => {
+                let integers = self.vector(args[0], Form::Bits, I32X4);
+                (Form::Number, self.b.ins().fcvt_from_sint(F32X4, integers))
+            }
+            Op::FloatFromUint => {
+                let integers = self.vector(args[0], Form::Bits, I32X4);
+                (Form::Number, self.b.ins().fcvt_from_uint(F32X4, integers))
+            }
+            Op::FloatToInt => {
+                let (floats, least) = (self.unflushed(args[0]), self.floats(f32::MIN.to_bits()));
+                let floats = self.unless_nan(floats, least);
+                (Form::Bits, self.b.ins().fcvt_to_sint_sat(I32X4, floats))
+            }
+            Op::FloatToUint => {
+                let floats = self.unflushed(args[0]);
+                (Form::Bits, self.b.ins().fcvt_to_uint_sat(I32X4, floats))
+            }
+            Op::FloatEq | Op::FloatLt | Op::FloatLe => {
+                let (a, b) = (self.number(args[0]), self.number(args[1]));
+                (Form::Bits, self.b.ins().fcmp(comparison(op), a, b))
+            }
+            _ => {
+                let args = [0, 1, 2].map(|i| self.number(args[i.min(args.len() - 1)]));
+                (Form::Number, self.arithmetic(op, args))
+            }
+        }
+    }
+
+    fn arithmetic(&mut self, op: Op, [a, b, c]: [clif::Value; 3]) -> clif::Value {
+        // Cranelift's minimum and maximum keep any NaN, and put -0 below +0.
+        let result = match op {
+            Op::FloatAdd => self.b.ins().fadd(a, b),
+            Op::FloatSub => self.b.ins().fsub(a, b),
+            Op::FloatMul => self.b.ins().fmul(a, b),
+            Op::FloatDiv => self.b.ins().fdiv(a, b),
+            Op::FloatMulAdd => {
+                let product = self.arithmetic(Op::FloatMul, [b, c, c]);
+                self.b.ins().fadd(a, product)
+            }
+            Op::FloatSqrt => return self.b.ins().sqrt(a),
+            Op::FloatClamp => {
+                let raised = self.b.ins().fmax(a, b);
+                return self.b.ins().fmin(raised, c);
+            }
+            Op::FloatMin | Op::FloatMax => {
+                let (a, b) = (self.unless_nan(a, b), self.unless_nan(b, a));
+                let ins = self.b.ins();
+                return if op == Op::FloatMin { ins.fmin(a, b) } else { ins.fmax(a, b) };
+            }
+            _ => unreachable!("it is no float operation"),
+        };
+        self.flushed(result)
+    }
+
+    /// Adds twelve 5-bit fields: first in pairs, and then the six sums by one multiplication.
+    fn gaussian(&mut self, bits: Value) -> clif::Value {
+        const EVEN_FIELDS: u64 = 0x007C_1F07_C1F0_7C1F;
+        const EACH_TO_THE_TOP: u64 = 0x0004_0100_4010_0401 << 4;
+        let (bits, fields) = (self.int(bits), self.constant(I64, EVEN_FIELDS));
+        let shifted = self.b.ins().ushr_imm_u(bits, 5);
+        let (even, odd) = (self.b.ins().band(bits, fields), self.b.ins().band(shifted, fields));
+        let (sums, spread) = (self.b.ins().iadd(even, odd), self.constant(I64, EACH_TO_THE_TOP));
+        let product = self.b.ins().imul(sums, spread);
+        let sum = self.b.ins().ushr_imm_u(product, 54);
+        // Below these upper bits, the sum counts in steps of 1/32.
+        const OFFSET: f32 = (1 << 18) as f32;
+        let (sum, upper) =
+            (self.b.ins().ireduce(I32, sum), self.constant(I32, OFFSET.to_bits().into()));
+        let raised = self.b.ins().bor(sum, upper);
+        let raised = self.b.ins().scalar_to_vector(I32X4, raised);
+        let (raised, middle) =
+            (self.cast(raised, F32X4), self.floats((OFFSET + 186.0 / 32.0).to_bits()));
+        self.b.ins().fsub(raised, middle)
+    }
+}
+
+pub fn comparison(op: Op) -> FloatCC {
+    match op {
+        Op::FloatEq => FloatCC::Equal,
+        Op::FloatLt | Op::HalfLt => FloatCC::LessThan,
+        Op::FloatLe | Op::HalfLe => FloatCC::LessThanOrEqual,
+        _ => unreachable!("it is no comparison"),
+    }
+}

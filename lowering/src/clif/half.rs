@@ -1,0 +1,176 @@
+//! Operations on halves, as vector instructions: on their bits, or on floats that hold them.
+
+use super::Lowering;
+use super::float::comparison;
+use super::forms::Form;
+use crate::ir::Value;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
+use cranelift_codegen::ir::types::{F32X4, I16X8};
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use ipujit_isa::Ty;
+use ipujit_isa::op::{FLOAT_NAN, HALF_INFINITY, HALF_MAX, HALF_NAN, HALF_OVERFLOW, Op};
+
+const MAGNITUDE: u16 = 0x7FFF;
+
+impl Lowering<'_> {
+    pub(super) fn half(&mut self, op: Op, ty: Ty, args: &[Value]) -> (Form, clif::Value) {
+        let widened =
+            |this: &mut Self, index: usize| this.vector(args[index], Form::Widened, F32X4);
+        match op {
+            Op::HalfAdd | Op::HalfSub | Op::HalfMul => {
+                let (a, b) = (widened(self, 0), widened(self, 1));
+                let result = match op {
+                    Op::HalfAdd => self.b.ins().fadd(a, b),
+                    Op::HalfSub => self.b.ins().fsub(a, b),
+                    _ => self.b.ins().fmul(a, b),
+                };
+                (Form::Bits, self.narrowed(result, f32::INFINITY))
+            }
+            Op::Narrow | Op::NarrowOrNan => {
+                let limit = if op == Op::Narrow { f32::INFINITY } else { HALF_OVERFLOW };
+                let floats = self.unflushed(args[0]);
+                (Form::Bits, self.narrowed(floats, limit))
+            }
+            Op::HalfLt | Op::HalfLe => {
+                let (a, b) = (widened(self, 0), widened(self, 1));
+                let holds = self.b.ins().fcmp(comparison(op), a, b);
+                (Form::Bits, self.b.ins().snarrow(holds, holds))
+            }
+            Op::HalfFromUniform => (Form::Bits, self.uniform(args[0])),
+            Op::WidenExactly => (Form::Number, widened(self, 0)),
+            Op::Widen => {
+                let floats = widened(self, 0);
+                (Form::Number, self.finite_or_nan(floats))
+            }
+            Op::HalfDot2 | Op::HalfDot4 => {
+                let (a, b) = (widened(self, 1), widened(self, 2));
+                (Form::Number, self.dot(op, ty, args[0], a, b))
+            }
+            _ => {
+                let arg = |i: usize| self.vector(args[i.min(args.len() - 1)], Form::Bits, I16X8);
+                let args = [0, 1, 2].map(arg);
+                (Form::Bits, self.on_bits(op, args))
+            }
+        }
+    }
+
+    /// The nearest finite halves, or NaN from `limit` on.
+    fn narrowed(&mut self, floats: clif::Value, limit: f32) -> clif::Value {
+        let [most, least, limit] = [HALF_MAX, -HALF_MAX, limit].map(|it| self.floats(it.to_bits()));
+        let [magnitude, nan] = [u32::MAX >> 1, FLOAT_NAN].map(|bits| self.floats(bits));
+        let lowered = self.choose((FloatCC::LessThan, floats, most), floats, most);
+        let limited = self.choose((FloatCC::LessThan, least, lowered), lowered, least);
+        let size = self.b.ins().band(floats, magnitude);
+        let result = self.choose((FloatCC::LessThan, size, limit), limited, nan);
+        self.narrow_floats(result)
+    }
+
+    fn uniform(&mut self, bits: Value) -> clif::Value {
+        let bits = self.vector(bits, Form::Bits, I16X8);
+        let words = self.b.ins().uwiden_low(bits);
+        let floats = self.b.ins().fcvt_from_sint(F32X4, words);
+        let [middle, step] = [32767.5f32, 1.0 / 65536.0].map(|it| self.floats(it.to_bits()));
+        let centred = self.b.ins().fsub(floats, middle);
+        let scaled = self.b.ins().fmul(centred, step);
+        self.narrow_floats(scaled)
+    }
+
+    fn finite_or_nan(&mut self, floats: clif::Value) -> clif::Value {
+        let zero_or_nan = self.b.ins().fsub(floats, floats);
+        self.b.ins().fsub(floats, zero_or_nan)
+    }
+
+    /// Products of halves are multiples of 2^-48, so nothing here can be denormal.
+    fn dot(&mut self, op: Op, ty: Ty, sum: Value, a: clif::Value, b: clif::Value) -> clif::Value {
+        let products = self.b.ins().fmul(a, b);
+        let shuffled = |this: &mut Self, floats, words| {
+            let shuffled = this.shuffle_words(floats, floats, words);
+            this.cast(shuffled, F32X4)
+        };
+        let swapped = shuffled(self, products, [1, 0, 3, 2]);
+        let pairs = self.b.ins().fadd(products, swapped);
+        let total = match (op, ty) {
+            (Op::HalfDot2, Ty::I32) => pairs,
+            (Op::HalfDot2, Ty::I64) => shuffled(self, pairs, [0, 2, 0, 2]),
+            _ => {
+                let swapped = shuffled(self, pairs, [2, 3, 0, 1]);
+                self.b.ins().fadd(pairs, swapped)
+            }
+        };
+        let (total, sum) = (self.finite_or_nan(total), self.number(sum));
+        self.b.ins().fadd(sum, total)
+    }
+
+    fn magnitude(&mut self, halves: clif::Value) -> clif::Value {
+        let mask = self.halves(MAGNITUDE);
+        self.b.ins().band(halves, mask)
+    }
+
+    fn against_infinity(&mut self, test: IntCC, magnitudes: clif::Value) -> clif::Value {
+        let infinity = self.halves(HALF_INFINITY);
+        self.b.ins().icmp(test, magnitudes, infinity)
+    }
+
+    fn is_nan(&mut self, halves: clif::Value) -> clif::Value {
+        let magnitudes = self.magnitude(halves);
+        self.against_infinity(IntCC::SignedGreaterThan, magnitudes)
+    }
+
+    fn nan_where(&mut self, mask: clif::Value, halves: clif::Value) -> clif::Value {
+        let nan = self.halves(HALF_NAN);
+        self.b.ins().bitselect(mask, nan, halves)
+    }
+
+    /// Swaps between halves and integers that are ordered as they are, with -0 below +0.
+    fn ordered(&mut self, halves: clif::Value) -> clif::Value {
+        let signs = self.b.ins().sshr_imm_u(halves, 15);
+        let flipped = self.magnitude(signs);
+        self.b.ins().bxor(halves, flipped)
+    }
+
+    fn on_bits(&mut self, op: Op, [a, b, c]: [clif::Value; 3]) -> clif::Value {
+        match op {
+            Op::Below16 => self.b.ins().icmp(IntCC::UnsignedLessThan, a, b),
+            Op::HalfEq => {
+                let (same, either) =
+                    (self.b.ins().icmp(IntCC::Equal, a, b), self.b.ins().bor(a, b));
+                // Where they are the same, `either` is both.
+                let (size, zero) = (self.magnitude(either), self.halves(0));
+                let is_nan = self.against_infinity(IntCC::SignedGreaterThan, size);
+                let zeros = self.b.ins().icmp(IntCC::Equal, size, zero);
+                let numbers = self.b.ins().band_not(same, is_nan);
+                self.b.ins().bor(numbers, zeros)
+            }
+            Op::HalfMin | Op::HalfMax => {
+                let nans = [a, b].map(|it| self.is_nan(it));
+                let [x, y] = [a, b].map(|it| self.ordered(it));
+                let (x, y) = if op == Op::HalfMin { (y, x) } else { (x, y) };
+                let wins = self.b.ins().icmp(IntCC::SignedGreaterThan, x, y);
+                let picked = self.b.ins().bitselect(wins, a, b);
+                let a = self.nan_where(nans[0], a);
+                let picked = self.b.ins().bitselect(nans[0], b, picked);
+                self.b.ins().bitselect(nans[1], a, picked)
+            }
+            Op::HalfClamp => {
+                let [size, low, high] = [a, b, c].map(|it| self.magnitude(it));
+                let bounds = self.b.ins().smax(low, high);
+                let greatest = self.b.ins().smax(size, bounds);
+                let any_nan = self.against_infinity(IntCC::SignedGreaterThan, greatest);
+                let [value, low, high] = [a, b, c].map(|it| self.ordered(it));
+                let raised = self.b.ins().smax(value, low);
+                let limited = self.b.ins().smin(raised, high);
+                let limited = self.ordered(limited);
+                self.nan_where(any_nan, limited)
+            }
+            Op::HalfSaturate | Op::HalfInfinityToNan => {
+                let size = self.magnitude(a);
+                let is_infinite = self.against_infinity(IntCC::Equal, size);
+                match op {
+                    Op::HalfSaturate => self.b.ins().iadd(a, is_infinite),
+                    _ => self.nan_where(is_infinite, a),
+                }
+            }
+            _ => unreachable!("it is no operation on halves"),
+        }
+    }
+}

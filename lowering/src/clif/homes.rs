@@ -1,0 +1,176 @@
+//! Where values live: in integer or in vector registers.
+//!
+//! Parameters and bitwise operations can be in either, and crossing over is slow. So the values
+//! that they join form a web, which goes where most of the operations that touch it are.
+
+use super::forms::Form;
+use super::unit::{Unit, gives_numbers};
+use crate::ir::*;
+use cranelift_entity::{EntityRef, SecondaryMap};
+use ipujit_isa::op::Op;
+use ipujit_isa::{Cpu, CpuLevel, Ty};
+
+pub struct Homes {
+    level: CpuLevel,
+    is_vector: Vec<bool>,
+    /// The values that may hold a denormal float, or a NaN other than the IPU's.
+    is_raw: SecondaryMap<Value, bool>,
+}
+
+impl Homes {
+    pub fn of(function: &Function, dominators: &Dominators, level: CpuLevel) -> Homes {
+        let values = &function.values;
+        let mut homes = Homes { level, is_vector: Vec::new(), is_raw: SecondaryMap::new() };
+        let mut webs = Webs { values, parent: (0..values.count()).collect(), votes: Vec::new() };
+        for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
+            for inst in &data.insts {
+                match *inst {
+                    Inst::Define(value) if let Def::Apply(op, args) = values.def(value) => {
+                        webs.add(value, *op, args, homes.unit(values, value))
+                    }
+                    Inst::Check(value, ..) | Inst::Guard(value, _) => webs.votes.push((value, -1)),
+                    _ => {}
+                }
+            }
+            webs.votes.extend(data.end.condition().map(|condition| (condition, -1)));
+            passed(function, data).for_each(|(arg, param)| webs.join(param, arg));
+        }
+        homes.is_vector = webs.count();
+        if homes.is_vector.contains(&true) {
+            homes.is_raw = raw_values(function, dominators);
+        } else {
+            homes.is_raw = SecondaryMap::with_default(true);
+        }
+        homes
+    }
+
+    /// What computes a value that is the result of an operation.
+    pub fn unit(&self, values: &Values, value: Value) -> Unit {
+        let Def::Apply(op, args) = values.def(value) else { unreachable!("it is an operation") };
+        match Unit::of(*op, values.ty(value), self.level) {
+            // This is how the upper half is picked out.
+            Unit::Integer if *op == Op::Shr && values.as_constant(args[1]).is_some() => {
+                Unit::Either
+            }
+            unit => unit,
+        }
+    }
+
+    pub fn is_vector(&self, value: Value) -> bool {
+        self.is_vector[value.index()]
+    }
+
+    /// Whether its bits follow from its [`Form::Number`].
+    pub fn is_number(&self, value: Value) -> bool {
+        !self.is_raw[value]
+    }
+
+    /// The form in which a parameter is passed.
+    pub fn form(&self, value: Value) -> Form {
+        match (self.is_vector(value), self.is_number(value)) {
+            (false, _) => Form::Int,
+            (true, false) => Form::Bits,
+            (true, true) => Form::Number,
+        }
+    }
+}
+
+/// Each argument of a block's edges, with its parameter.
+fn passed<'a>(function: &'a Function, data: &'a BlockData) -> impl Iterator<Item = (Value, Value)> {
+    let pairs = |edge: &'a Edge| edge.args.iter().zip(&function.blocks[edge.to].params);
+    data.end.edges().iter().flat_map(pairs).map(|(&arg, &param)| (arg, param))
+}
+
+/// Disjoint sets of values, with votes for vector registers and against.
+struct Webs<'a> {
+    values: &'a Values,
+    parent: Vec<usize>,
+    votes: Vec<(Value, i32)>,
+}
+
+impl Webs<'_> {
+    fn root(&mut self, mut index: usize) -> usize {
+        while self.parent[index] != index {
+            self.parent[index] = self.parent[self.parent[index]];
+            index = self.parent[index];
+        }
+        index
+    }
+
+    fn join(&mut self, value: Value, other: Value) {
+        if self.values.as_constant(other).is_none() {
+            let (root, other) = (self.root(value.index()), self.root(other.index()));
+            self.parent[root] = other;
+        }
+    }
+
+    fn add(&mut self, value: Value, op: Op, args: &[Value], unit: Unit) {
+        let vote = match unit {
+            Unit::Either if op == Op::Select && self.values.ty(value) == Ty::I64 => {
+                // Only vectors choose each word by itself.
+                self.votes.push((value, i32::MAX));
+                return args.iter().for_each(|&arg| self.join(value, arg));
+            }
+            Unit::Either => {
+                let data = &args[usize::from(op == Op::Select)..];
+                return data.iter().for_each(|&arg| self.join(value, arg));
+            }
+            Unit::Float | Unit::Half => 1,
+            Unit::Integer | Unit::Helper => -1,
+        };
+        let for_args = if op == Op::Gaussian { -1 } else { vote };
+        self.votes.push((value, vote));
+        self.votes.extend(args.iter().map(|&arg| (arg, for_args)));
+    }
+
+    /// For each value, whether the vectors have won.
+    fn count(mut self) -> Vec<bool> {
+        let mut totals = vec![0i64; self.parent.len()];
+        for (value, vote) in std::mem::take(&mut self.votes) {
+            totals[self.root(value.index())] += i64::from(vote);
+        }
+        (0..totals.len()).map(|index| totals[self.root(index)] > 0).collect()
+    }
+}
+
+/// A float operation's idea of some floats: without denormals, and with the IPU's NaN.
+pub fn as_numbers(ty: Ty, bits: u64) -> u64 {
+    const MINUS_ZEROS: u64 = 0x8000_0000_8000_0000;
+    Cpu::BASELINE.evaluator().evaluate(Op::FloatAdd, ty, [bits, MINUS_ZEROS, 0])
+}
+
+/// Whatever is not the result of a float operation is raw, and so is all that it is copied to.
+fn raw_values(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, bool> {
+    let values = &function.values;
+    let mut copies = Vec::new();
+    let mut work = Vec::new();
+    for value in (0..values.count()).map(Value::new) {
+        match values.def(value) {
+            Def::Const(bits) if as_numbers(values.ty(value), *bits) == *bits => {}
+            Def::Apply(op, _) if gives_numbers(*op) => {}
+            Def::Apply(Op::Low | Op::High | Op::Pack, args) => {
+                copies.extend(args.iter().map(|&arg| (arg, value)))
+            }
+            Def::Param => {}
+            _ => work.push(value),
+        }
+    }
+    for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
+        copies.extend(passed(function, data));
+        for inst in &data.insts {
+            let Inst::Vector(plan) = inst else { continue };
+            for &[result, last, fallback] in &plan.results {
+                copies.extend([(last, result), (fallback, result)]);
+            }
+        }
+    }
+    copies.sort_unstable();
+    let mut is_raw = SecondaryMap::new();
+    while let Some(value) = work.pop() {
+        if !std::mem::replace(&mut is_raw[value], true) {
+            let from = &copies[copies.partition_point(|copy| copy.0 < value)..];
+            work.extend(from.iter().take_while(|copy| copy.0 == value).map(|copy| copy.1));
+        }
+    }
+    is_raw
+}

@@ -1,0 +1,89 @@
+//! Operations in integer registers.
+
+use super::Lowering;
+use crate::ir::{Def, Value};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{self as clif, InstBuilder};
+use ipujit_isa::op::Op;
+
+impl Lowering<'_> {
+    /// The value as a condition. Cranelift fuses a comparison with its use if it sees it directly.
+    pub(super) fn condition(&mut self, value: Value) -> clif::Value {
+        match self.function.values.def(value) {
+            Def::Apply(op, args) if let Some(code) = comparison(*op) => {
+                let (a, b) = (self.int(args[0]), self.int(args[1]));
+                self.b.ins().icmp(code, a, b)
+            }
+            _ => self.int(value),
+        }
+    }
+
+    pub(super) fn integer(&mut self, op: Op, args: &[Value]) -> clif::Value {
+        if op == Op::Select {
+            let (a, b, test) = (self.int(args[1]), self.int(args[2]), self.condition(args[0]));
+            return self.b.ins().select(test, a, b);
+        }
+        if op == Op::Pack {
+            let (low, high) = (self.wide(args[0]), self.wide(args[1]));
+            let high = self.b.ins().ishl_imm_u(high, 32);
+            return self.b.ins().bor(low, high);
+        }
+        let x = self.int(args[0]);
+        let y = args.get(1).map_or(x, |&arg| self.int(arg));
+        let b = &mut self.b;
+        match op {
+            Op::Add | Op::Add64 => b.ins().iadd(x, y),
+            Op::Sub => b.ins().isub(x, y),
+            Op::Mul => b.ins().imul(x, y),
+            Op::Min => b.ins().smin(x, y),
+            Op::Max => b.ins().smax(x, y),
+            Op::And => b.ins().band(x, y),
+            Op::AndNot => b.ins().band_not(x, y),
+            Op::Or => b.ins().bor(x, y),
+            Op::Xor => b.ins().bxor(x, y),
+            Op::Shl => b.ins().ishl(x, y),
+            Op::Shr => b.ins().ushr(x, y),
+            Op::Sar => b.ins().sshr(x, y),
+            Op::CountOnes => b.ins().popcnt(x),
+            Op::LeadingZeros => b.ins().clz(x),
+            Op::Low => b.ins().ireduce(I32, x),
+            Op::High => {
+                let high = b.ins().ushr_imm_u(x, 32);
+                b.ins().ireduce(I32, high)
+            }
+            Op::SplatHalf => {
+                let half = b.ins().band_imm_u(x, 0xFFFF);
+                b.ins().imul_imm_u(half, 0x1_0001)
+            }
+            Op::PrngOutput => {
+                let (sum, carries) = (b.ins().bxor(x, y), b.ins().band(x, y));
+                let (one, two) = (b.ins().rotl_imm_u(carries, 1), b.ins().rotl_imm_u(carries, 2));
+                let either = b.ins().bor(one, two);
+                b.ins().bxor(sum, either)
+            }
+            Op::PrngNext0 => {
+                let (mixed, rotated) = (b.ins().bxor(x, y), b.ins().rotl_imm_u(x, 55));
+                let (both, shifted) = (b.ins().bxor(rotated, mixed), b.ins().ishl_imm_u(mixed, 14));
+                b.ins().bxor(both, shifted)
+            }
+            Op::PrngNext1 => {
+                let mixed = b.ins().bxor(x, y);
+                b.ins().rotl_imm_u(mixed, 36)
+            }
+            _ => {
+                let holds = b.ins().icmp(comparison(op).expect("the rest are comparisons"), x, y);
+                b.ins().uextend(I32, holds)
+            }
+        }
+    }
+}
+
+fn comparison(op: Op) -> Option<IntCC> {
+    match op {
+        Op::Eq => Some(IntCC::Equal),
+        Op::Ult | Op::Ult64 => Some(IntCC::UnsignedLessThan),
+        Op::Slt => Some(IntCC::SignedLessThan),
+        _ => None,
+    }
+}

@@ -1,0 +1,256 @@
+//! Lowering to Cranelift IR.
+//!
+//! A compiled function has the host's C calling convention:
+//!
+//! | Argument | Meaning |
+//! |---|---|
+//! | 0 | the context: one 64-bit word for each slot |
+//! | 1 | the host address that tile address 0 would have |
+//! | 2 | passed on to [`Linkage::run_plan`] and [`Linkage::watcher`] |
+//!
+//! It returns a [`Reason::code`]. No instruction in it can trap, and it never changes the host's
+//! floating-point control state.
+//!
+//! Integer operations run in the host's integer registers, and floating-point ones in the low lanes
+//! of its vector registers, without branches. The rarer ones call the interpreter's helpers.
+
+mod access;
+mod calls;
+mod f16c;
+mod float;
+mod forms;
+mod half;
+mod homes;
+mod integer;
+mod simd;
+mod unit;
+
+pub use f16c::machine_code;
+pub use unit::is_inline;
+
+use crate::ir::*;
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::ir::types::{F32X4, I32, I64};
+use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder};
+use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
+use cranelift_entity::SecondaryMap;
+use forms::{Form, Forms};
+use homes::Homes;
+use ipujit_isa::op::Op;
+use ipujit_isa::{CpuLevel, Ty};
+use unit::Unit;
+
+/// The host that compiled code runs on, and the addresses that it calls.
+pub trait Linkage {
+    /// Above the baseline, the code is only right once it has been through [`machine_code`].
+    fn level(&self) -> CpuLevel;
+
+    /// A function of the type [`ipujit_isa::Helper`].
+    fn helper(&mut self, op: Op, ty: Ty) -> usize;
+
+    /// Prepares a plan, and gives a function and its first argument.
+    ///
+    /// The other arguments are the compiled function's last two, and an array of 64-bit words that
+    /// holds [`Plan::inputs`]. It leaves the results at the start of that array.
+    fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2];
+
+    /// A function to call before some accesses, if the code is to be watchful.
+    ///
+    /// The compiled function's last argument then points to two pairs of 32-bit words, for loads and
+    /// for stores: a first address, and how many from there on are reported. The watcher is given
+    /// that argument, the one before it, the address, the size in bytes, and 1 for a store.
+    fn watcher(&self) -> Option<usize>;
+}
+
+/// Writes a function as Cranelift IR for a 64-bit, little-endian target.
+pub fn lower(
+    function: &Function,
+    target: TargetFrontendConfig,
+    linkage: &mut dyn Linkage,
+) -> clif::Function {
+    let convention = target.default_call_conv;
+    let own = signature(convention, 3, Some(I32));
+    let mut lowered = clif::Function::with_name_signature(Default::default(), own);
+    let dominators = Dominators::of(function);
+    let homes = Homes::of(function, &dominators, linkage.level());
+    let entry = lowered.dfg.make_block();
+    let [context, memory, runtime] = [(); 3].map(|()| lowered.dfg.append_block_param(entry, I64));
+    let mut lowering = Lowering {
+        function,
+        dominators: &dominators,
+        homes,
+        linkage,
+        b: FuncCursor::new(&mut lowered),
+        block: Function::ENTRY,
+        blocks: SecondaryMap::new(),
+        exits: SecondaryMap::new(),
+        forms: Forms::default(),
+        vectors: Vec::new(),
+        convention,
+        signatures: Default::default(),
+        context,
+        memory,
+        runtime,
+    };
+    lowering.blocks[Function::ENTRY] = Some(entry);
+    dominators.order[1..].iter().for_each(|&block| lowering.declare(block));
+    dominators.order.iter().for_each(|&block| lowering.block(block));
+    lowered
+}
+
+fn signature(call_conv: CallConv, params: usize, result: Option<clif::Type>) -> clif::Signature {
+    let returns = result.into_iter().map(AbiParam::new).collect();
+    clif::Signature { params: vec![AbiParam::new(I64); params], returns, call_conv }
+}
+
+fn int_type(ty: Ty) -> clif::Type {
+    if ty == Ty::I32 { I32 } else { I64 }
+}
+
+struct Lowering<'a> {
+    function: &'a Function,
+    dominators: &'a Dominators,
+    homes: Homes,
+    linkage: &'a mut dyn Linkage,
+    b: FuncCursor<'a>,
+    /// The block that is being lowered.
+    block: Block,
+    blocks: SecondaryMap<Block, Option<clif::Block>>,
+    /// The code of each exit, and the block that it was made for.
+    exits: SecondaryMap<Exit, Option<(clif::Block, Block)>>,
+    forms: Forms,
+    /// The vector constants that have been made since the block began or the last call.
+    vectors: Vec<(u128, clif::Value)>,
+    convention: CallConv,
+    /// By the number of arguments.
+    signatures: [Option<clif::SigRef>; 6],
+    context: clif::Value,
+    memory: clif::Value,
+    runtime: clif::Value,
+}
+
+impl Lowering<'_> {
+    fn declare(&mut self, block: Block) {
+        let lowered = *self.blocks[block].insert(self.b.func.dfg.make_block());
+        for &param in &self.function.blocks[block].params {
+            let form = self.homes.form(param);
+            let ty = if form == Form::Int { int_type(self.ty(param)) } else { F32X4 };
+            let lowered = self.b.func.dfg.append_block_param(lowered, ty);
+            self.forms.note(param, form, lowered, block);
+        }
+    }
+
+    fn ty(&self, value: Value) -> Ty {
+        self.function.values.ty(value)
+    }
+
+    fn start(&mut self, block: clif::Block) {
+        self.b.func.layout.append_block(block);
+        self.b.goto_bottom(block);
+    }
+
+    /// Makes a block off the current path. The values that it makes are of no use afterwards.
+    fn aside(&mut self, fill: impl FnOnce(&mut Self)) -> clif::Block {
+        let (position, mark) = (self.b.position(), self.forms.mark());
+        let (vectors, block) = (std::mem::take(&mut self.vectors), self.b.func.dfg.make_block());
+        self.start(block);
+        fill(self);
+        self.forms.forget_since(mark);
+        self.vectors = vectors;
+        self.b.set_position(position);
+        block
+    }
+
+    /// Goes to `block` if the condition holds, and else to `onward`, where lowering carries on.
+    fn rarely(&mut self, condition: clif::Value, block: clif::Block, onward: clif::Block) {
+        self.b.func.layout.set_cold(block);
+        self.b.ins().brif(condition, block, &[], onward, &[]);
+        self.start(onward);
+    }
+
+    fn exit_if(&mut self, condition: clif::Value, exit: Exit) {
+        let out = match self.exits[exit] {
+            Some((out, home)) if self.dominators.dominates(home, self.block) => out,
+            _ => self.aside(|this| {
+                this.function.exits[exit].iter().for_each(|&(slot, value)| this.set(slot, value));
+                this.leave(Reason::Interpret);
+            }),
+        };
+        self.exits[exit] = Some((out, self.block));
+        let onward = self.b.func.dfg.make_block();
+        self.rarely(condition, out, onward);
+    }
+
+    fn block(&mut self, block: Block) {
+        let data = &self.function.blocks[block];
+        self.block = block;
+        self.vectors.clear();
+        self.start(self.target(block));
+        data.insts.iter().for_each(|inst| self.inst(inst));
+        match &data.end {
+            Terminator::Jump(edge) => self.jump(edge),
+            Terminator::Branch(condition, edges) => {
+                let condition = self.condition(*condition);
+                let [taken, other] = edges.each_ref().map(|edge| match edge.args.is_empty() {
+                    true => self.target(edge.to),
+                    false => self.aside(|this| this.jump(edge)),
+                });
+                self.b.ins().brif(condition, taken, &[], other, &[]);
+            }
+            Terminator::Leave(reason) => self.leave(*reason),
+        }
+    }
+
+    fn target(&self, block: Block) -> clif::Block {
+        self.blocks[block].expect("it is reachable")
+    }
+
+    fn jump(&mut self, edge: &Edge) {
+        let params = &self.function.blocks[edge.to].params;
+        let pass = |(&arg, &param)| match self.homes.form(param) {
+            Form::Int => self.int(arg).into(),
+            form => self.vector(arg, form, F32X4).into(),
+        };
+        let args: Vec<BlockArg> = edge.args.iter().zip(params).map(pass).collect();
+        let to = self.target(edge.to);
+        self.b.ins().jump(to, &args);
+    }
+
+    fn leave(&mut self, reason: Reason) {
+        let code = self.constant(I32, reason.code().into());
+        self.b.ins().return_(&[code]);
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        match *inst {
+            Inst::Define(value) => self.define(value),
+            Inst::Store(address, width, value) => self.store(address, width, value),
+            Inst::Set(slot, value) => self.set(slot, value),
+            Inst::Guard(condition, exit) => {
+                let condition = self.condition(condition);
+                self.exit_if(condition, exit);
+            }
+            Inst::Check(base, window, exit) => self.check(base, window, exit),
+            Inst::Vector(ref plan) => self.plan(plan),
+        }
+    }
+
+    fn define(&mut self, value: Value) {
+        let (op, args) = match *self.function.values.def(value) {
+            Def::Get(slot) => return self.get(slot, value),
+            Def::Load(address, width) => return self.load(address, width, value),
+            Def::Apply(..) if self.is_deferred(value) => return,
+            Def::Apply(op, ref args) => (op, args),
+            _ => unreachable!("the verifier allows no other definition in a block"),
+        };
+        let ty = self.ty(value);
+        let (form, lowered) = match self.homes.unit(&self.function.values, value) {
+            Unit::Either if self.homes.is_vector(value) => (Form::Bits, self.bitwise(op, args)),
+            Unit::Either | Unit::Integer => (Form::Int, self.integer(op, args)),
+            Unit::Float => self.float(op, args),
+            Unit::Half => self.half(op, ty, args),
+            Unit::Helper => (Form::Int, self.helper(op, ty, args)),
+        };
+        self.note(value, form, lowered);
+    }
+}
