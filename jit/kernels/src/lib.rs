@@ -8,11 +8,13 @@
 mod jump;
 mod lanewise;
 mod random;
+mod reduce;
 mod stream;
 mod target;
 
 pub use jump::advanced;
 pub use lanewise::{GRANULE, SPLAT_BYTES};
 pub use random::Generator;
+pub use reduce::TOGETHER;
 pub use stream::HalfTable;
 pub use target::{Call, Kernel};

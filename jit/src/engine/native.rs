@@ -51,10 +51,9 @@ impl ipujit_lowering::Linkage for Linker<'_> {
 
     fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2] {
         let &Backend { ref isa, cpu, is_eager } = self.backend;
-        let (isa, name) = (isa.clone(), format!("{} (vector)", self.name));
-        let install = Arc::new(move |code: &[u8]| Executable::of_bytes(&isa, &name, code));
+        let target = Target { cpu, is_eager, isa: isa.clone(), name: self.name.into() };
         let mut address = 0;
-        match (Routine::new(plan, values, Target { cpu, is_eager, install }), &mut self.routines) {
+        match (Routine::new(plan, values, target), &mut self.routines) {
             (Ok(routine), Ok(routines)) => {
                 address = Arc::as_ptr(routines.push_mut(Arc::new(routine))).expose_provenance()
             }

@@ -1,20 +1,19 @@
 //! Deciding how many rounds a plan may run.
 
-use super::{Access, AccessKind, Bound, Routine};
+use super::{AccessKind, Bound, Routine};
 use ipujit_isa::Ty;
 use ipujit_isa::memory_map::{BASE, END};
 
 /// Keeps address arithmetic far from overflow. A longer loop goes on in scalar code.
-const MAX_ROUNDS: u64 = 1 << 30;
+pub const MAX_ROUNDS: u64 = 1 << 30;
 
-/// An access with its inputs filled in.
-#[derive(Clone, Copy, Default, Debug)]
+/// An access with its inputs filled in. A starter writes these too.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
 pub struct Stream {
     /// The tile address in round 0.
     pub start: i64,
     pub step: i64,
-    /// All the addresses that it could touch, its history and one spare round included.
-    reach: [i64; 2],
 }
 
 impl Stream {
@@ -32,22 +31,27 @@ impl Stream {
 
     /// The addresses from the lowest to just past the highest, over these rounds.
     #[inline(always)]
-    fn hull(self, access: &Access, first: i64, last: i64) -> [i64; 2] {
-        let ends = [first, last].map(|round| self.start + round * self.step);
-        [ends[0].min(ends[1]), ends[0].max(ends[1]) + i64::from(access.length)]
+    fn hull(self, length: u32, rounds: [i64; 2]) -> [i64; 2] {
+        let ends = rounds.map(|round| self.start + round * self.step);
+        [ends[0].min(ends[1]), ends[0].max(ends[1]) + i64::from(length)]
     }
 }
 
 impl Bound {
-    /// How many rounds, up to `wanted`, it allows.
     #[inline(always)]
-    fn rounds(&self, inputs: &[u64], wanted: u64) -> u64 {
-        let from_first = self.ramp.start.get(inputs).wrapping_sub(self.first.get(inputs));
-        let (at, size) = (from_first & self.ty.mask(), self.size.get(inputs));
-        let step = match self.ty {
+    pub(super) fn step(&self, inputs: &[u64]) -> i64 {
+        match self.ty {
             Ty::I32 => i64::from(self.ramp.step.get(inputs) as i32),
             Ty::I64 => self.ramp.step.get(inputs).cast_signed(),
-        };
+        }
+    }
+
+    /// How many rounds, up to `wanted`, it allows.
+    #[inline(always)]
+    pub(super) fn rounds(&self, inputs: &[u64], wanted: u64) -> u64 {
+        let from_first = self.ramp.start.get(inputs).wrapping_sub(self.first.get(inputs));
+        let (at, size, step) =
+            (from_first & self.ty.mask(), self.size.get(inputs), self.step(inputs));
         if at >= size || (at | step.cast_unsigned()) & (self.align - 1) != 0 {
             return 0;
         }
@@ -77,11 +81,10 @@ impl Routine {
                 return 0;
             }
         }
-        let apart = |&[a, b]: &[usize; 2]| {
-            let ([low, high], [other_low, other_high]) = (streams[a].reach, streams[b].reach);
-            high <= other_low
-                || other_high <= low
-                || self.apart([a, b], [streams[a], streams[b]], rounds)
+        let apart = |&pair: &[usize; 2]| {
+            let [[low, high], [other_low, other_high]] =
+                pair.map(|access| self.hull(access, streams, rounds));
+            high <= other_low || other_high <= low || self.keeps_clear(pair, streams)
         };
         if self.hazards.iter().all(apart) { rounds as usize } else { 0 }
     }
@@ -95,28 +98,36 @@ impl Routine {
             let start = (access.ramp.start.get(inputs) as u32).wrapping_add(access.offset);
             let step = access.ramp.step.get(inputs) as i32;
             (stream.start, stream.step) = (start.into(), step.into());
-            let [low, high] = stream.hull(access, 0, last);
+            let [low, high] = stream.hull(access.length, [0, last]);
             sound &= (low >= BASE.into())
                 & (high <= END.into())
                 & ((start | step.cast_unsigned()) & (access.align - 1) == 0);
-            let earlier = self.history * stream.step.abs();
-            stream.reach = [low - earlier, high + earlier];
         }
         sound
     }
 
-    /// Whether no round of the second access can see what an earlier round of the first wrote.
-    #[inline(never)]
-    fn apart(&self, pair: [usize; 2], [written, other]: [Stream; 2], rounds: i64) -> bool {
-        let [writer, access] = pair.map(|index| &self.accesses[index]);
-        let hull = |stream: Stream, access: &Access| {
-            let first = if access.kind == AccessKind::Store { -self.history } else { 0 };
-            stream.hull(access, first, access.last_round(rounds))
-        };
-        let ([low, high], [other_low, other_high]) = (hull(written, writer), hull(other, access));
-        if high <= other_low || other_high <= low {
-            return true;
+    /// The first and last round in which an access must not meet another. Stores count from the
+    /// rounds that loads look back on, and the results load for the round after the last.
+    #[inline(always)]
+    pub(super) fn hazard_rounds(&self, access: usize, rounds: i64) -> [i64; 2] {
+        match self.accesses[access].kind {
+            AccessKind::Store => [-self.history, rounds - 1],
+            _ => [0, rounds],
         }
+    }
+
+    /// The addresses that it covers in those rounds.
+    #[inline(always)]
+    fn hull(&self, access: usize, streams: &[Stream], rounds: i64) -> [i64; 2] {
+        streams[access].hull(self.accesses[access].length, self.hazard_rounds(access, rounds))
+    }
+
+    /// Whether, however long they run, no round of the second access can see what an earlier round
+    /// of the first wrote.
+    #[inline(never)]
+    pub(super) fn keeps_clear(&self, pair: [usize; 2], streams: &[Stream]) -> bool {
+        let [writer, access] = pair.map(|index| &self.accesses[index]);
+        let [written, other] = pair.map(|index| streams[index]);
         let (length, other_length) = (i64::from(writer.length), i64::from(access.length));
         if written.step == other.step && written.step != 0 {
             let phase = (other.start - written.start).rem_euclid(written.step);
@@ -137,13 +148,5 @@ impl Routine {
             1.. => other.step >= written.step && loaded >= stored + length,
             _ => other.step <= written.step && loaded + other_length <= stored,
         }
-    }
-}
-
-impl Access {
-    /// The results load for the round after the last.
-    #[inline(always)]
-    fn last_round(&self, rounds: i64) -> i64 {
-        if self.kind == AccessKind::Store { rounds - 1 } else { rounds }
     }
 }

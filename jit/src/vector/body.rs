@@ -1,6 +1,6 @@
 //! What a block of rounds computes, in a form that outlives the function it came from.
 
-use super::{Ramp, Scalar};
+use super::{Dice, Ramp, Scalar};
 use ipujit_isa::Ty;
 use ipujit_isa::op::{MAX_ARGS, Op};
 use smallvec::{SmallVec, smallvec};
@@ -20,8 +20,6 @@ pub enum Kind {
     Apply(Op, Ids),
     /// Each half of a node, looked up in the run's table.
     LookUp(Id),
-    /// Combines the terms into this carry.
-    Reduce(Op, Ids, usize),
 }
 
 #[derive(Clone, Debug)]
@@ -30,18 +28,30 @@ pub struct Node {
     pub kind: Kind,
 }
 
-#[derive(Clone, Default, Debug)]
+/// Accumulators that go together, whose number is a power of two.
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub op: Op,
+    /// The first of their carries.
+    pub carry: usize,
+    /// For each term of a round in turn, that term of each of them.
+    pub terms: Vec<Vec<Id>>,
+}
+
+#[derive(Clone, Default)]
 pub struct Body {
     /// Each comes after its operands.
     pub nodes: Vec<Node>,
     /// What each store writes. Stores are the first accesses.
     pub stores: Vec<Id>,
+    pub reductions: Vec<Reduction>,
+    pub generator: Option<Dice>,
 }
 
 impl Node {
     pub fn operands(&self) -> Ids {
         match self.kind {
-            Kind::Apply(_, ref args) | Kind::Reduce(_, ref args, _) => args.clone(),
+            Kind::Apply(_, ref args) => args.clone(),
             Kind::LookUp(source) => smallvec![source],
             _ => Ids::new(),
         }
@@ -53,12 +63,12 @@ impl Node {
 }
 
 impl Body {
-    /// How often each node is read. A reduction is read once, by its carry.
+    /// How often each node is read.
     pub fn uses(&self) -> Vec<usize> {
         let mut uses = vec![0; self.nodes.len()];
-        self.stores.iter().for_each(|&value| uses[value] += 1);
+        let terms = self.reductions.iter().flat_map(|it| it.terms.iter().flatten());
+        self.stores.iter().chain(terms).for_each(|&value| uses[value] += 1);
         for (id, node) in self.nodes.iter().enumerate().rev() {
-            uses[id] += usize::from(matches!(node.kind, Kind::Reduce(..)));
             if uses[id] > 0 {
                 node.operands().into_iter().for_each(|operand| uses[operand] += 1);
             }

@@ -10,8 +10,8 @@ mod prepare;
 mod run;
 mod runtime;
 mod schedule;
+mod start;
 mod streams;
-mod sum;
 mod table;
 mod variants;
 mod workers;
@@ -20,18 +20,16 @@ pub(crate) use runtime::{Runtime, origin, report_access, run_plan};
 pub(crate) use schedule::Target;
 
 use crate::engine::Executable;
-use ipujit_isa::op::{Op, Prng};
-use ipujit_isa::{Evaluator, Ty};
+use ipujit_isa::Ty;
+use ipujit_isa::op::Prng;
 use ipujit_kernels::{Generator, Kernel};
-
-/// The most rounds of a block that writes its outputs to the workspace, to be copied from there.
-const STAGED: usize = 128;
+use std::sync::OnceLock;
 
 /// A plan in the form in which it is run.
 pub(crate) struct Routine {
-    evaluator: &'static Evaluator,
-    /// How many words compiled code passes.
-    inputs: usize,
+    target: Target,
+    /// How many words compiled code passes: the inputs, and room for the results.
+    words: usize,
     bounds: Vec<Bound>,
     /// How many of those come first and count rounds. The rest only keep a stream in tile memory.
     counting_bounds: usize,
@@ -44,44 +42,38 @@ pub(crate) struct Routine {
     history: i64,
     /// The reductions start as these.
     carries: Vec<Scalar>,
-    generator: Option<Dice>,
+
     body: body::Body,
     can_be_held: bool,
     tables: Option<table::Tables>,
     variants: variants::Variants,
-    /// Computes lanes of the round after the last.
-    finals: Vec<Final>,
-    /// The index in `finals` of each result.
-    results: Vec<usize>,
+    starts: variants::Heat,
+    starter: OnceLock<Option<start::Starter>>,
+    results: Vec<Final>,
 }
 
 /// How to compute a block.
 #[derive(Default)]
 struct Schedule {
+    /// The jobs that it is for.
+    layout: streams::Layout,
     /// The most rounds in a block.
     block: usize,
-    /// Every block but the last has a multiple of this many, which is 1 or one for each worker.
-    ways: usize,
+    /// Whether every block but the last must leave the workers level.
+    is_level: bool,
     /// The bytes of workspace that it needs.
     workspace: usize,
-    /// Where the fused kernels' scratch is in that.
+    /// The bytes at the end of that which are the fused kernels' scratch.
     scratch: usize,
     /// The values to copy to places in the workspace before the first block.
     splats: Vec<Splat>,
     /// For each copy of the random generator, the step of round 0 at which it starts.
     draws: Vec<i16>,
     steps: Vec<Step>,
-    outputs: Vec<Output>,
+    /// The access that is best lined up with the cache.
+    aligned: Option<usize>,
     /// The fused kernels.
     code: Option<Executable>,
-}
-
-/// Stores that leave no gap between them, so that a kernel can write them as one array.
-struct Output {
-    /// The lowest of them.
-    access: usize,
-    /// Room in the workspace for [`STAGED`] rounds.
-    stage: usize,
 }
 
 /// A value that is the same in every round.
@@ -202,28 +194,29 @@ enum Step {
         out: usize,
         ramp: Ramp,
     },
-    /// Combines an array into a carry in any order, with `spare` to work in.
-    Fold {
-        op: Op,
+    /// Combines arrays of terms, of which `from` has the first two, into the carries from `carry` on.
+    Reduce {
+        kernel: Kernel,
+        from: [usize; 2],
+        carry: usize,
+        terms: usize,
+    },
+    /// Writes an array as every so manyth word of another.
+    Spread {
         kernel: Kernel,
         from: Place,
-        spare: usize,
-        carry: usize,
-    },
-    /// Adds arrays to carries in order. Each term has an array for each carry.
-    Sum {
-        terms: Vec<[Place; sum::TOGETHER]>,
-        carries: [usize; sum::TOGETHER],
+        out: usize,
+        step: usize,
     },
     /// Draws from this copy of the generator.
     Draw(Generator, usize),
 }
 
 /// One lane, for the round after the last.
+#[derive(Clone, Copy)]
 enum Final {
-    Ramp(Ramp, Ty),
+    Ramp(Ramp),
     Load(usize),
-    Apply(Op, Ty, [usize; 3]),
     Carry(usize),
     /// This word of the generator's state.
     State(usize),

@@ -1,9 +1,12 @@
 //! Turning a plan into a routine: what must be tested before it runs, and what it gives after.
 
-use super::body::{Body, Id, Kind, Node};
+use super::body::{Body, Id, Kind, Node, Reduction};
+use super::streams::Layout;
 use super::table::Tables;
-use super::variants::Variants;
+use super::variants::{Heat, Variants};
 use super::*;
+use ipujit_isa::op::Op;
+use ipujit_kernels::TOGETHER;
 use ipujit_lowering::ir::{self, Def, Plan, Value, Values};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -88,17 +91,6 @@ impl Names<'_> {
         accesses
     }
 
-    fn carries(&mut self) -> Vec<Scalar> {
-        let mut carries = Vec::new();
-        for &node in &self.plan.nodes {
-            if let Def::Reduce(_, args) = self.values.def(node) {
-                self.carry_of.insert(node, carries.len());
-                carries.push(self.scalar(args[0]));
-            }
-        }
-        carries
-    }
-
     fn generator(&self) -> Option<Dice> {
         self.plan.nodes.iter().find_map(|&node| match *self.values.def(node) {
             Def::Generator { state, steps, .. } => {
@@ -108,41 +100,67 @@ impl Names<'_> {
         })
     }
 
-    /// The roots and what they are computed from, in order, and how many of those come first and
-    /// do not vary. `operands` gives what a node is computed from.
-    fn needed(
-        &self,
-        roots: impl Iterator<Item = Value>,
-        operands: impl Fn(&Def) -> &[Value],
-    ) -> (Vec<Value>, usize) {
-        let (mut needed, mut nodes) = (roots.collect::<FxHashSet<_>>(), Vec::new());
-        for &node in self.plan.nodes.iter().rev() {
-            if needed.remove(&node) {
-                nodes.push(node);
-                needed.extend(operands(self.values.def(node)));
+    /// What the stores and reductions need, and what the carries start as.
+    fn body(&mut self) -> (Body, Vec<Scalar>) {
+        let (plan, values) = (self.plan, self.values);
+        let reduction = |&node: &Value| match values.def(node) {
+            Def::Reduce(op, args) => Some((*op, args[0], &args[1..], node)),
+            _ => None,
+        };
+        let mut reductions: Vec<_> = plan.nodes.iter().filter_map(reduction).collect();
+        let stored = || plan.stores.iter().map(|store| store.value);
+        let terms = reductions.iter().flat_map(|reduction| reduction.2).copied();
+        let (mut nodes, id_of) = self.nodes(stored().chain(terms).collect());
+
+        // Only a sum of floats must keep its terms apart.
+        let kind = |op, terms: &[Value]| (op, if op == Op::FloatAdd { terms.len() } else { 1 });
+        reductions.sort_by_key(|&(op, _, terms, _)| kind(op, terms));
+        let alike = reductions.chunk_by(|a, b| kind(a.0, a.2) == kind(b.0, b.2));
+        let (mut carries, mut groups) = (Vec::new(), Vec::new());
+        for group in alike.flat_map(|alike| alike.chunks(TOGETHER)) {
+            let (op, count) = kind(group[0].0, group[0].2);
+            let mut together =
+                Reduction { op, carry: carries.len(), terms: vec![Vec::new(); count] };
+            // A short group is filled up with copies.
+            for &(_, first, terms, node) in
+                group.iter().cycle().take(group.len().next_power_of_two())
+            {
+                self.carry_of.insert(node, carries.len());
+                carries.push(self.scalar(first));
+                for (row, terms) in together.terms.iter_mut().zip(terms.chunks(terms.len() / count))
+                {
+                    row.extend(terms.iter().map(|term| id_of[term]).reduce(|a, b| {
+                        nodes.push(Node { ty: Ty::I32, kind: Kind::Apply(op, [a, b][..].into()) });
+                        nodes.len() - 1
+                    }));
+                }
             }
+            groups.push(together);
         }
-        let fixed = needed.len();
-        (needed.into_iter().chain(nodes.into_iter().rev()).collect(), fixed)
+        let stores = stored().map(|value| id_of[&value]).collect();
+        (Body { nodes, stores, reductions: groups, generator: self.generator() }, carries)
     }
 
-    /// What the stores and reductions need.
-    fn body(&self) -> Body {
-        let stored = || self.plan.stores.iter().map(|store| store.value);
-        let roots = stored().chain(self.carry_of.keys().copied());
-        let (order, fixed) = self.needed(roots, |def| match def {
-            Def::Apply(_, args) => args,
-            Def::Reduce(_, args) => &args[1..],
-            _ => &[],
-        });
+    /// The nodes that some values need, and the index of each.
+    fn nodes(&self, mut needed: FxHashSet<Value>) -> (Vec<Node>, FxHashMap<Value, Id>) {
+        let mut varying = Vec::new();
+        for &node in self.plan.nodes.iter().rev() {
+            if needed.remove(&node) {
+                varying.push(node);
+                if let Def::Apply(_, args) = self.values.def(node) {
+                    needed.extend(args);
+                }
+            }
+        }
+        // What is still needed does not vary.
+        let fixed = needed.len();
+        let order: Vec<_> = needed.into_iter().chain(varying.into_iter().rev()).collect();
         let id_of: FxHashMap<Value, Id> = order.iter().copied().zip(0..).collect();
-        let ids = |values: &[Value]| values.iter().map(|value| id_of[value]).collect();
         let node = |(id, &value): (Id, &Value)| {
             let kind = match *self.values.def(value) {
                 _ if id < fixed => Kind::Fixed(self.scalar(value)),
-                Def::Apply(op, ref args) => Kind::Apply(op, ids(args)),
-                Def::Reduce(op, ref args) => {
-                    Kind::Reduce(op, ids(&args[1..]), self.carry_of[&value])
+                Def::Apply(op, ref args) => {
+                    Kind::Apply(op, args.iter().map(|it| id_of[it]).collect())
                 }
                 Def::Load(..) => Kind::Load(self.access_of[&value]),
                 Def::Random(_, step) => Kind::Random(step),
@@ -150,31 +168,17 @@ impl Names<'_> {
             };
             Node { ty: self.values.ty(value), kind }
         };
-        let nodes = order.iter().enumerate().map(node).collect();
-        Body { nodes, stores: stored().map(|value| id_of[&value]).collect() }
+        (order.iter().enumerate().map(node).collect(), id_of)
     }
 
-    /// What gives the results' lanes after the last round, and the index of each result in that.
-    fn finals(&self) -> (Vec<Final>, Vec<usize>) {
-        let results = || self.plan.results.iter().map(|result| result[1]);
-        let (order, fixed) =
-            self.needed(results(), |def| if let Def::Apply(_, args) = def { args } else { &[] });
-        let index_of: FxHashMap<_, _> = order.iter().copied().zip(0..).collect();
-        let last_lane = |(index, &value): (usize, &Value)| {
-            let ty = self.values.ty(value);
-            match *self.values.def(value) {
-                Def::Apply(op, ref args) if index >= fixed => {
-                    Final::Apply(op, ty, [0, 1, 2].map(|i| args.get(i).map_or(0, |a| index_of[a])))
-                }
-                Def::Load(..) if index >= fixed => Final::Load(self.access_of[&value]),
-                Def::Reduce(..) => Final::Carry(self.carry_of[&value]),
-                Def::Generator { word, .. } => Final::State(word.into()),
-                Def::Random(_, step) => Final::Random(step),
-                _ => Final::Ramp(self.ramp(value), ty),
-            }
-        };
-        let finals = order.iter().enumerate().map(last_lane).collect();
-        (finals, results().map(|result| index_of[&result]).collect())
+    fn result(&self, node: Value) -> Final {
+        match *self.values.def(node) {
+            Def::Load(..) => Final::Load(self.access_of[&node]),
+            Def::Reduce(..) => Final::Carry(self.carry_of[&node]),
+            Def::Generator { word, .. } => Final::State(word.into()),
+            Def::Random(_, step) => Final::Random(step),
+            _ => Final::Ramp(self.ramp(node)),
+        }
     }
 }
 
@@ -209,38 +213,30 @@ impl Routine {
     pub(crate) fn new(plan: &Plan, values: &Values, target: Target) -> Result<Routine, String> {
         let (access_of, carry_of) = Default::default();
         let mut names = Names { plan, values, inputs: plan.inputs(values), access_of, carry_of };
-        let (accesses, carries) = (names.accesses(), names.carries());
-        let (finals, results) = names.finals();
+        let (accesses, (body, carries)) = (names.accesses(), names.body());
         let (mut bounds, ranges): (Vec<_>, Vec<_>) =
             plan.bounds.iter().partition(|bound| !names.is_range_of_stream(bound));
         let counting_bounds = bounds.len();
         bounds.extend(ranges);
-        let (body, generator) = (names.body(), names.generator());
         let used: Vec<_> = (0..body.stores.len()).chain(body.loads()).collect();
-        let known = |access: &Access| match access.ramp.step {
-            Scalar::Constant(step) => Some(i64::from(step as i32)),
-            Scalar::Input(_) => None,
-        };
-        let steps: Vec<_> = accesses.iter().map(known).collect();
-        let general = Schedule::new(&body, &accesses, &steps, generator, false, &target)?;
-        let has_unknown_step = used.iter().any(|&access| steps[access].is_none());
+        let general = Schedule::new(&body, Layout::general(&accesses, &used), false, &target)?;
         Ok(Routine {
-            evaluator: target.cpu.evaluator(),
-            tables: Tables::new(&body, target.cpu),
-            variants: Variants::new(target, general, has_unknown_step),
-            can_be_held: body.can_be_held(),
-            inputs: names.inputs.len(),
+            words: names.inputs.len().max(plan.results.len()),
             bounds: bounds.into_iter().map(|bound| names.bound(bound)).collect(),
             counting_bounds,
             hazards: hazards(&names, accesses.len()),
             history: plan.history.into(),
-            used,
-            generator,
-            body,
+            can_be_held: body.can_be_held(),
+            tables: Tables::new(&body, target.cpu),
+            variants: Variants::new(general, &target),
+            starts: Heat::new(&target),
+            starter: OnceLock::new(),
+            results: plan.results.iter().map(|result| names.result(result[1])).collect(),
+            target,
             accesses,
+            used,
             carries,
-            finals,
-            results,
+            body,
         })
     }
 }

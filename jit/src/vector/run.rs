@@ -3,12 +3,11 @@
 
 use super::admit::Stream;
 use super::fused::{self, MAX_STEP, TURN};
-use super::{Place, Routine, STAGED, Schedule, Step, sum};
+use super::{Place, Routine, Schedule, Step};
 use crate::Activity;
 use ipujit_isa::op::Prng;
 use ipujit_isa::{Ty, WORKERS};
-use ipujit_kernels::{Call, GRANULE, advanced};
-use smallvec::SmallVec;
+use ipujit_kernels::{Call, GRANULE, TOGETHER, advanced};
 
 /// Kernels round up to a turn, and so may read that much past a stream's end.
 const _: () = assert!(ipujit_tile::Memory::SLACK >= MAX_STEP as usize * TURN);
@@ -16,7 +15,7 @@ const _: () = assert!(TURN.is_multiple_of(GRANULE));
 
 const CACHE_LINE: usize = 64;
 /// From this many rounds on, it pays to line a stream up with the cache.
-const LEAST_ALIGNED: usize = 1024;
+pub const LEAST_ALIGNED: usize = 1024;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
@@ -26,8 +25,10 @@ struct CacheLine(#[expect(dead_code, reason = "it is reached through pointers")]
 pub struct Workspace {
     arrays: Vec<CacheLine>,
     pointers: Vec<*mut u8>,
-    carries: Vec<u64>,
     generators: Vec<[Prng; WORKERS]>,
+    /// What the last job's reductions came to.
+    pub carries: Vec<u32>,
+    pub results: Vec<u64>,
 }
 
 impl Workspace {
@@ -36,18 +37,13 @@ impl Workspace {
         pointers: Vec::new(),
         carries: Vec::new(),
         generators: Vec::new(),
+        results: Vec::new(),
     };
-
-    /// What the last job's reductions came to.
-    #[inline(always)]
-    pub fn carries(&self) -> &[u64] {
-        &self.carries
-    }
 }
 
 /// The start of a buffer, which is made long enough.
 #[inline(always)]
-pub fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
+fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
     if buffer.len() < length {
         std::hint::cold_path();
         buffer.resize(length, filler);
@@ -68,7 +64,7 @@ pub struct Job<'a> {
 impl Job<'_> {
     #[inline(always)]
     pub fn is_joint(&self) -> bool {
-        self.inputs.len() > self.routine.inputs
+        self.inputs.len() > self.routine.words
     }
 
     /// Returns whether it ran, which only a joint job can fail to do.
@@ -84,16 +80,19 @@ impl Job<'_> {
     ) -> bool {
         let Job { routine, inputs, streams, rounds } = self;
         let Some((schedule, table)) = self.schedule() else { return false };
-        activity.vector_rounds += rounds as u64;
+
         activity.table_rounds += if table.is_some() { rounds as u64 } else { 0 };
         activity.joint_rounds += if self.is_joint() { rounds as u64 } else { 0 };
-        let Workspace { arrays, pointers, carries, generators } = workspace;
-        let carries = room(carries, routine.carries.len(), 0);
-        carries.iter_mut().zip(&routine.carries).for_each(|(it, first)| *it = first.get(inputs));
+        let Workspace { arrays, pointers, carries, generators, .. } = workspace;
+        let carries = room(carries, routine.carries.len() + TOGETHER, 0);
+        carries
+            .iter_mut()
+            .zip(&routine.carries)
+            .for_each(|(it, first)| *it = first.get(inputs) as u32);
         let generators = room(generators, schedule.draws.len(), [Prng([0; 2]); WORKERS]);
         for (states, &first_step) in generators.iter_mut().zip(&schedule.draws) {
-            let generator = routine.generator.expect("only a generator draws");
-            for (state, inputs) in states.iter_mut().zip(inputs.chunks(routine.inputs)) {
+            let generator = routine.body.generator.expect("only a generator draws");
+            for (state, inputs) in states.iter_mut().zip(inputs.chunks(routine.words)) {
                 *state = advanced(generator.first(inputs), first_step.into());
             }
         }
@@ -123,7 +122,7 @@ struct Run<'a> {
     pointers: &'a mut [*mut u8],
     memory: *mut u8,
     arrays: *mut u8,
-    carries: &'a mut [u64],
+    carries: &'a mut [u32],
     generators: &'a mut [[Prng; WORKERS]],
 }
 
@@ -152,10 +151,6 @@ impl Run<'_> {
         while first < rounds {
             if count == 0 {
                 count = schedule.block.min(rounds - first);
-                if count > STAGED && !schedule.outputs.is_empty() {
-                    // Whole turns, which leave the workers level if that matters.
-                    count -= if schedule.ways == 1 { count % TURN } else { count % (3 * TURN) };
-                }
             }
             // SAFETY: the block is within the admitted rounds, and no longer than the arrays.
             unsafe { self.block(first, count) };
@@ -165,23 +160,19 @@ impl Run<'_> {
 
     /// The rounds of a short first block that lines the rest up with the cache, if any does.
     fn lead(&self) -> usize {
-        let Some(output) = self.schedule.outputs.first() else { return 0 };
-        let stream = self.job.streams[output.access];
-        let mut counts = (0..STAGED).step_by(self.schedule.ways);
+        let Some(access) = self.schedule.aligned else { return 0 };
+        let (stream, ways) =
+            (self.job.streams[access], if self.schedule.is_level { WORKERS } else { 1 });
+        let mut counts = (0..CACHE_LINE / 4).map(|rounds| rounds * ways);
         let is_aligned = |&round: &usize| stream.address(round) % CACHE_LINE as i64 == 0;
         counts.find(is_aligned).unwrap_or(0)
     }
 
     #[inline(always)]
     unsafe fn block(&mut self, first: usize, count: usize) {
-        let (schedule, Job { routine, inputs, streams, .. }) = (self.schedule, self.job);
+        let (schedule, Job { inputs, streams, .. }) = (self.schedule, self.job);
         for (pointer, stream) in self.pointers.iter_mut().zip(streams) {
             *pointer = stream.host_address(self.memory, first);
-        }
-        // A kernel writes whole turns, so only then may it write tile memory itself.
-        let staged = if count.is_multiple_of(TURN) { &[][..] } else { &schedule.outputs };
-        for output in staged {
-            self.pointers[output.access] = self.arrays.wrapping_add(output.stage);
         }
         for step in &schedule.steps {
             let array = |offset: usize| self.arrays.wrapping_add(offset);
@@ -190,8 +181,6 @@ impl Run<'_> {
             // input only as kernels allow. Admission put each stream in tile memory, aligned, with
             // any load that shares bytes with a store ahead of it.
             unsafe {
-                let words =
-                    |from: *const u8, count| std::slice::from_raw_parts(from.cast::<u32>(), count);
                 match *step {
                     Step::Apply { kernel, out, args: [a, b, c], lanes, fixed } => {
                         let out = self.place(out).cast_mut();
@@ -202,7 +191,7 @@ impl Run<'_> {
                         let code = schedule.code.as_ref().expect("fused steps have code");
                         let entry = code.address().add(entry);
                         let entry = std::mem::transmute::<*const u8, fused::Entry>(entry);
-                        let scratch = array(schedule.scratch);
+                        let scratch = array(schedule.workspace - schedule.scratch);
                         entry(self.arrays, inputs.as_ptr(), self.pointers.as_ptr(), scratch, count);
                     }
                     Step::Gather { kernel, out, access } => {
@@ -218,44 +207,20 @@ impl Run<'_> {
                         let args = [(&raw const start).cast(); 3];
                         kernel.run(Call { out: array(out), args, count, extra });
                     }
-                    Step::Fold { op, kernel, from, spare, carry } => {
-                        let (mut from, mut count, out) = (self.place(from), count, array(spare));
-                        while count > 0 {
-                            // Whole granules are folded onto each other, and what is over goes into the carry.
-                            let half = count / (2 * GRANULE) * GRANULE;
-                            for &word in &words(from, count)[2 * half..] {
-                                let args = [self.carries[carry], word.into(), 0];
-                                self.carries[carry] = routine.evaluator.evaluate(op, Ty::I32, args);
-                            }
-                            let args = [from, from.add(4 * half), from];
-                            let lanes = half * op.signature().lanes(Ty::I32);
-                            kernel.run(Call { out, args, count: lanes, extra: 0 });
-                            (from, count) = (out, half);
-                        }
+                    Step::Reduce { kernel, from: [first, second], carry, terms } => {
+                        let args = [first, second, second].map(|it| array(it).cast_const());
+                        let out = self.carries.as_mut_ptr().add(carry).cast();
+                        kernel.run(Call { out, args, count, extra: terms as u64 });
                     }
-                    Step::Sum { ref terms, carries } => {
-                        let terms: SmallVec<[_; 4]> = terms
-                            .iter()
-                            .map(|term| term.map(|place| words(self.place(place), count)))
-                            .collect();
-                        let sums = carries.map(|carry| self.carries[carry] as u32);
-                        for (carry, sum) in carries.into_iter().zip(sum::add_in_order(sums, &terms))
-                        {
-                            self.carries[carry] = sum.into();
-                        }
+                    Step::Spread { kernel, from, out, step } => {
+                        let (out, args) = (array(out), [self.place(from); 3]);
+                        kernel.run(Call { out, args, count, extra: step as u64 });
                     }
                     Step::Draw(ref generator, index) => {
                         generator.fill(&mut self.generators[index], self.arrays, count);
                     }
                 }
             }
-        }
-        for output in staged {
-            let stream = streams[output.access];
-            let (from, to) =
-                (self.pointers[output.access], stream.host_address(self.memory, first));
-            // SAFETY: an output's stores cover every byte of each round, and a staged block is short.
-            unsafe { to.copy_from_nonoverlapping(from, count * stream.step as usize) };
         }
     }
 }

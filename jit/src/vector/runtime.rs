@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use super::admit::Stream;
-use super::run::{Job, Workspace, room};
+use super::run::{Job, Workspace};
+use super::start::{self, Starter};
 use super::workers::Held;
 use super::{Final, Routine};
 use crate::Activity;
@@ -10,7 +11,11 @@ use ipujit_isa::memory_map::BASE;
 use ipujit_isa::op::Prng;
 use ipujit_kernels::advanced;
 use ipujit_tile::Memory;
+use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
+
+/// After this many starts, a starter would have saved what making one costs.
+const HOT_STARTS: usize = 1 << 12;
 
 /// The state that lasts for one run of a tile.
 #[repr(C)]
@@ -23,17 +28,9 @@ pub(crate) struct Runtime<'a> {
     pub activity: &'a mut Activity,
 }
 
-/// Room to work in. It holds nothing from one plan to the next, so tiles share their thread's.
-struct Room {
-    streams: Vec<Stream>,
-    finals: Vec<u64>,
-    workspace: Workspace,
-}
-
 thread_local! {
-    static ROOM: RefCell<Room> = const {
-        RefCell::new(Room { streams: Vec::new(), finals: Vec::new(), workspace: Workspace::EMPTY })
-    };
+    /// It holds nothing from one job to the next, so tiles share their thread's.
+    static WORKSPACE: RefCell<Workspace> = const { RefCell::new(Workspace::EMPTY) };
 }
 
 /// The host address that tile address 0 would have.
@@ -45,40 +42,85 @@ pub fn origin(memory: &mut Memory) -> *mut u8 {
 /// Runs a plan. Only code that is `WATCHFUL` may have it held back, or run while another is.
 ///
 /// # Safety
-/// `memory` is the [`origin`] of a tile's memory, which nothing else is using. `words` has one word
-/// for each of the plan's inputs.
+/// `memory` is the [`origin`] of a tile's memory, which nothing else is using. `words` has the
+/// plan's inputs, and room for its results.
 pub unsafe extern "C" fn run_plan<'a, const WATCHFUL: bool>(
     routine: &'a Routine,
     memory: *mut u8,
     runtime: &mut Runtime<'a>,
     words: *mut u64,
 ) {
-    // SAFETY: the caller promised this many words.
-    let inputs = unsafe { std::slice::from_raw_parts_mut(words, routine.inputs) };
-    ROOM.with_borrow_mut(|Room { streams, finals, workspace }| {
-        let streams = room(streams, routine.accesses.len(), Stream::default());
-        let mut rounds = routine.admit(inputs, streams);
+    let may_start = |starter: &&Starter| !(WATCHFUL && starter.is_direct && runtime.is_holding());
+    // SAFETY: a starter has this signature, and both ways have the caller's promise.
+    unsafe {
+        let mut rounds =
+            match routine.starter.get().and_then(|it| it.as_ref().filter(may_start)) {
+                Some(starter) => std::mem::transmute::<*const u8, start::Entry>(
+                    starter.code.address(),
+                )(memory, runtime, words),
+                None => 0,
+            };
         if rounds == 0 {
-            return;
+            rounds = admit_and_run::<WATCHFUL>(routine, memory, runtime, words);
         }
-        let finals = room(finals, routine.finals.len(), 0);
-        // SAFETY: the streams were admitted for these rounds, and holding never makes them more.
-        unsafe {
-            if WATCHFUL
-                && let Some(taken) =
-                    runtime.hold(routine, inputs, streams, rounds, memory, workspace)
-            {
-                rounds = taken;
-            } else {
-                if !WATCHFUL && routine.can_be_shared(streams, rounds) {
-                    runtime.missed += (rounds * routine.used.len()) as u64;
-                }
-                Job { routine, inputs, streams, rounds }.run(memory, workspace, runtime.activity);
+        runtime.activity.vector_rounds += rounds as u64;
+    }
+}
+
+/// The same as [`run_plan`], for any job. It returns how many rounds ran.
+#[inline(never)]
+unsafe fn admit_and_run<'a, const WATCHFUL: bool>(
+    routine: &'a Routine,
+    memory: *mut u8,
+    runtime: &mut Runtime<'a>,
+    words: *mut u64,
+) -> usize {
+    // SAFETY: the caller promised this many words.
+    let inputs = unsafe { std::slice::from_raw_parts_mut(words, routine.words) };
+    let streams: &mut SmallVec<[_; 8]> = &mut smallvec![Stream::default(); routine.accesses.len()];
+    let rounds = routine.admit(inputs, streams);
+    if rounds == 0 {
+        inputs.fill(0);
+        return 0;
+    }
+    if routine.starts.has_reached(HOT_STARTS, 1) {
+        routine
+            .starter
+            .get_or_init(|| Starter::new(Job { routine, inputs, streams, rounds }, WATCHFUL));
+    }
+    // SAFETY: the streams were admitted for these rounds.
+    unsafe { run_admitted::<WATCHFUL>(routine, memory, runtime, words, streams.as_ptr(), rounds) }
+}
+
+/// Runs a job or holds it back, leaves its results, and returns how many rounds they stand for.
+///
+/// # Safety
+/// As for [`run_plan`], and `streams` has one for each access, admitted for these rounds.
+pub(super) unsafe extern "C" fn run_admitted<'a, const WATCHFUL: bool>(
+    routine: &'a Routine,
+    memory: *mut u8,
+    runtime: &mut Runtime<'a>,
+    words: *mut u64,
+    streams: *const Stream,
+    rounds: usize,
+) -> usize {
+    // SAFETY: this is the caller's promise, and holding a job never makes it longer.
+    WORKSPACE.with_borrow_mut(|workspace| unsafe {
+        let inputs = std::slice::from_raw_parts(words, routine.words);
+        let streams = std::slice::from_raw_parts(streams, routine.accesses.len());
+        let mut job = Job { routine, inputs, streams, rounds };
+        if WATCHFUL && let Some(taken) = runtime.hold(routine, job, memory, workspace) {
+            job.rounds = taken;
+        } else {
+            if !WATCHFUL && routine.can_be_shared(streams, rounds) {
+                runtime.missed += (rounds * routine.used.len()) as u64;
             }
-            Job { routine, inputs, streams, rounds }.finals(memory, workspace.carries(), finals);
+            job.run(memory, workspace, runtime.activity);
         }
-        inputs.iter_mut().zip(&routine.results).for_each(|(word, &last)| *word = finals[last]);
-    });
+        let (rounds, results) = (job.rounds, job.results(memory, workspace));
+        results.iter().enumerate().for_each(|(index, &result)| words.add(index).write(result));
+        rounds
+    })
 }
 
 /// Runs the held plans if this access touches them.
@@ -95,7 +137,7 @@ pub unsafe extern "C" fn report_access(
     let is_touched = |held: &Held| held.is_touched_by(address as u32, bytes as u32, is_store != 0);
     if runtime.held.as_deref().is_some_and(is_touched) {
         // SAFETY: this is the caller's promise.
-        ROOM.with_borrow_mut(|room| unsafe { runtime.run_held(memory, &mut room.workspace) });
+        WORKSPACE.with_borrow_mut(|workspace| unsafe { runtime.run_held(memory, workspace) });
     }
 }
 
@@ -117,7 +159,7 @@ impl<'a> Runtime<'a> {
             std::hint::cold_path();
             let memory = origin(memory);
             // SAFETY: the memory is borrowed for the call.
-            ROOM.with_borrow_mut(|room| unsafe { self.run_held(memory, &mut room.workspace) });
+            WORKSPACE.with_borrow_mut(|workspace| unsafe { self.run_held(memory, workspace) });
         }
     }
 
@@ -137,9 +179,7 @@ impl<'a> Runtime<'a> {
     unsafe fn hold(
         &mut self,
         routine: &'a Routine,
-        inputs: &[u64],
-        streams: &[Stream],
-        rounds: usize,
+        Job { inputs, streams, rounds, .. }: Job,
         memory: *mut u8,
         workspace: &mut Workspace,
     ) -> Option<usize> {
@@ -150,7 +190,7 @@ impl<'a> Runtime<'a> {
                 let address = streams[access].address(round) as u32;
                 held.is_touched_by(address, routine.accesses[access].length, false)
             };
-            let waits = |taken| !routine.finals.iter().any(|last| is_read(taken, last));
+            let waits = |taken| !routine.results.iter().any(|last| is_read(taken, last));
             if held.is_complete() || !taken.is_some_and(waits) {
                 // SAFETY: this is the caller's promise.
                 unsafe { self.run_held(memory, workspace) };
@@ -168,30 +208,27 @@ impl<'a> Runtime<'a> {
 }
 
 impl Job<'_> {
-    /// Computes the lanes of the round after the last. Only carries depend on the job having run.
+    /// The lanes of the round after the last. Only carries depend on the job having run.
     #[inline(always)]
-    unsafe fn finals(&self, memory: *mut u8, carries: &[u64], finals: &mut [u64]) {
+    unsafe fn results<'b>(&self, memory: *mut u8, workspace: &'b mut Workspace) -> &'b [u64] {
         let Job { routine, inputs, streams, rounds } = *self;
-        let state = routine.generator.map_or(Prng([0; 2]), |generator| {
+        let state = routine.body.generator.map_or(Prng([0; 2]), |generator| {
             advanced(generator.first(inputs), rounds as i64 * i64::from(generator.steps))
         });
-        for (index, last) in routine.finals.iter().enumerate() {
-            finals[index] = match *last {
-                Final::Ramp(ramp, ty) => ramp.at(inputs, rounds) & ty.mask(),
-                Final::Carry(carry) => carries[carry],
-                Final::State(word) => state.0[word],
-                Final::Random(step) => advanced(state, step.into()).output(),
-                Final::Apply(op, ty, [a, b, c]) => {
-                    routine.evaluator.evaluate(op, ty, [finals[a], finals[b], finals[c]])
-                }
-                Final::Load(access) => {
-                    let bits = 8 * routine.accesses[access].length;
-                    let item = streams[access].host_address(memory, rounds).cast::<u64>();
-                    // SAFETY: loads are admitted for this round too, and the slack covers the rest.
-                    let word = unsafe { item.read_unaligned() };
-                    word & u64::MAX >> (64 - bits)
-                }
-            };
-        }
+        let Workspace { carries, results, .. } = workspace;
+        results.clear();
+        results.extend(routine.results.iter().map(|result| match *result {
+            Final::Ramp(ramp) => ramp.at(inputs, rounds),
+            Final::Carry(carry) => carries[carry].into(),
+            Final::State(word) => state.0[word],
+            Final::Random(step) => advanced(state, step.into()).output(),
+            Final::Load(access) => {
+                let item = streams[access].host_address(memory, rounds).cast::<u64>();
+                // SAFETY: loads are admitted for this round too, and the slack covers the rest.
+                let word = unsafe { item.read_unaligned() };
+                word & u64::MAX >> (64 - 8 * routine.accesses[access].length)
+            }
+        }));
+        results
     }
 }

@@ -1,96 +1,99 @@
 //! Choosing the kernels for a block, and giving each array a place.
 
-use super::body::{Body, Id, Kind};
+use super::body::{Body, Id, Kind, Reduction};
 use super::fused::{self, Array, Graph, Lanes, Source};
-use super::streams::Streams;
+use super::streams::Layout;
 use super::*;
-use ipujit_isa::{Cpu, WORKERS};
+use cranelift_codegen::isa::OwnedTargetIsa;
+use ipujit_isa::Cpu;
 use ipujit_kernels::SPLAT_BYTES;
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
 
 /// The arrays of one block should take about this much of the first-level cache.
 const CACHE_BYTES: usize = 24 * 1024;
+const LEAST_BLOCK: usize = 128;
 const LONGEST_BLOCK: usize = 1024;
 /// Arrays are this much further apart than they are long, so that they fall in different sets.
 const STAGGER: usize = 64;
 /// The most nodes in one fused kernel.
 const MOST_FUSED: usize = 512;
 
-/// What schedules are made for.
+/// What a routine's code is made for.
 pub(crate) struct Target {
     pub cpu: Cpu,
     /// Whether to specialise at once, and not only when that has come to pay.
     pub is_eager: bool,
-    /// Makes machine code executable.
-    pub install: Arc<dyn Fn(&[u8]) -> Result<Executable, String> + Send + Sync>,
+    pub isa: OwnedTargetIsa,
+    /// What profilers show its code by.
+    pub name: String,
 }
 
 impl Schedule {
-    /// `steps` has each access's step, if it is known. A joint schedule is for all workers in turn.
+    /// A joint schedule is for all workers' rounds in turn.
     pub(super) fn new(
         body: &Body,
-        accesses: &[Access],
-        steps: &[Option<i64>],
-        generator: Option<Dice>,
+        layout: Layout,
         is_joint: bool,
         target: &Target,
     ) -> Result<Schedule, String> {
         // Only the generator tells one worker's rounds from another's.
-        let ways = if is_joint && generator.is_some() { WORKERS } else { 1 };
+        let is_level = is_joint && body.generator.is_some();
         let with_block = |block, code| {
             let mut scheduler = Scheduler {
                 body,
-                streams: Streams { body, accesses, steps },
+                layout: &layout,
                 cpu: target.cpu,
-                schedule: Schedule { block, ways, ..Schedule::default() },
+                schedule: Schedule { block, is_level, ..Schedule::default() },
                 code,
-                scratch: 0,
                 places: vec![None; body.nodes.len()],
                 uses: body.uses(),
                 free: Vec::new(),
-                arrays: 0,
+                round_bytes: 0,
             };
-            scheduler.steps(generator);
+            scheduler.steps();
             scheduler
         };
         // The block's length depends on how many arrays there are, which a first try finds.
-        let batch = Generator::batch(ways > 1);
-        let block = match with_block(batch, None).arrays {
-            0 => usize::MAX,
-            arrays => (CACHE_BYTES / 8 / arrays).clamp(batch, LONGEST_BLOCK) / batch * batch,
+        let batch = if body.generator.is_some() { Generator::batch(is_level) } else { LEAST_BLOCK };
+        let block = match CACHE_BYTES.checked_div(with_block(batch, None).round_bytes) {
+            Some(fitting) => fitting.clamp(batch, LONGEST_BLOCK) / batch * batch,
+            None => usize::MAX,
         };
-        let mut scheduler = with_block(block, Some(Vec::new()));
-        let scratch = scheduler.reserve(scheduler.scratch);
-        let code = scheduler.code.filter(|code| !code.is_empty());
-        let code = code.map(|code| (target.install)(&code)).transpose()?;
-        Ok(Schedule { scratch, code, ..scheduler.schedule })
+        let Scheduler { mut schedule, code, .. } = with_block(block, Some(Vec::new()));
+        schedule.workspace += schedule.scratch;
+        let name = format!("{} (vector)", target.name);
+        let install = |code: Vec<u8>| Executable::of_bytes(&target.isa, &name, &code);
+        let code = code.filter(|code| !code.is_empty()).map(install).transpose()?;
+        Ok(Schedule { layout, code, ..schedule })
     }
 }
 
+/// An array with an item of each of some nodes for each round, and where it goes.
+type Output = (Array, Vec<Id>);
+
 struct Scheduler<'a> {
     body: &'a Body,
-    streams: Streams<'a>,
+    layout: &'a Layout,
     cpu: Cpu,
     schedule: Schedule,
     /// The fused kernels so far, unless this is only a try.
     code: Option<Vec<u8>>,
-    scratch: usize,
     places: Vec<Option<Place>>,
     /// How many uses each array has still to come.
     uses: Vec<usize>,
     free: Vec<usize>,
-    arrays: usize,
+    /// What the arrays take for each round of a block.
+    round_bytes: usize,
 }
 
 impl Scheduler<'_> {
-    fn steps(&mut self, generator: Option<Dice>) {
-        let body = self.body;
-        generator.into_iter().for_each(|generator| self.draw(generator.steps.into()));
-        let mut arrays: Vec<_> = self.streams.whole_arrays().collect();
-        arrays.retain(|stores| fused::is_available(self.cpu) || stores.len() == body.stores.len());
+    fn steps(&mut self) {
+        let (body, can_fuse) = (self.body, fused::is_available(self.cpu));
+        body.generator.into_iter().for_each(|generator| self.draw(generator.steps.into()));
+        let arrays = if can_fuse { self.layout.whole_arrays() } else { Vec::new() };
         let is_scattered = |store: &usize| !arrays.iter().flatten().any(|other| other == store);
-        let mut scattered: Vec<_> = (0..body.stores.len()).filter(is_scattered).collect();
+        let scattered: Vec<_> = (0..body.stores.len()).filter(is_scattered).collect();
+        self.schedule.aligned = arrays.first().map(|stores| stores[0]);
 
         let mut pending = Vec::new();
         for id in self.order() {
@@ -101,33 +104,24 @@ impl Scheduler<'_> {
             let is_copied = |&store: &usize| body.stores[store] == id && body.stores.len() > 1;
             match self.is_fusable(id) {
                 true => pending.push(id),
-                false if fused::is_available(self.cpu) => {
-                    self.alone(id, scattered.iter().any(is_copied))
-                }
-                false => self.alone(id, (0..body.stores.len()).any(|store| is_copied(&store))),
+                false => self.alone(id, scattered.iter().any(is_copied)),
             }
         }
-        if body.nodes.iter().any(|node| matches!(node.kind, Kind::Reduce(..))) {
-            self.fuse(&std::mem::take(&mut pending), &[]);
-            self.reduce();
-        }
 
-        if pending.is_empty()
-            && let ([array], &[stored]) = (&arrays[..], &body.stores[..])
+        // A look-up stops at the last round, so it can write tile memory itself.
+        if let (&[stored], [_], []) = (&body.stores[..], &arrays[..], &body.reductions[..])
+            && matches!(body.nodes[stored].kind, Kind::LookUp(_))
             && let Some(Step::Apply { out, .. }) = self.schedule.steps.last_mut()
-            && self.places[stored] == Some(*out)
         {
-            *out = Place::Memory(array[0]);
-        } else if fused::is_available(self.cpu) {
-            self.fuse(&pending, &arrays);
-        } else {
-            scattered.extend(arrays.drain(..).flatten());
+            return *out = Place::Memory(0);
         }
-        for array in arrays {
-            let step = self.streams.close_step(array[0]).expect("an array is close");
-            let stage = self.reserve(STAGED * step as usize);
-            self.schedule.outputs.push(Output { access: array[0], stage });
-        }
+        let values = |stores: &[usize]| stores.iter().map(|&store| body.stores[store]).collect();
+        let mut outputs: Vec<_> =
+            arrays.iter().map(|it| (Array::Stream(it[0]), values(it))).collect();
+        let reductions: Vec<_> =
+            body.reductions.iter().map(|it| self.reduction(it, &mut outputs)).collect();
+        self.fuse(&pending, &outputs);
+        self.schedule.steps.extend(reductions);
         for access in scattered {
             let value = body.stores[access];
             let (kernel, from) =
@@ -145,7 +139,7 @@ impl Scheduler<'_> {
             stages.push(if self.is_fusable(id) { earliest | 1 } else { earliest + earliest % 2 });
         }
         let needs_step = |&id: &Id| match self.body.nodes[id].kind {
-            Kind::Fixed(_) | Kind::Random(_) | Kind::Reduce(..) => false,
+            Kind::Fixed(_) | Kind::Random(_) => false,
             _ => self.uses[id] > 0,
         };
         let mut order: Vec<_> = (0..stages.len()).filter(needs_step).collect();
@@ -158,37 +152,38 @@ impl Scheduler<'_> {
             && match self.body.nodes[id].kind {
                 Kind::Apply(op, _) => Graph::supports(op),
                 Kind::Load(access) => {
-                    self.streams.close_step(access).is_some() && !self.streams.is_dense(access)
+                    let position = self.layout.of(access);
+                    position.close_step().is_some() && !position.is_dense()
                 }
                 _ => false,
             }
     }
 
-    /// Makes one kernel that computes these nodes, and then writes these arrays of stores.
-    fn fuse(&mut self, ids: &[Id], arrays: &[Vec<usize>]) {
-        if ids.is_empty() && arrays.is_empty() {
+    /// Makes one kernel that computes these nodes, and then writes these outputs.
+    fn fuse(&mut self, ids: &[Id], outputs: &[Output]) {
+        if ids.is_empty() && outputs.is_empty() {
             return;
         }
-        let body = self.body;
-        let stored = arrays.iter().flatten().map(|&store| body.stores[store]);
+        let (body, mut outputs) = (self.body, outputs.to_vec());
+        let stored = outputs.iter().flat_map(|output| &output.1).copied();
         let read: Vec<_> =
             ids.iter().flat_map(|&id| body.nodes[id].operands()).chain(stored).collect();
         let is_kept = |&id: &Id| self.uses[id] > read.iter().filter(|&&it| it == id).count();
         let kept: Vec<_> = ids.iter().copied().filter(is_kept).collect();
         let kept: Vec<_> = kept.into_iter().map(|id| (id, self.allocate())).collect();
+        outputs.extend(kept.iter().map(|&(id, array)| (Array::Workspace(array), vec![id])));
+        self.schedule.steps.push(Step::Fused { entry: self.code.as_ref().map_or(0, Vec::len) });
         if let Some(mut code) = self.code.take() {
-            let kernel = fused::compile(self.cpu, |graph| self.describe(graph, ids, &kept, arrays));
-            self.schedule.steps.push(Step::Fused { entry: code.len() });
+            let kernel = fused::compile(self.cpu, |graph| self.describe(graph, ids, &outputs));
             code.extend(kernel.code);
-            (self.code, self.scratch) = (Some(code), self.scratch.max(kernel.scratch));
-        } else {
-            self.schedule.steps.push(Step::Fused { entry: 0 });
+            self.code = Some(code);
+            self.schedule.scratch = self.schedule.scratch.max(kernel.scratch);
         }
         read.into_iter().for_each(|id| self.release(id));
         kept.into_iter().for_each(|(id, array)| self.places[id] = Some(Place::Workspace(array)));
     }
 
-    fn describe(&self, graph: &mut Graph, ids: &[Id], kept: &[(Id, usize)], arrays: &[Vec<usize>]) {
+    fn describe(&self, graph: &mut Graph, ids: &[Id], outputs: &[Output]) {
         let mut known = FxHashMap::<Id, Lanes>::default();
         let read = |graph: &mut Graph, known: &mut FxHashMap<Id, Lanes>, id: Id| {
             known.entry(id).or_insert_with(|| graph.source(self.source(id)));
@@ -201,9 +196,7 @@ impl Scheduler<'_> {
                 known.insert(id, lanes);
             }
         }
-        let kept = kept.iter().map(|&(id, array)| (Array::Workspace(array), vec![id]));
-        let values = |stores: &Vec<usize>| stores.iter().map(|&it| self.body.stores[it]).collect();
-        for (array, ids) in kept.chain(arrays.iter().map(|it| (Array::Stream(it[0]), values(it)))) {
+        for &(array, ref ids) in outputs {
             ids.iter().for_each(|&id| read(graph, &mut known, id));
             graph.store(array, &ids.iter().map(|id| &known[id]).collect::<Vec<_>>());
         }
@@ -217,7 +210,7 @@ impl Scheduler<'_> {
             (Some(Place::Workspace(array)), _) => {
                 Source::Items { array: Array::Workspace(array), offset: 0, bytes, step: bytes }
             }
-            (_, &Kind::Load(access)) => self.streams.source(access),
+            (_, &Kind::Load(access)) => self.layout.of(access).source(),
             _ => unreachable!("an earlier step has computed it"),
         }
     }
@@ -227,13 +220,15 @@ impl Scheduler<'_> {
         self.schedule.workspace - bytes
     }
 
-    fn new_array(&mut self) -> usize {
-        self.arrays += 1;
-        self.reserve(8 * self.schedule.block + STAGGER)
+    /// An array with this many bytes for each round.
+    fn new_array(&mut self, bytes: usize) -> usize {
+        self.round_bytes += bytes;
+        self.reserve(bytes * self.schedule.block + STAGGER)
     }
 
+    /// An array for values of either type.
     fn allocate(&mut self) -> usize {
-        self.free.pop().unwrap_or_else(|| self.new_array())
+        self.free.pop().unwrap_or_else(|| self.new_array(Ty::I64.bytes()))
     }
 
     /// Counts one use of an array, and frees it after the last.
@@ -254,34 +249,31 @@ impl Scheduler<'_> {
     /// A value as a whole array, even if it does not vary.
     fn array(&mut self, id: Id) -> Place {
         self.places[id].unwrap_or_else(|| {
-            let place = self.new_array();
+            let place = self.new_array(Ty::I64.bytes());
             self.splat(id, place, self.schedule.block)
         })
     }
 
-    /// Reductions come after all else that is computed, so that sums can go together.
-    fn reduce(&mut self) {
-        let mut sums = Vec::new();
-        for node in &self.body.nodes {
-            let Kind::Reduce(op, ref terms, carry) = node.kind else { continue };
-            let terms: Vec<_> = terms.iter().map(|&term| self.array(term)).collect();
-            if op == Op::FloatAdd {
-                sums.push((carry, terms));
+    /// Has a reduction's terms laid side by side, and gives the step that then combines them.
+    fn reduction(
+        &mut self,
+        &Reduction { op, carry, ref terms }: &Reduction,
+        outputs: &mut Vec<Output>,
+    ) -> Step {
+        let (cpu, width) = (self.cpu, terms[0].len());
+        let arrays: Vec<_> = terms.iter().map(|_| self.new_array(4 * width)).collect();
+        for (&array, row) in arrays.iter().zip(terms) {
+            if fused::is_available(cpu) {
+                outputs.push((Array::Workspace(array), row.clone()));
                 continue;
             }
-            let (kernel, spare) = (Kernel::lanewise(self.cpu, op), self.allocate());
-            let fold = |from| Step::Fold { op, kernel, from, spare, carry };
-            self.schedule.steps.extend(terms.into_iter().map(fold));
-            self.free.push(spare);
+            for (out, &term) in (array..).step_by(4).zip(row) {
+                let (kernel, from) = (Kernel::scatter(cpu, Ty::I32), self.array(term));
+                self.schedule.steps.push(Step::Spread { kernel, from, out, step: 4 * width });
+            }
         }
-        sums.sort_by_key(|(_, terms)| terms.len());
-        let alike = sums.chunk_by(|a, b| a.1.len() == b.1.len());
-        for group in alike.flat_map(|alike| alike.chunks(sum::TOGETHER)) {
-            // A short group is filled up with copies.
-            let sums: [_; sum::TOGETHER] = std::array::from_fn(|index| &group[index % group.len()]);
-            let terms = (0..group[0].1.len()).map(|term| sums.map(|sum| sum.1[term])).collect();
-            self.schedule.steps.push(Step::Sum { terms, carries: sums.map(|sum| sum.0) });
-        }
+        let from = [0, 1].map(|term| arrays[term % arrays.len()]);
+        Step::Reduce { kernel: Kernel::reduce(cpu, op, width), from, carry, terms: terms.len() }
     }
 
     /// All random numbers of a block are drawn first. A copy of the generator gives those that lie
@@ -299,7 +291,7 @@ impl Scheduler<'_> {
                 let array = *places[(step - first) as usize].insert(self.allocate());
                 self.places[id] = Some(Place::Workspace(array));
             }
-            let generator = Generator::new(self.cpu, self.schedule.ways > 1, places);
+            let generator = Generator::new(self.cpu, self.schedule.is_level, places);
             self.schedule.steps.push(Step::Draw(generator, self.schedule.draws.len()));
             self.schedule.draws.push(first);
         }
@@ -309,12 +301,12 @@ impl Scheduler<'_> {
     fn alone(&mut self, id: Id, must_copy: bool) {
         let (node, cpu) = (&self.body.nodes[id], self.cpu);
         let (out, step) = match node.kind {
-            Kind::Load(access) if self.streams.is_dense(access) && !must_copy => {
+            Kind::Load(access) if self.layout.of(access).is_dense() && !must_copy => {
                 self.places[id] = Some(Place::Memory(access));
                 return;
             }
             Kind::Load(access) => {
-                let (out, bytes) = (self.allocate(), self.streams.accesses[access].length);
+                let (out, bytes) = (self.allocate(), self.layout.of(access).length);
                 (out, Step::Gather { kernel: Kernel::gather(cpu, bytes), out, access })
             }
             Kind::Count(ramp) => {

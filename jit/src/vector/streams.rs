@@ -1,60 +1,115 @@
 //! Which streams a kernel can read and write where they lie, and which of them share an array.
 
-use super::Access;
-use super::body::Body;
+use super::admit::Stream;
 use super::fused::{Array, MAX_STEP, Source};
+use super::{Access, AccessKind, Scalar};
 
-/// The accesses of a body, with their steps where those are known.
-#[derive(Clone, Copy)]
-pub struct Streams<'a> {
-    pub body: &'a Body,
-    pub accesses: &'a [Access],
-    pub steps: &'a [Option<i64>],
+/// What a schedule takes for granted about one of the body's accesses.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Position {
+    pub access: usize,
+    pub length: u32,
+    is_store: bool,
+    /// If it is known.
+    pub step: Option<i64>,
+    /// The access that starts the array in which it is an item, which may be itself.
+    pub leader: usize,
+    /// How far past that it is.
+    pub distance: i64,
 }
 
-impl Streams<'_> {
-    /// A stream's step, if its items are close enough together to be loaded as vectors.
-    pub fn close_step(&self, access: usize) -> Option<u32> {
-        let step = u32::try_from(self.steps[access]?).ok().filter(|step| step.is_power_of_two());
-        step.filter(|step| (self.accesses[access].length..=MAX_STEP).contains(step))
+/// The positions of the body's accesses. The stores come first, in order.
+#[derive(Default, PartialEq)]
+pub struct Layout(pub Vec<Position>);
+
+impl Position {
+    /// The step, if the items are close enough together to be loaded as vectors.
+    pub fn close_step(self) -> Option<u32> {
+        let step = u32::try_from(self.step?).ok().filter(|step| step.is_power_of_two());
+        step.filter(|step| (self.length..=MAX_STEP).contains(step))
     }
 
-    /// Whether a stream is an array of values as it stands in memory.
-    pub fn is_dense(&self, access: usize) -> bool {
-        let length = self.accesses[access].length;
-        length >= 4 && self.close_step(access) == Some(length)
+    /// Whether the stream is an array of values as it stands in memory.
+    pub fn is_dense(self) -> bool {
+        self.length >= 4 && self.close_step() == Some(self.length)
     }
 
-    /// How far `access` is past `other` in every round, if they are items of one array.
-    fn distance(&self, access: usize, other: usize) -> Option<u32> {
-        let [a, b] = [access, other].map(|index| &self.accesses[index]);
-        let distance = a.offset.wrapping_sub(b.offset);
-        let is_alike = (a.ramp, a.length) == (b.ramp, b.length);
-        (is_alike && distance < 1 << 16 && distance.is_multiple_of(a.length)).then_some(distance)
+    /// A close stream as part of its array.
+    pub fn source(self) -> Source {
+        let step = self.close_step().expect("only such streams are read in place");
+        let (array, offset) = (Array::Stream(self.leader), self.distance as u32);
+        Source::Items { array, offset, bytes: self.length, step }
+    }
+}
+
+impl Layout {
+    /// What holds in every job.
+    pub fn general(accesses: &[Access], used: &[usize]) -> Layout {
+        let step = |access: usize| match accesses[access].ramp.step {
+            Scalar::Constant(step) => Some(i64::from(step as i32)),
+            Scalar::Input(_) => None,
+        };
+        Layout::new(accesses, used, step, |a, b| {
+            let distance = accesses[a].offset.wrapping_sub(accesses[b].offset).cast_signed();
+            (accesses[a].ramp == accesses[b].ramp).then_some(distance.into())
+        })
     }
 
-    /// A close stream as part of the array that its lowest neighbour starts.
-    pub fn source(&self, access: usize) -> Source {
-        let neighbours = self.body.loads().filter_map(|it| Some((self.distance(access, it)?, it)));
-        let (offset, lowest) = neighbours.max().expect("it is its own neighbour");
-        let step = self.close_step(access).expect("only such streams are read in place");
-        let bytes = self.accesses[access].length;
-        Source::Items { array: Array::Stream(lowest), offset, bytes, step }
+    /// What holds in a job with these streams.
+    pub fn observed(accesses: &[Access], used: &[usize], streams: &[Stream]) -> Layout {
+        let distance = |a: usize, b: usize| Some(streams[a].start - streams[b].start);
+        Layout::new(accesses, used, |access| Some(streams[access].step), distance)
+    }
+
+    fn new(
+        accesses: &[Access],
+        used: &[usize],
+        step: impl Fn(usize) -> Option<i64>,
+        distance: impl Fn(usize, usize) -> Option<i64>,
+    ) -> Layout {
+        let alone = |&access: &usize| {
+            let (length, is_store) =
+                (accesses[access].length, accesses[access].kind == AccessKind::Store);
+            Position { access, length, is_store, step: step(access), leader: access, distance: 0 }
+        };
+        let placed = |it: Position| {
+            let kind = |position: Position| (position.length, position.is_store, position.step);
+            let past = |other: Position| {
+                let step =
+                    it.close_step().filter(|&step| step > it.length && kind(it) == kind(other))?;
+                let distance = distance(it.access, other.access)?;
+                let is_item = (0..=2 * i64::from(step)).contains(&distance)
+                    && distance % i64::from(it.length) == 0;
+                is_item.then_some((distance, other.access))
+            };
+            let lowest = used.iter().map(alone).filter_map(past).max();
+            lowest.map_or(it, |(distance, leader)| Position { leader, distance, ..it })
+        };
+        Layout(used.iter().map(alone).map(placed).collect())
+    }
+
+    /// Whether it holds for these streams.
+    #[inline]
+    pub fn fits(&self, streams: &[Stream]) -> bool {
+        self.0.iter().all(|it| {
+            it.step.is_none_or(|step| step == streams[it.access].step)
+                && streams[it.access].start - streams[it.leader].start == it.distance
+        })
+    }
+
+    pub fn of(&self, access: usize) -> Position {
+        *self.0.iter().find(|it| it.access == access).expect("the body makes the access")
     }
 
     /// The sets of stores that write every byte of an array, each in order of address.
-    pub fn whole_arrays(&self) -> impl Iterator<Item = Vec<usize>> {
-        let stores = || 0..self.body.stores.len();
-        let from = move |first: usize| {
-            let offsets =
-                (0..self.close_step(first)?).step_by(self.accesses[first].length as usize);
-            offsets.map(|at| stores().find(|&it| self.distance(it, first) == Some(at))).collect()
+    pub fn whole_arrays(&self) -> Vec<Vec<usize>> {
+        let stores = || self.0.iter().filter(|it| it.is_store);
+        let from = |first: &Position| {
+            let item =
+                |at: u32| stores().find(|it| (it.leader, it.distance) == (first.access, at.into()));
+            let offsets = (0..first.close_step()?).step_by(first.length as usize);
+            offsets.map(|at| Some(item(at)?.access)).collect()
         };
-        let mut taken = Vec::<usize>::new();
-        stores().filter_map(from).filter(move |array: &Vec<usize>| {
-            let is_new = !array.iter().any(|store| taken.contains(store));
-            taken.extend(array.iter().filter(|_| is_new));
-            is_new
-        })
+        stores().filter_map(from).collect()
     }
 }

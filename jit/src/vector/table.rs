@@ -25,9 +25,13 @@ const MOST_CANDIDATES: usize = 32;
 const REMEMBERED: usize = 8;
 
 /// What a node costs, where a bitwise operation on AVX-512 costs 1.
-fn cost(kind: &Kind, cpu: Cpu) -> usize {
+fn cost(body: &Body, kind: &Kind, cpu: Cpu) -> usize {
     use Op::*;
     match *kind {
+        // Random halves reach the whole table, which no first-level cache holds.
+        Kind::LookUp(source) if matches!(body.nodes[source].kind, Kind::Random(_)) => {
+            2 * LOOKUP_COST
+        }
         Kind::LookUp(_) => LOOKUP_COST,
         Kind::Apply(HalfExp | HalfExp2 | HalfLn | HalfLog2 | HalfSigm | HalfTanh, _) => {
             2 * LOOKUP_COST
@@ -65,7 +69,7 @@ fn cost(kind: &Kind, cpu: Cpu) -> usize {
 /// The cost of all that a body needs.
 fn work(body: &Body, cpu: Cpu) -> usize {
     let needed = body.nodes.iter().zip(body.uses()).filter(|(_, uses)| *uses > 0);
-    needed.map(|(node, _)| cost(&node.kind, cpu)).sum()
+    needed.map(|(node, _)| cost(body, &node.kind, cpu)).sum()
 }
 
 /// For each node whose every half depends only on the same half of an earlier one, that one.

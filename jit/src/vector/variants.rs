@@ -1,32 +1,44 @@
 //! Choosing a schedule for a job.
 //!
 //! The general schedule suits any job. The others are made when a job first deserves one, for the
-//! steps that its streams have then, and serve later jobs that have the same.
+//! layout that its streams have then, and serve later jobs that have the same.
 
 use super::Schedule;
 use super::run::Job;
 use super::schedule::Target;
+use super::streams::Layout;
 use ipujit_kernels::HalfTable;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
-/// After this many rounds, knowing the steps has saved about what making a schedule costs.
+/// After this many rounds, knowing the layout can have saved what making a schedule costs.
 const HOT_ROUNDS: usize = 1 << 16;
 
 pub struct Variants {
-    pub target: Target,
-    pub general: Schedule,
-    /// By whether it is for all workers, and whether it has a table: the steps and the schedule.
-    special: [[OnceLock<Option<(Vec<i64>, Schedule)>>; 2]; 2],
-    /// The rounds so far, if some step is not known until run time.
-    heat: Option<AtomicUsize>,
+    general: Schedule,
+    /// By whether it is for all workers, and whether it has a table. It may prove needless.
+    special: [[OnceLock<Option<Schedule>>; 2]; 2],
+    heat: Heat,
+}
+
+/// Counts work up to a limit. Past that it is only read, so threads can share it for nothing.
+pub struct Heat(AtomicUsize);
+
+impl Heat {
+    pub fn new(target: &Target) -> Heat {
+        Heat(if target.is_eager { usize::MAX } else { 0 }.into())
+    }
+
+    /// Adds some work, and returns whether the limit had been reached.
+    #[inline]
+    pub fn has_reached(&self, limit: usize, work: usize) -> bool {
+        self.0.load(Relaxed) >= limit || self.0.fetch_add(work, Relaxed) >= limit
+    }
 }
 
 impl Variants {
-    pub fn new(target: Target, general: Schedule, has_unknown_step: bool) -> Self {
-        let first = if target.is_eager { HOT_ROUNDS } else { 0 };
-        let heat = has_unknown_step.then(|| first.into());
-        Variants { target, general, special: Default::default(), heat }
+    pub fn new(general: Schedule, target: &Target) -> Variants {
+        Variants { general, special: Default::default(), heat: Heat::new(target) }
     }
 }
 
@@ -41,31 +53,31 @@ impl<'a> Job<'a> {
         {
             return Some((schedule, Some(table)));
         }
-        let is_hot = |heat: &AtomicUsize| {
-            heat.load(Relaxed) >= HOT_ROUNDS || heat.fetch_add(self.rounds, Relaxed) >= HOT_ROUNDS
-        };
         let schedule = match self.is_joint() {
             true => self.special(false)?,
-            false if heat.as_ref().is_some_and(is_hot) => self.special(false).unwrap_or(general),
+            false if heat.has_reached(HOT_ROUNDS, self.rounds) => self.hot_schedule(),
             false => general,
         };
         Some((schedule, None))
     }
 
+    /// The best schedule that has no table, for one worker.
+    #[inline]
+    pub(super) fn hot_schedule(&self) -> &'a Schedule {
+        self.special(false).unwrap_or(&self.routine.variants.general)
+    }
+
+    #[inline]
     fn special(&self, has_table: bool) -> Option<&'a Schedule> {
-        let Job { routine, streams, .. } = *self;
-        let steps = || routine.used.iter().map(|&access| streams[access].step);
+        let (Job { routine, streams, .. }, is_joint) = (*self, self.is_joint());
         let make = || {
+            let layout = Layout::observed(&routine.accesses, &routine.used, streams);
             let tables = routine.tables.as_ref().filter(|_| has_table);
             let body = tables.map_or(&routine.body, |tables| &tables.body);
-            let known: Vec<_> = streams.iter().map(|stream| Some(stream.step)).collect();
-            let (accesses, target) = (&routine.accesses, &routine.variants.target);
-            let schedule =
-                Schedule::new(body, accesses, &known, routine.generator, self.is_joint(), target);
-            Some((steps().collect(), schedule.ok()?))
+            let is_new = has_table || is_joint || layout != routine.variants.general.layout;
+            is_new.then(|| Schedule::new(body, layout, is_joint, &routine.target).ok())?
         };
-        let place = &routine.variants.special[usize::from(self.is_joint())][usize::from(has_table)];
-        let (made_for, schedule) = place.get_or_init(make).as_ref()?;
-        steps().eq(made_for.iter().copied()).then_some(schedule)
+        let place = &routine.variants.special[usize::from(is_joint)][usize::from(has_table)];
+        place.get_or_init(make).as_ref().filter(|schedule| schedule.layout.fits(streams))
     }
 }

@@ -38,8 +38,8 @@ pub struct Held<'a> {
 impl Body {
     /// Whether its results can be known without running it, and its lanes do not count.
     pub(super) fn can_be_held(&self) -> bool {
-        let is_in_the_way = |kind: &Kind| matches!(kind, Kind::Reduce(..) | Kind::Count(_));
-        !self.stores.is_empty() && !self.nodes.iter().any(|node| is_in_the_way(&node.kind))
+        let counts = self.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
+        !self.stores.is_empty() && self.reductions.is_empty() && !counts
     }
 }
 
@@ -132,7 +132,7 @@ impl<'a> Held<'a> {
 
     /// Calls `each` with each worker's own job.
     pub fn for_each_job(&self, mut each: impl FnMut(Job)) {
-        for (worker, inputs) in self.inputs.chunks(self.routine.inputs).enumerate() {
+        for (worker, inputs) in self.inputs.chunks(self.routine.words).enumerate() {
             let share = |access| self.share(access, worker);
             let streams: &Vec<_> = &(0..self.streams.len()).map(share).collect();
             each(Job { routine: self.routine, inputs, streams, rounds: self.rounds[worker] });

@@ -32,7 +32,7 @@ impl Lowering<'_> {
     pub(super) fn plan(&mut self, plan: &Plan) {
         let values = &self.function.values;
         let inputs = plan.inputs(values);
-        let size = 8 * inputs.len() as u32;
+        let size = 8 * inputs.len().max(plan.results.len()) as u32;
         let slot = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, size, 3);
         let slot = self.b.func.create_sized_stack_slot(slot);
         for (offset, &input) in (0..).step_by(8).zip(&inputs) {

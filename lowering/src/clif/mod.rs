@@ -51,7 +51,7 @@ pub trait Linkage {
     /// Prepares a plan, and gives a function and its first argument.
     ///
     /// The other arguments are the compiled function's last two, and an array of 64-bit words that
-    /// holds [`Plan::inputs`]. It leaves the results at the start of that array.
+    /// holds [`Plan::inputs`]. It leaves the results at the start of that array, which has room.
     fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2];
 
     /// A function to call before some accesses, if the code is to be watchful.

@@ -246,11 +246,7 @@ impl<'a> Parser<'a> {
                     address: self.address()?,
                     written: verb == "writes",
                 }),
-                "result" => plan.results.push([
-                    self.param()?,
-                    self.value()?,
-                    self.word("else").and_then(|()| self.value())?,
-                ]),
+                "result" => plan.results.push([self.param()?, self.value()?]),
                 other => return self.error(format!("`{other}` is not part of a plan")),
             }
         }

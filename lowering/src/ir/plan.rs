@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 /// The rounds of a loop that are still to come, as values that have one lane for each round.
 ///
 /// Running a plan finds the greatest `n` that its bounds allow. If then the footprints are apart,
-/// it does the stores of rounds `0..n`; if not, it takes `n` to be 0. Its results are the loop's
-/// parameters for round `n`. Any value that is not one of its nodes is the same in every round.
+/// it does the stores of rounds `0..n`; if not, it takes `n` to be 0. Its results are lanes of
+/// round `n`, or zeros if `n` is 0. Any value that is not one of its nodes is the same in every round.
 #[derive(Clone, Default, Debug)]
 pub struct Plan {
     /// The values that vary, each after those that it is computed from.
@@ -23,8 +23,8 @@ pub struct Plan {
     pub footprints: Vec<Footprint>,
     /// How many rounds before round 0 the loads' values must also have been safe from the stores.
     pub history: u32,
-    /// Each result, the value whose lane `n` it takes, and what it takes if `n` is 0.
-    pub results: Vec<[Value; 3]>,
+    /// Each result, and the node whose lane `n` it takes, which is no operation.
+    pub results: Vec<[Value; 2]>,
 }
 
 /// A condition on each round: `value - first` is below `size` and a multiple of `align`.
@@ -65,15 +65,12 @@ pub struct Footprint {
 }
 
 impl Plan {
-    /// The values from outside that it needs, other than constants, each once. The first are the
-    /// results' fallbacks, one for each result, whether constant or not.
+    /// The values from outside that it needs, other than constants, each once.
     pub fn inputs(&self, values: &Values) -> Vec<Value> {
-        let mut inputs: Vec<_> = self.results.iter().map(|&[_, _, fallback]| fallback).collect();
-        let mut seen: FxHashSet<_> = self.nodes.iter().chain(&inputs).copied().collect();
+        let mut seen: FxHashSet<_> = self.nodes.iter().copied().collect();
         let operands = self.nodes.iter().flat_map(|&node| values.def(node).operands());
         let outer = operands.chain(self.roots()).filter(|&value| seen.insert(value));
-        inputs.extend(outer.filter(|&value| !matches!(values.def(value), Def::Const(_))));
-        inputs
+        outer.filter(|&value| !matches!(values.def(value), Def::Const(_))).collect()
     }
 
     /// The values that its bounds, stores, footprints and results name.

@@ -145,10 +145,10 @@ impl<'a> Printer<'a> {
         }));
         lines.extend(plan.late_loads.iter().map(|&load| format!("late {}", self.value(load))));
         lines.extend(plan.stores.iter().map(|s| self.store(s.address, s.width, s.value)));
-        lines.extend(plan.results.iter().map(|&[result, last, fallback]| {
-            let (last, fallback) = (self.value(last), self.value(fallback));
-            format!("result {} = {last} else {fallback}", self.typed(result))
-        }));
+        let result = |&[result, last]: &[Value; 2]| {
+            format!("result {} = {}", self.typed(result), self.value(last))
+        };
+        lines.extend(plan.results.iter().map(result));
         format!("vector history {} {{\n        {}\n    }}", plan.history, lines.join("\n        "))
     }
 

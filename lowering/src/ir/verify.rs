@@ -237,9 +237,11 @@ impl Verifier<'_> {
             self.stored(store.width, store.value);
         }
         plan.footprints.iter().for_each(|print| self.fixed(print.address.base, Ty::I32, plan));
-        for &[result, last, fallback] in &plan.results {
+        for &[result, last] in &plan.results {
             self.uses(last, values.ty(result), "a result");
-            self.fixed(fallback, values.ty(result), plan);
+            let is_given =
+                plan.nodes.contains(&last) && !matches!(values.def(last), Def::Apply(..));
+            self.require(is_given, "a result must be a node that is no operation");
         }
         plan.nodes.iter().for_each(|&node| self.defined_in[node] = None);
         plan.results.iter().for_each(|&[result, ..]| self.defines(result));

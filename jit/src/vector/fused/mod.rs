@@ -10,7 +10,7 @@
 //! | `rsi` | the plan's inputs |
 //! | `rdx` | for each access, the host address of the block's first round |
 //! | `rcx` | scratch for what does not fit in registers, aligned to 64 bytes |
-//! | `r8` | the number of rounds, which it may round up to a multiple of [`TURN`] |
+//! | `r8` | the number of rounds. Only for stores to streams does it not round that up to a [`TURN`] |
 //!
 //! A kernel on halves has two loops. The first takes every half to be finite, and tests that before
 //! it stores anything. At the first that is not, the second takes over, which assumes nothing.

@@ -52,7 +52,7 @@ fn kernel(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Kernel {
 }
 
 /// Runs a kernel whose stream 0 is its output, and whose others are these, and gives the output.
-fn run((code, scratch): &Kernel, streams: &[Vec<u8>], inputs: &[u64]) -> Vec<u8> {
+fn run((code, scratch): &Kernel, streams: &[Vec<u8>], inputs: &[u64], rounds: usize) -> Vec<u8> {
     let (mut out, mut scratch) = (vec![0; MAX_STEP as usize * ROUNDS], vec![0u8; *scratch]);
     let read = streams.iter().map(|stream| stream.as_ptr().cast_mut());
     let pointers: Vec<_> = [out.as_mut_ptr()].into_iter().chain(read).collect();
@@ -60,7 +60,7 @@ fn run((code, scratch): &Kernel, streams: &[Vec<u8>], inputs: &[u64]) -> Vec<u8>
     unsafe {
         let entry = std::mem::transmute::<*const u8, Entry>(code.address());
         let workspace = std::ptr::null_mut();
-        entry(workspace, inputs.as_ptr(), pointers.as_ptr(), scratch.as_mut_ptr(), ROUNDS);
+        entry(workspace, inputs.as_ptr(), pointers.as_ptr(), scratch.as_mut_ptr(), rounds);
     }
     out
 }
@@ -115,7 +115,9 @@ fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_ro
         graph.store(Array::Stream(0), &[&result]);
     });
     let streams: Vec<_> = columns.iter().zip(0..).map(|(it, i)| to_bytes(it, ty_of(i))).collect();
-    for (round, found) in (0..ROUNDS).zip(run(&kernel, &streams, &inputs).chunks(ty.bytes())) {
+    for (round, found) in
+        (0..ROUNDS).zip(run(&kernel, &streams, &inputs, ROUNDS).chunks(ty.bytes()))
+    {
         let args = [0, 1, 2].map(|index| match forms.get(index) {
             None => 0,
             Some(Form::Input | Form::Constant) => inputs[index],
@@ -189,7 +191,7 @@ fn chains_of_operations_equal_their_helpers() {
         let mut tame = || u64::from(rng.u32(..) & 0xBFFF_BFFF);
         let (fixed, mut columns) = (tame(), [(); 2].map(|()| [(); ROUNDS].map(|()| tame())));
         columns[rng.usize(..2)][rng.usize(ROUNDS / 2..ROUNDS)] = EXTREME[rng.usize(..16)].into();
-        let out = run(&kernel, &columns.map(|column| to_bytes(&column, Ty::I32)), &[fixed]);
+        let out = run(&kernel, &columns.map(|column| to_bytes(&column, Ty::I32)), &[fixed], ROUNDS);
         for (round, found) in (0..ROUNDS).zip(out.chunks(if length > 16 { 64 } else { 4 })) {
             let mut values = vec![columns[0][round], columns[1][round], fixed];
             for &(op, args) in &chain {
@@ -211,7 +213,7 @@ fn streams_are_read_and_written_at_every_width_and_step() {
     let steps = |bytes: usize| (0..=MAX_STEP.ilog2()).map(move |power| (bytes, 1 << power));
     let shapes = [1, 2, 4, 8].into_iter().flat_map(steps).filter(|(bytes, step)| bytes <= step);
     for ((bytes, step), cpu) in shapes.flat_map(|shape| cpus().map(move |cpu| (shape, cpu))) {
-        // The items come out in reverse, and the first of them is from the next round.
+        // The items come out in reverse, and the first of them is the next round's.
         let offsets = || (0..(step / bytes).min(16)).map(|item| step - item * bytes);
         let kernel = kernel(cpu, |graph| {
             let read = |offset| graph.source(items(1, offset as u32, bytes, step));
@@ -220,9 +222,12 @@ fn streams_are_read_and_written_at_every_width_and_step() {
         });
         let item = |at: usize| little_endian(&memory[at..at + bytes]);
         let round = |round: usize| offsets().map(move |offset| item(round * step + offset));
-        let expected: Vec<_> = (0..ROUNDS).flat_map(round).collect();
-        let expected = to_bytes(&expected, if bytes == 8 { Ty::I64 } else { Ty::I32 });
-        let found = run(&kernel, std::slice::from_ref(&memory), &[]);
-        assert_eq!(found[..expected.len()], expected, "{bytes} bytes in each {step} on {cpu:?}");
+        for rounds in (1..=40).chain([ROUNDS]) {
+            let expected: Vec<_> = (0..rounds).flat_map(round).collect();
+            let mut expected = to_bytes(&expected, if bytes == 8 { Ty::I64 } else { Ty::I32 });
+            let found = run(&kernel, std::slice::from_ref(&memory), &[], rounds);
+            expected.resize(found.len(), 0);
+            assert!(found == expected, "{rounds} of {bytes} bytes in each {step} on {cpu:?}");
+        }
     }
 }

@@ -1,11 +1,11 @@
-//! Machine code for a fused kernel. `rax` counts the rounds, and `r9` and `r10` form addresses.
+//! Machine code for a fused kernel. `rax` counts the rounds, and `r9` to `r11` form addresses.
 
-use super::Fused;
 use super::node::Lane::{Half, Word};
 use super::node::{Array, Binary, Body, Node, Shift, Span, Ternary, Test, Unary};
 use super::registers::{self, Action};
+use super::{Fused, MAX_STEP, TURN};
 use iced_x86::Code::*;
-use iced_x86::Register::{self, K1, R8, R9, R10, RAX, RCX, RDI, RDX, RIP, RSI};
+use iced_x86::Register::{self, K1, R8, R9, R10, R11, RAX, RCX, RDI, RDX, RIP, RSI};
 use iced_x86::{Code, Encoder, IcedError, Instruction, MemoryOperand};
 use ipujit_isa::Ty;
 
@@ -23,6 +23,22 @@ const LESS: u32 = 1;
 const NEAREST: u32 = 0;
 /// The bytes of a literal, and of a slot of scratch.
 const SLOT: usize = 64;
+
+/// The most words that one turn stores to one array.
+const WORDS: usize = TURN * MAX_STEP as usize / 4;
+
+/// From the middle on: for each number of words that are left, which of a vector's to store.
+static BIT_MASKS: [u16; 2 * WORDS] = {
+    let (mut masks, mut left) = ([0; 2 * WORDS], 1);
+    while left < WORDS {
+        masks[WORDS + left] = masks[WORDS + left - 1] << 1 | 1;
+        left += 1;
+    }
+    masks
+};
+
+/// For AVX2, whose mask is a vector: ones, and from the middle on zeros.
+static WORD_MASKS: [[u32; WORDS]; 2] = [[u32::MAX; WORDS], [0; WORDS]];
 
 impl Unary {
     #[rustfmt::skip]
@@ -176,13 +192,79 @@ impl Emitter {
         allocation.before.iter().for_each(|action| self.action(action));
         let top = self.at as u64;
         self.formed = (None, None);
-        allocation.each_turn.iter().for_each(|action| self.action(action));
-        self.put(Instruction::with2(Add_rm64_imm8, RAX, body.rounds as i32));
+        let is_store = |action: &Action| matches!(action, Action::Compute(Node::Store(..), ..));
+        let first_store = allocation.each_turn.iter().position(is_store);
+        let (work, stores) = allocation.each_turn.split_at(first_store.expect("it has an output"));
+        work.iter().for_each(|action| self.action(action));
+        self.put(Instruction::with2(
+            Lea_r64_m,
+            R11,
+            MemoryOperand::with_base_displ(RAX, body.rounds as i64),
+        ));
+        self.put(Instruction::with2(Cmp_r64_rm64, R11, R8));
+        self.put(Instruction::with_branch(Ja_rel32_64, 0));
+        let (to_short_turn, formed) = (self.at, self.formed);
+        stores.iter().for_each(|action| self.action(action));
+        self.put(Instruction::with2(Mov_r64_rm64, RAX, R11));
         self.put(Instruction::with2(Cmp_r64_rm64, RAX, R8));
         self.put(Instruction::with_branch(Jb_rel32_64, top));
+        self.leave();
+
+        self.patches.push((to_short_turn, self.at));
+        self.formed = formed;
+        self.put(Instruction::with2(Sub_r64_rm64, R8, RAX));
+        for action in stores {
+            match *action {
+                Action::Compute(
+                    Node::Store(span @ Span { array: Array::Stream(_), .. }, _),
+                    spare,
+                    ref from,
+                ) => {
+                    self.partial_store(span, self.whole(from[0]), self.whole(spare));
+                }
+                _ => self.action(action),
+            }
+        }
+        self.leave();
+        allocation.slots
+    }
+
+    fn leave(&mut self) {
         self.put(Ok(Instruction::with(VEX_Vzeroupper)));
         self.put(Ok(Instruction::with(Retnq)));
-        allocation.slots
+    }
+
+    /// Stores what a vector has of the rounds that are left, which `r8` now counts.
+    fn partial_store(&mut self, span: Span, from: Register, spare: Register) {
+        let words = i64::from(span.offset / 4);
+        let tables =
+            [WORD_MASKS.as_ptr().expose_provenance(), BIT_MASKS.as_ptr().expose_provenance()];
+        // How far a table's entry moves for each word more that is left.
+        let (table, pace) = (self.pick(tables) as i64, self.pick([-4i64, 2]));
+        let entry = table + pace.abs() * WORDS as i64 - pace * words;
+        self.put(Instruction::with3(
+            Imul_r64_rm64_imm32,
+            R11,
+            R8,
+            pace as i32 * (span.step / 4) as i32,
+        ));
+        self.put(Instruction::with2(Mov_r64_imm64, R9, entry));
+        self.formed.0 = None;
+        let mask = MemoryOperand::with_base_index(R9, R11);
+        if self.is_wide {
+            self.put(Instruction::with2(VEX_Kmovw_kr_km16, K1, mask));
+            let to = self.address(span);
+            self.put_masked(Instruction::with2(self.pick(STORE), to, from));
+        } else {
+            self.load(LOAD, spare, mask);
+            let to = self.address(span);
+            self.put(Instruction::with3(VEX_Vpmaskmovd_m256_ymm_ymm, to, spare, from));
+        }
+    }
+
+    fn put_masked(&mut self, mut instruction: Result<Instruction, IcedError>) {
+        instruction.iter_mut().for_each(|instruction| instruction.set_op_mask(K1));
+        self.put(instruction);
     }
 
     fn action(&mut self, action: &Action) {
@@ -306,9 +388,7 @@ impl Emitter {
             Test::Below(_) => Instruction::with4(code, K1, a, b, LESS),
             Test::Float(relation) => Instruction::with4(code, K1, a, b, relation as u32),
         });
-        let mut blend = Instruction::with3(self.pick(test.blend_codes()), out, no, yes);
-        blend.iter_mut().for_each(|blend| blend.set_op_mask(K1));
-        self.put(blend);
+        self.put_masked(Instruction::with3(self.pick(test.blend_codes()), out, no, yes));
     }
 
     fn vector_blend(&mut self, test: Test, out: Register, [a, b, mut yes, mut no]: [Register; 4]) {

@@ -15,6 +15,7 @@ mod lanes;
 mod memory;
 mod planner;
 mod reduction;
+mod results;
 
 pub use planner::accepts;
 
@@ -25,6 +26,7 @@ use cycle::Cycle;
 use ipujit_isa::Ty;
 use ipujit_isa::op::Op;
 use planner::Planned;
+use results::Results;
 
 /// Why a loop stays scalar.
 type Obstacle = &'static str;
@@ -67,7 +69,9 @@ fn worthwhile_rounds(function: &Function, cycle: &Cycle) -> u32 {
 
 /// Adds a parameter that counts down the warm-up, and the blocks that run the plan when it ends.
 fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, planned: Planned) {
-    let Planned { setup, worthwhile, plan, warm_up, next_round } = planned;
+    let Planned { setup, worthwhile, mut plan, warm_up, params } = planned;
+    let Results { rounds, insts, next_round } =
+        results::add(&mut plan, &mut function.values, &params);
     let (header, address) = (cycle.header, function.blocks[cycle.header].address);
     let countdown = function.values.add(Ty::I32, Def::Param);
     function.blocks[header].params.push(countdown);
@@ -85,8 +89,9 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
         Edge { to, args: Vec::new() }
     };
     let scalar = to_header(&cycle.carried);
-    let run =
-        add_block(vec![Inst::Vector(Box::new(plan))], Terminator::Jump(to_header(&next_round)));
+    let resume = add_block(insts, Terminator::Jump(to_header(&next_round)));
+    let ran = Terminator::Branch(rounds, [resume, scalar.clone()]);
+    let run = add_block(vec![Inst::Vector(Box::new(plan))], ran);
     let decide = add_block(setup, Terminator::Branch(worthwhile, [run, scalar.clone()]));
     let count = add_block(counting, Terminator::Branch(left, [scalar, decide]));
     let (latch, edge) = cycle.back_edge;

@@ -23,8 +23,8 @@ pub struct Planned {
     pub plan: Plan,
     /// How many scalar rounds must come first.
     pub warm_up: u32,
-    /// The loop's parameters after the plan has run.
-    pub next_round: Vec<Value>,
+    /// The lanes of the loop's parameters.
+    pub params: Vec<Value>,
 }
 
 /// Whether the loop that a block heads can have a plan.
@@ -67,13 +67,10 @@ pub fn plan(
     let spare = needs_whole_round.into();
     planner.plan.bounds.splice(0..0, exits.into_iter().map(|exit| Bound { spare, ..exit }));
 
-    let mut next_round = Vec::new();
+    let mut params = Vec::new();
     for (&param, &carried) in cycle.params.iter().zip(&cycle.carried) {
         let reduction = planner.lanes.reduction(param, carried)?;
-        let lanes = reduction.map_or_else(|| planner.lanes.at(param, 0), Ok)?;
-        let result = planner.lanes.values.add(planner.lanes.values.ty(param), Def::Param);
-        planner.plan.results.push([result, lanes, carried]);
-        next_round.push(result);
+        params.push(reduction.map_or_else(|| planner.lanes.at(param, 0), Ok)?);
     }
 
     // The plan leaves out stores to fixed addresses, so no load may see one, even if the plan has no
@@ -102,7 +99,8 @@ pub fn plan(
     let worthwhile = worthwhile.unwrap_or_else(|| lanes.values.constant(I32, 1));
     (plan.history, plan.footprints) = (lanes.history, std::mem::take(&mut lanes.footprints));
     plan.bounds.append(&mut lanes.bounds);
-    let mut needed: FxHashSet<_> = plan.roots().chain(watched).collect();
+    let mut needed: FxHashSet<_> =
+        plan.roots().chain(watched).chain(params.iter().copied()).collect();
     for &node in lanes.nodes.iter().rev() {
         if needed.contains(&node) {
             needed.extend(lanes.values.def(node).operands());
@@ -117,7 +115,7 @@ pub fn plan(
     plan.late_loads = late.filter(|load| lanes.varies(*load) && needed.contains(load)).collect();
     plan.nodes = lanes.nodes.into_iter().filter(|node| needed.contains(node)).collect();
     let warm_up = lanes.warm_up.max(plan.history);
-    Ok(Planned { setup: lanes.setup, worthwhile, plan, warm_up, next_round })
+    Ok(Planned { setup: lanes.setup, worthwhile, plan, warm_up, params })
 }
 
 struct Planner<'a> {

@@ -1,0 +1,152 @@
+//! Combining a block's terms into accumulators.
+
+use crate::target::{Body, Call, Kernel, keep_chunks_whole};
+use ipujit_isa::Cpu;
+use ipujit_isa::op::{self, Convert, Lanewise, Op};
+use std::marker::PhantomData;
+
+/// The most accumulators that go together.
+pub const TOGETHER: usize = 16;
+
+impl Kernel {
+    /// Combines `count` rounds of terms into the `width` words at `out`, where `width` is a power
+    /// of two. There is room for [`TOGETHER`] words at `out`, and past the end of each array.
+    ///
+    /// A round has `extra` terms. The array at `args[0]` has the first for each accumulator in
+    /// turn, the one at `args[1]` the second, and so on at that distance. Floats are added in
+    /// order. Any other operation must associate, and has one term.
+    pub fn reduce(cpu: Cpu, op: Op, width: usize) -> Kernel {
+        fn of_width<const N: usize>(cpu: Cpu, op: Op) -> Kernel {
+            macro_rules! folds {
+                ($($op:ident)*) => {
+                    match op {
+                        $(Op::$op => Kernel::of::<Fold<op::$op, N>>(cpu),)*
+                        Op::FloatAdd => Kernel::of::<Sum<N>>(cpu),
+                        _ => unreachable!("the operation does not associate"),
+                    }
+                };
+            }
+            folds!(Add Mul Min Max And Or Xor HalfMin HalfMax FloatMin FloatMax)
+        }
+        let by_width = [of_width::<1>, of_width::<2>, of_width::<4>, of_width::<8>, of_width::<16>];
+        by_width[width.ilog2() as usize](cpu, op)
+    }
+}
+
+type Words = [u32; TOGETHER];
+
+/// Applies an operation whose lanes are halves or words to two vectors.
+#[inline(always)]
+fn combine<O: Lanewise>(convert: impl Convert, a: Words, b: Words) -> Words {
+    #[inline(always)]
+    fn lanes<O: Lanewise, const N: usize>(convert: impl Convert, a: Words, b: Words) -> Words {
+        let (a, b, none) = (bytemuck::cast(a), bytemuck::cast(b), [Default::default(); N]);
+        bytemuck::cast(op::apply::<O, N>(convert, a, b, none))
+    }
+    if const { O::SIGNATURE.result == 2 } {
+        lanes::<O, { 2 * TOGETHER }>(convert, a, b)
+    } else {
+        lanes::<O, TOGETHER>(convert, a, b)
+    }
+}
+
+struct Fold<O, const N: usize>(PhantomData<O>);
+
+impl<O: Lanewise, const N: usize> Body for Fold<O, N> {
+    #[inline(always)]
+    unsafe fn run(convert: impl Convert, call: Call) {
+        let (terms, out, count) =
+            (call.args[0].cast::<Words>(), call.out.cast::<Words>(), N * call.count);
+        #[inline(always)]
+        fn partly<O: Lanewise>(
+            convert: impl Convert,
+            mut a: Words,
+            b: Words,
+            words: usize,
+        ) -> Words {
+            let both = combine::<O>(convert, a, b);
+            for index in 0..TOGETHER {
+                a[index] = std::hint::select_unpredictable(index < words, both[index], a[index]);
+            }
+            a
+        }
+        // SAFETY: the caller promised the terms, the accumulators, and room past both.
+        unsafe {
+            let (mut all, whole) = (terms.read_unaligned(), count / TOGETHER);
+            for chunk in 1..whole {
+                keep_chunks_whole();
+                all = combine::<O>(convert, all, terms.add(chunk).read_unaligned());
+            }
+            if whole > 0 {
+                all =
+                    partly::<O>(convert, all, terms.add(whole).read_unaligned(), count % TOGETHER);
+            }
+            let mut half = TOGETHER / 2;
+            while half >= N {
+                keep_chunks_whole();
+                let twice = std::hint::black_box([all; 2]);
+                let upper = twice.as_ptr().cast::<u32>().add(half).cast::<Words>().read_unaligned();
+                all = partly::<O>(convert, all, upper, count.saturating_sub(half).min(half));
+                half /= 2;
+            }
+            let first = out.read_unaligned();
+            out.cast::<[u32; N]>().write_unaligned(lower(combine::<O>(convert, first, all)));
+        }
+    }
+}
+
+#[inline(always)]
+fn lower<const N: usize>(words: Words) -> [u32; N] {
+    *words.first_chunk().expect("no more go together")
+}
+
+/// Sums of floats in the guest's order, which go at the latency of one addition.
+struct Sum<const N: usize>;
+
+impl<const N: usize> Body for Sum<N> {
+    #[inline(always)]
+    unsafe fn run(convert: impl Convert, call: Call) {
+        let Call { out, args: [first, second, _], count, extra: terms } = call;
+        let (out, distance) = (out.cast::<[u32; N]>(), second.addr().wrapping_sub(first.addr()));
+        // SAFETY: the caller promised each round's terms.
+        let term = |round: usize, term: usize| unsafe {
+            first.add(term * distance).cast::<[u32; N]>().add(round).read_unaligned()
+        };
+        // SAFETY: the caller promised the accumulators.
+        let mut sums = unsafe { out.read_unaligned() };
+
+        // The host's addition gives the same, NaN payloads aside, unless it meets a denormal.
+        // Twice a denormal's bits, less one, is below those of any other float.
+        let size = |bits: u32| (bits << 1).wrapping_sub(1);
+        let (mut quick, mut least) = (sums.map(f32::from_bits), sums.map(size));
+        let mut add = |term: [u32; N]| {
+            keep_chunks_whole();
+            for lane in 0..N {
+                quick[lane] += f32::from_bits(term[lane]);
+                least[lane] = least[lane].min(size(term[lane]).min(size(quick[lane].to_bits())));
+            }
+        };
+        if terms == 1 {
+            for round in 0..count {
+                add(term(round, 0));
+            }
+        } else {
+            for round in 0..count {
+                for index in 0..terms as usize {
+                    add(term(round, index));
+                }
+            }
+        }
+        let exactly = |sums, term| op::apply::<op::FloatAdd, N>(convert, sums, term, [(); N]);
+        if least.into_iter().all(|least| least >= size(f32::MIN_POSITIVE.to_bits())) {
+            // Adding -0 changes nothing but a NaN's payload.
+            sums = exactly(quick.map(f32::to_bits), [1 << 31; N]);
+        } else {
+            for index in 0..count * terms as usize {
+                sums = exactly(sums, term(index / terms as usize, index % terms as usize));
+            }
+        }
+        // SAFETY: as above.
+        unsafe { out.write_unaligned(sums) }
+    }
+}
