@@ -97,35 +97,41 @@ main:
 //     branch v42, b6(), b1(v20, v35, v31, v22, v23, v30, v36, v37)
 // b6() at 0x4c020:
 //     vector history 1 {
-//         v43: i32 = ramp v20, 16                      ; $m0
-//         v44: i32 = ramp v8, 16                       ; $m0
-//         v45: i32 = ramp v31, -1                      ; $m2
-//         v46: i64 = ramp v36, 36L                     ; $clock
-//         v47: i64 = ramp v38, 36L                     ; $clock
-//         v48: i32 = ramp v35, 16                      ; $m1
-//         v49: i32 = ramp v9, 16                       ; $m1
-//         v50: i64 = load 8 [v44, 0]
-//         v51: i32 = low v50                           ; $a0
-//         v52: i32 = high v50                          ; $a1
-//         v53: i64 = hmul v40, v50
-//         v54: i64 = hadd v50, v53
-//         v55: i64 = load 8 [v44, 16]
-//         while v45 from 1 size -1 align 1 spare 1
-//         while v44 from 0x4bff0 size 0x9bff9 align 8 spare 1
-//         while v47 from 0L size v3 align 1 spare 1
-//         while v49 from 0x4bff0 size 0x9bff9 align 8 spare 1
+//         v43: i32 = ramp v8, 16                       ; $m0
+//         v44: i32 = ramp v31, -1                      ; $m2
+//         v45: i64 = ramp v36, 36L                     ; $clock
+//         v46: i64 = ramp v38, 36L                     ; $clock
+//         v47: i32 = ramp v9, 16                       ; $m1
+//         v48: i64 = load 8 [v43, 0]
+//         v49: i64 = hmul v40, v48
+//         v50: i64 = hadd v48, v49
+//         v51: i64 = load 8 [v43, 16]
+//         v52: i32 = ramp 0, 1
+//         while v44 from 1 size -1 align 1 spare 1
+//         while v43 from 0x4bff0 size 0x9bff9 align 8 spare 1
+//         while v46 from 0L size v3 align 1 spare 1
+//         while v47 from 0x4bff0 size 0x9bff9 align 8 spare 1
 //         writes 8 [v0, 0]
 //         reads 4 [0, 0x93000]
-//         store 8 [v49, 16], v54
-//         result v56: i32 = v43 else v20
-//         result v57: i32 = v48 else v35
-//         result v58: i32 = v45 else v31
-//         result v59: i32 = v51 else v22
-//         result v60: i32 = v52 else v23
-//         result v61: i32 = v30 else v30
-//         result v62: i64 = v46 else v36
+//         store 8 [v47, 16], v50
+//         result v53: i32 = v52
+//         result v54: i64 = v45
+//         result v55: i64 = v48
 //     }
-//     jump b1(v56, v57, v58, v59, v60, v61, v62, v37)
+//     branch v53, b7(), b1(v20, v35, v31, v22, v23, v30, v36, v37)
+// b7() at 0x4c020:
+//     v56: i32 = mul v53, 16
+//     v57: i32 = add v8, v56
+//     v58: i32 = add v57, 16                       ; $m0
+//     v59: i32 = mul v53, -1
+//     v60: i32 = add v10, v59
+//     v61: i32 = add v60, -1                       ; $m2
+//     v62: i32 = mul v53, 16
+//     v63: i32 = add v9, v62
+//     v64: i32 = add v63, 16                       ; $m1
+//     v65: i32 = low v55                           ; $a0
+//     v66: i32 = high v55                          ; $a1
+//     jump b1(v58, v64, v61, v65, v66, v30, v54, v37)
 // x0(pc = 0x4c020, m0 = v8, m1 = v9, m2 = v10, m4 = 0x93000, a0 = v11, a1 = v12, a6 = v13, clock = v14)
 // x1(pc = 0x4c01c, m0 = v20, m1 = v9, m2 = v31, m4 = 0x93000, a0 = v22, a1 = v23, a2 = v28, a3 = v29, a6 = v30, clock = v32)
 // }

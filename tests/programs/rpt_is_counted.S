@@ -61,23 +61,31 @@ main:
 // b5() at 0x4c018:
 //     vector history 0 {
 //         v21: i64 = ramp v16, 18L                     ; $clock
-//         v22: i32 = ramp v10, 4                       ; $m0
-//         v23: i32 = ramp v4, 4
-//         v24: i32 = ramp v13, 4                       ; $m1
-//         v25: i32 = ramp v5, 4
-//         v26: i32 = load 4 [v23, 4]                   ; $m3
-//         v27: i32 = add v26, 1                        ; $m3
-//         v28: i32 = ramp v15, -1                      ; $repeat_count
-//         while v28 from 2 size -2 align 1 spare 0
+//         v22: i32 = ramp v4, 4
+//         v23: i32 = ramp v5, 4
+//         v24: i32 = load 4 [v22, 4]                   ; $m3
+//         v25: i32 = add v24, 1                        ; $m3
+//         v26: i32 = ramp v15, -1                      ; $repeat_count
+//         v27: i32 = ramp 0, 1
+//         while v26 from 2 size -2 align 1 spare 0
 //         while v21 from 0L size v2 align 1 spare 1
+//         while v22 from 0x4bffc size 0x9bffd align 4 spare 1
 //         while v23 from 0x4bffc size 0x9bffd align 4 spare 1
-//         while v25 from 0x4bffc size 0x9bffd align 4 spare 1
-//         store 4 [v25, 4], v27
-//         result v29: i32 = v22 else v10
-//         result v30: i32 = v24 else v13
-//         result v31: i64 = v21 else v16
-//         result v32: i32 = v28 else v15
+//         store 4 [v23, 4], v25
+//         result v28: i32 = v27
+//         result v29: i64 = v21
 //     }
-//     jump b1(v29, v30, v31, v32, v18)
+//     branch v28, b6(), b1(v10, v13, v16, v15, v18)
+// b6() at 0x4c018:
+//     v30: i32 = mul v28, 4
+//     v31: i32 = add v4, v30
+//     v32: i32 = add v31, 4                        ; $m0
+//     v33: i32 = mul v28, 4
+//     v34: i32 = add v5, v33
+//     v35: i32 = add v34, 4                        ; $m1
+//     v36: i32 = mul v28, -1
+//     v37: i32 = add v7, v36
+//     v38: i32 = add v37, -1                       ; $repeat_count
+//     jump b1(v32, v35, v29, v38, v18)
 // x0(pc = 0x4c018, m0 = v4, m1 = v5, clock = v6, repeat_count = v7)
 // }

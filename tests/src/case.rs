@@ -18,10 +18,8 @@ pub const DATA: Range<u32> = 0x9_0000..0x9_8000;
 pub struct Outcome {
     /// Why it stopped.
     pub stop: Stop,
-    /// Rounds that ran as vectors.
-    pub vector_rounds: u64,
-    /// Those of them that the workers ran together.
-    pub joint_rounds: u64,
+    /// How the JIT ran it.
+    pub activity: Activity,
 }
 
 /// Why a case did not give an outcome.
@@ -105,9 +103,7 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
         activity if activity.fallbacks > 0 => {
             Err(Failure::Wrong("some code was not compiled".into()))
         }
-        Activity { vector_rounds, joint_rounds, .. } => {
-            Ok(Outcome { stop, vector_rounds, joint_rounds })
-        }
+        activity => Ok(Outcome { stop, activity }),
     }
 }
 

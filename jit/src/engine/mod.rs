@@ -43,6 +43,8 @@ pub struct Activity {
     pub table_rounds: u64,
     /// Those of them that ran in one loop with the other workers' rounds.
     pub joint_rounds: u64,
+    /// Starts of those loops by code that was specialised for them.
+    pub quick_starts: u64,
     /// Stretches of code that were interpreted because they could not be compiled.
     pub fallbacks: u64,
 }

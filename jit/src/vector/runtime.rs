@@ -62,6 +62,8 @@ pub unsafe extern "C" fn run_plan<'a, const WATCHFUL: bool>(
             };
         if rounds == 0 {
             rounds = admit_and_run::<WATCHFUL>(routine, memory, runtime, words);
+        } else {
+            runtime.activity.quick_starts += 1;
         }
         runtime.activity.vector_rounds += rounds as u64;
     }

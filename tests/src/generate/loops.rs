@@ -75,7 +75,7 @@ pub(super) fn case_around(seed: u64, write: impl FnOnce(&mut Body) -> String) ->
 }
 
 /// Puts the body in one of the forms of counted loop.
-fn close(rng: &mut Rng, lines: &[Line]) -> String {
+pub(super) fn close(rng: &mut Rng, lines: &[Line]) -> String {
     let (early, late) = lines.split_at(rng.usize(..=lines.len()));
     let [early, late] = [early, late].map(|part| part.iter().map(Line::text).collect::<String>());
     match rng.u8(..12) {
@@ -109,7 +109,7 @@ pub(super) fn branch_back(rng: &mut Rng, early: &str, late: &str) -> String {
 }
 
 impl Body<'_> {
-    fn fill(&mut self) {
+    pub fn fill(&mut self) {
         for _ in 0..self.rng.usize(1..4) {
             self.load();
         }

@@ -1,10 +1,12 @@
 //! Random [cases](crate::case) for comparing the engines.
 
+mod hot;
 mod instruction;
 mod loops;
 mod shapes;
 mod soup;
 
+pub use hot::{rows_case, shared_case};
 pub use loops::loop_case;
 pub use shapes::{Shape, shaped_case};
 pub use soup::soup_case;

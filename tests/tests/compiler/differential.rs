@@ -1,11 +1,18 @@
 //! Random programs, in both engines. `IPUJIT_FUZZ=FIRST..END` runs those seeds of each kind.
 
-use ipujit::{CpuLevel, Role};
+use ipujit::{Activity, CpuLevel, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure};
-use ipujit_tests::generate::{Shape, loop_case, shaped_case, soup_case};
+use ipujit_tests::generate::{Shape, loop_case, rows_case, shaped_case, shared_case, soup_case};
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
+
+/// A way of running a loop, and how much of it a run did.
+type Feature = (&'static str, fn(Activity) -> u64);
+
+const VECTORS: Feature = ("used vectors", |activity| activity.vector_rounds);
+const JOINT: Feature = ("joined their workers' loops", |activity| activity.joint_rounds);
+const STARTERS: Feature = ("used starters", |activity| activity.quick_starts);
 
 pub fn trials() -> Vec<Trial> {
     let range = |text: String| {
@@ -14,32 +21,37 @@ pub fn trials() -> Vec<Trial> {
     };
     let chosen = std::env::var("IPUJIT_FUZZ").ok().map(|text| range(text).expect("FIRST..END"));
     let seeds = |count| chosen.clone().unwrap_or(0..count);
-    let (soups, loops) = (seeds(400), seeds(1200));
+    let [soups, loops, shared, rows] = [400, 1200, 300, 200].map(seeds);
     let mut trials = vec![
-        Trial::test("differential/any-instructions", move || compare(soup_case, soups, 0.0)),
-        Trial::test("differential/loops", move || compare(loop_case, loops, 0.25)),
+        Trial::test("differential/any-instructions", move || {
+            compare(soup_case, soups, VECTORS, 0.0)
+        }),
+        Trial::test("differential/loops", move || compare(loop_case, loops, VECTORS, 0.25)),
+        Trial::test("differential/shared-arrays", move || compare(shared_case, shared, JOINT, 0.1)),
+        Trial::test("differential/rows", move || compare(rows_case, rows, STARTERS, 0.2)),
         Trial::test("differential/text-form", text_form),
     ];
     // Only a loop that has been straightened gives these any vectors.
     trials.extend(Shape::ALL.map(|shape| {
         let (name, seeds) = (format!("differential/{}", shape.name()), seeds(250));
-        Trial::test(name, move || compare(|seed| shaped_case(shape, seed), seeds, 0.1))
+        Trial::test(name, move || compare(|seed| shaped_case(shape, seed), seeds, VECTORS, 0.1))
     }));
     trials
 }
 
-/// `vector_share` is the least share of the programs that must run some rounds as vectors.
+/// At least `share` of the programs must use the feature.
 fn compare(
     generate: impl Fn(u64) -> String,
     seeds: Range<u64>,
-    vector_share: f64,
+    (feature, amount): Feature,
+    share: f64,
 ) -> Result<(), Failed> {
-    let (mut vectorised, mut exited) = (0, 0);
+    let (mut used, mut exited) = (0, 0);
     for seed in seeds.clone() {
         let (source, cpu) = (generate(seed), CpuLevel::ALL[seed as usize % 3]);
         match case::run(&source, cpu) {
             Ok(outcome) => {
-                vectorised += u64::from(outcome.vector_rounds > 0);
+                used += u64::from(amount(outcome.activity) > 0);
                 exited += u64::from(matches!(outcome.stop, ipujit::Stop::Exit(_)));
             }
             Err(Failure::Invalid(why)) => return Err(format!("seed {seed}: {why}").into()),
@@ -52,9 +64,9 @@ fn compare(
         }
     }
     let count = seeds.end - seeds.start;
-    let summary = format!("{count} programs: {exited} ran to the end, {vectorised} used vectors");
+    let summary = format!("{count} programs: {exited} ran to the end, {used} {feature}");
     println!("{summary}");
-    let has_teeth = vectorised as f64 >= vector_share * count as f64 && 3 * exited >= count;
+    let has_teeth = used as f64 >= share * count as f64 && 3 * exited >= count;
     if has_teeth { Ok(()) } else { Err(summary.into()) }
 }
 

@@ -25,7 +25,11 @@ fn produce(source: &str) -> Result<String, Failed> {
     let kind = if supervised { VertexKind::Supervisor } else { VertexKind::Vertex };
     let entry = tile.state().context(id).pc();
 
-    let mut text = format!("stop: {:x?}\nvector rounds: {}\n", outcome.stop, outcome.vector_rounds);
+    let mut text =
+        format!("stop: {:x?}\nvector rounds: {}\n", outcome.stop, outcome.activity.vector_rounds);
+    if let joint @ 1.. = outcome.activity.joint_rounds {
+        text += &format!("joint rounds: {joint}\n");
+    }
     let coverage = module.compile(entry, kind)?;
     for remark in coverage.loops {
         text += &format!("loop: {}\n", remark.obstacle.unwrap_or("vectorised"));

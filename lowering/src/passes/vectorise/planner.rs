@@ -112,7 +112,8 @@ pub fn plan(
         return Err("it has too many streams");
     }
     let late = after_store.into_iter().filter(is_load).filter_map(|load| lanes.unlagged(load));
-    plan.late_loads = late.filter(|load| lanes.varies(*load) && needed.contains(load)).collect();
+    plan.late_loads =
+        late.filter(|load| is_load(load) && lanes.varies(*load) && needed.contains(load)).collect();
     plan.nodes = lanes.nodes.into_iter().filter(|node| needed.contains(node)).collect();
     let warm_up = lanes.warm_up.max(plan.history);
     Ok(Planned { setup: lanes.setup, worthwhile, plan, warm_up, params })

@@ -1,0 +1,112 @@
+//! Loops that are aimed at what hot code takes for granted: that workers keep to their shares of an
+//! array, and that one row goes the same way as the last.
+
+use super::instruction::Line;
+use super::loops::{Body, close};
+use super::preamble;
+use crate::case::{DATA, interesting_word};
+use fastrand::Rng;
+use ipujit_isa::memory_map::END;
+
+/// A stride that stands for another, which is filled in later.
+const MARK: i32 = 7;
+
+/// The start of a case that specialises at once, and a body with these streams.
+fn start(rng: &mut Rng, streams: [(u32, i32); 4], rounds: u32) -> (String, Vec<Line>) {
+    let mut main: [u32; 12] = std::array::from_fn(|_| interesting_word(rng));
+    for index in 0..5 {
+        let is_in_place = index == 3 && streams[3].0 == streams[0].0 && rng.u8(..3) == 0;
+        main[index] = match is_in_place {
+            true => main[0].wrapping_add_signed([0, 0, 0, 0, 8, -8, 48, -48][rng.usize(..8)]),
+            false => DATA.start + 0x200 + 0x1900 * index as u32 + 8 * rng.u32(..8),
+        };
+    }
+    (main[5], main[6]) = (streams[0].1.cast_unsigned(), rounds);
+    let budget = if rng.u8(..8) == 0 { rng.u64(200..6000) } else { 200_000 };
+    let text = preamble(rng, main, budget).replacen("// run:", "// run: eager=1", 1);
+    let mut body = Body { rng, streams, paced: false, fresh: Vec::new(), lines: Vec::new() };
+    body.fill();
+    (text, body.lines)
+}
+
+/// The body once for each stride, which its streams then step by.
+fn unrolled(lines: &[Line], strides: &[i32]) -> Vec<Line> {
+    let with = |line: &Line, stride: i32| {
+        let step = |text: &String| text.replace(&format!("+=, {MARK}"), &format!("+=, {stride}"));
+        Line { main: line.main.as_ref().map(step), aux: line.aux.clone() }
+    };
+    strides.iter().flat_map(|&stride| lines.iter().map(move |line| with(line, stride))).collect()
+}
+
+/// A load into `$m11`, or a store of it, within `reach` bytes of a stream's start.
+fn stray_access(rng: &mut Rng, reach: u32) -> String {
+    let (mnemonic, size) = [("ld32", 4), ("st32", 4), ("ldz8", 1), ("st32", 4)][rng.usize(..4)];
+    let (stream, offset) = ([0, 3, 3, 1][rng.usize(..4)], rng.u32(..reach) / size);
+    format!("ld32 $m10, $mvertex_base, $mzero, {stream}\n{mnemonic} $m11, $m10, $mzero, {offset}\n")
+}
+
+/// Six workers that share their arrays item by item, or nearly do.
+pub fn shared_case(seed: u64) -> String {
+    let rng = &mut Rng::with_seed(seed);
+    let sizes = [[8; 4], [8; 4], [4; 4], [4, 8, 2, 8], [8, 1, 4, 4]][rng.usize(..5)];
+    let strides: &[i32] = if rng.u8(..4) == 0 { &[1, 11] } else { &[6] };
+    let rounds = if rng.u8(..6) == 0 { rng.u32(130..300) } else { rng.u32(30..60) };
+    let (text, lines) = start(rng, sizes.map(|size| (size, MARK)), rounds);
+    let mut text =
+        text.replace("workers=1", "workers=6") + "setzi $m5, 6\nget $m7, $WSR\nand $m7, $m7, 7\n";
+    for (stream, size) in sizes.into_iter().enumerate() {
+        let share = size * if rng.u8(..40) == 0 { rng.u32(..3) } else { strides.len() as u32 };
+        text += &format!("mul $m10, $m7, {share}\nadd $m{stream}, $m{stream}, $m10\n");
+    }
+    let differs =
+        ["cmpult $m10, $m7, 3\nadd $m6, $m6, $m10\n", "add $m6, $m6, $m7\n", "add $m9, $m9, $m7\n"];
+    text += differs.get([0, 0, 0, 1, 2, 3, 3, 3][rng.usize(..8)]).unwrap_or(&"");
+    let aside = |rng: &mut Rng| match rng.u8(..10) {
+        0 | 1 => stray_access(rng, (6 * sizes[0] * rounds).min(4000)),
+        // The rest is another function.
+        2 => "setzi $m10, 9f\nbr $m10\n9:\n".into(),
+        _ => String::new(),
+    };
+    text += &aside(rng);
+    text += "zero $m10\nzero $m7\n";
+    text += &close(rng, &unrolled(&lines, strides));
+    text + &aside(rng) + "exitz $mzero\n"
+}
+
+/// One loop over many rows, some of which differ from the first in length, stride or place.
+pub fn rows_case(seed: u64) -> String {
+    let rng = &mut Rng::with_seed(seed);
+    let streams = std::array::from_fn(|_| ([2, 4, 4, 8, 8, 8][rng.usize(..6)], MARK));
+    let strides = [&[1][..], &[1], &[1, 1], &[1, 1, 1, 1], &[2], &[-1]][rng.usize(..6)];
+    let rounds = rng.u32(20..70);
+    let (mut text, lines) = start(rng, streams, rounds);
+    // A row's table entry is added to its streams, its parameters, its stride and its count.
+    let mut table = String::new();
+    for row in 0..8 {
+        let mut changes = [0i64; 7];
+        let which = rng.usize(..4);
+        match rng.u8(..if row == 0 { 1 } else { 8 }) {
+            0 | 1 => {}
+            2 => changes[which] = 8 * rng.i64(-8..8),
+            3 => changes[3] = 0x1900 * (which as i64 - 3) + 8 * rng.i64(-24..24),
+            4 => changes[4] = -0x1900 + 8 * rng.i64(0..40),
+            5 => changes[5] = rng.i64(-2..3),
+            6 if row == 7 => {
+                changes[which] = [1, 4, i64::from(END - DATA.start) - 0x300 - 0x1900 * which as i64]
+                    [rng.usize(..3)]
+            }
+            _ => changes[6] = rng.i64(-20..40),
+        }
+        table += &format!(".int {}\n", changes.map(|change| change.to_string()).join(", "));
+    }
+    text += "setzi $m7, 7\n5:\nmul $m10, $m7, -28\nadd $m10, $m10, 196\nsetzi $m11, table\nadd $m10, $m10, $m11\n";
+    for register in 0..7 {
+        text += &format!(
+            "ld32 $m{register}, $mvertex_base, $mzero, {register}\n\
+             ld32 $m11, $m10, $mzero, {register}\nadd $m{register}, $m{register}, $m11\n"
+        );
+    }
+    text += &format!("add $m5, $m5, {}\n", 1 - MARK);
+    text += &close(rng, &unrolled(&lines, strides));
+    text + "brnzdec $m7, 5b\nexitz $mzero\n.section .data\n.align 4\ntable:\n" + &table
+}
