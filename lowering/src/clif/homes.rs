@@ -159,9 +159,7 @@ fn raw_values(function: &Function, dominators: &Dominators) -> SecondaryMap<Valu
         copies.extend(passed(function, data));
         for inst in &data.insts {
             let Inst::Vector(plan) = inst else { continue };
-            for &[result, last, fallback] in &plan.results {
-                copies.extend([(last, result), (fallback, result)]);
-            }
+            copies.extend(plan.results.iter().map(|&[result, last]| (last, result)));
         }
     }
     copies.sort_unstable();
