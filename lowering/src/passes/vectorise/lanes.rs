@@ -262,11 +262,23 @@ impl<'a> Lanes<'a> {
         Ok(cheaper.unwrap_or_else(|| self.apply(op, ty, &args)))
     }
 
+    /// A mask that keeps all the bits that a ramp changes, or none of them, leaves a ramp.
+    fn masked(&mut self, value: Value, mask: Value) -> Option<Value> {
+        let [start, step] = self.as_ramp(value)?;
+        let [bits, by] =
+            [self.values.as_constant(mask)? as u32, self.values.as_constant(step)? as u32];
+        let changing = u32::MAX.unbounded_shl(by.trailing_zeros());
+        let kept = Some(bits & changing).filter(|&kept| kept == 0 || kept == changing)?;
+        let start = self.apply(Op::And, Ty::I32, &[start, mask]);
+        Some(if kept == 0 { start } else { self.ramp([start, step]) })
+    }
+
     /// A sum of ramps is a ramp, and so is a fixed multiple of one.
     pub fn linear(&mut self, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
         let &[a, b] = args else { return None };
         let (a, b) = if op == Op::Mul && self.varies(b) { (b, a) } else { (a, b) };
         let by = match op {
+            Op::And if ty == Ty::I32 => return self.masked(a, b),
             Op::Add64 => self.as_ramp(b)?,
             Op::Add | Op::Sub if ty == Ty::I32 => self.as_ramp(b)?,
             Op::Mul | Op::Shl if ty == Ty::I32 && !self.varies(b) => [b, b],
