@@ -286,15 +286,14 @@ impl Planner<'_> {
     fn enough_rounds(&mut self, bound: Bound, rounds: u32) -> Value {
         let lanes = &mut self.lanes;
         let [start, step] = lanes.as_ramp(bound.value).expect("a bound is on a ramp");
-        let Some(step) = lanes.values.as_constant(step).filter(|&step| step != 0) else {
-            return self.word(1);
-        };
-        let step = (step as u32).cast_signed();
-        let mut room = lanes.apply(Op::Sub, I32, &[start, bound.first]);
-        if step > 0 {
-            room = lanes.apply(Op::Sub, I32, &[bound.size, room]);
-        }
-        let needed = self.word(step.unsigned_abs().saturating_mul(rounds));
-        self.lanes.apply(Op::Ult, I32, &[needed, room])
+        let zero = lanes.values.constant(I32, 0);
+        let falls = lanes.apply(Op::Slt, I32, &[step, zero]);
+        let below = lanes.apply(Op::Sub, I32, &[start, bound.first]);
+        let above = lanes.apply(Op::Sub, I32, &[bound.size, below]);
+        let room = lanes.apply(Op::Select, I32, &[falls, below, above]);
+        let back = lanes.apply(Op::Sub, I32, &[zero, step]);
+        let pace = lanes.apply(Op::Max, I32, &[step, back]);
+        let needed = lanes.apply_constant(Op::Mul, I32, pace, rounds.into());
+        lanes.apply(Op::Ult, I32, &[needed, room])
     }
 }
