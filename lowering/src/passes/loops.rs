@@ -26,3 +26,8 @@ pub fn body(
     }
     Some(body)
 }
+
+/// The blocks of the loop that a block heads, unless there is none or it holds another.
+pub fn innermost(dominators: &Dominators, header: Block) -> Option<FxHashSet<Block>> {
+    body(dominators, header, |block| back_edges(dominators, block).next().is_none())
+}

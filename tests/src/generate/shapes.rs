@@ -149,6 +149,12 @@ impl<'b> Writer<'_, 'b> {
         match self.body.rng.u8(..6) {
             0 => format!("st32 {term}, {slot}\n"),
             1 => format!("{} {term}, {slot}\n", self.one_of(&["ldz8", "lds16", "ld32"])),
+            3 if self.body.rng.bool() => {
+                format!("cmpslt $m10, $m11, {term}\nmovnz $m11, $m10, {term}\n")
+            }
+            4 if self.body.rng.bool() => {
+                format!("ld64 $a4:5, {slot}\nf32v2add $a4:5, $a4:5, $a0:1\nst64 $a4:5, {slot}\n")
+            }
             2 => format!("st32 $m0, {slot}\nzero $m0\nld32 $m0, {slot}\n"),
             _ => format!("ld32 $m11, {slot}\n{operation} $m11, $m11, {term}\nst32 $m11, {slot}\n"),
         }
@@ -202,11 +208,14 @@ impl<'b> Writer<'_, 'b> {
 
     fn inner_loop(&mut self) -> String {
         let (count, top) = (self.one_of(&[1, 2, 2, 3, 4, 4, 8]), self.label());
-        let start = match self.body.rng.u8(..6) {
+        let start = match self.body.rng.u8(..8) {
             0 | 1 => format!("min $m5, $m6, {count}\n"),
             2 => format!("setzi $m5, {count}\ncmpult $m10, $m6, {count}\nmovnz $m5, $m10, $m6\n"),
             3 => format!(
                 "mov $m5, $m6\ncmpslt $m10, $m6, {count}\nbrnz $m10, {top}s\nsetzi $m5, {count}\n{top}s:\n"
+            ),
+            4 => format!(
+                "setzi $m5, {count}\ncmpslt $m10, $m5, $m6\nbrnz $m10, {top}s\nmov $m5, $m6\n{top}s:\n"
             ),
             _ => format!("setzi $m5, {count}\n"),
         };
@@ -243,7 +252,8 @@ impl<'b> Writer<'_, 'b> {
     /// Merges a byte or a half into the word that holds `$m3`, as the hardware makes code do.
     fn part_store(&mut self) -> String {
         let (size, value) = (self.one_of(&[1, 2]), self.word());
-        let (mask, step) = ((1 << (8 * size)) - 1, size * self.one_of(&[1, 1, 1, 1, 1, -1, 2, 3]));
+        let (mask, step) =
+            ((1 << (8 * size)) - 1, size * self.one_of(&[1, 1, 1, 1, 1, -1, 2, 3, 6, 4]));
         let skew = if self.body.rng.u8(..8) == 0 { "add $m3, $m3, $m7\n" } else { "" };
         format!(
             "setzi $m9, {mask}\nand $m8, {value}, $m9\nand $m10, $m3, 3\nshl $m10, $m10, 3\n\

@@ -4,6 +4,7 @@
 //! right for accesses through one base, whose offsets show what overlaps. An access through another
 //! base is assumed to be apart from each write that waits.
 
+use super::choose::choose;
 use super::round::{Round, Stop};
 use super::terms::Stage;
 use crate::fold::Builder;
@@ -89,9 +90,13 @@ impl Round<'_> {
                 }));
             }
         };
+        let is_fixed = self.terms.stage(address.base) == Stage::Fixed;
         let Some((index, written_width, at)) = self.overlap(address, width) else {
+            // Accumulators are words, as the registers are.
+            if is_fixed && width.ty() == I64 {
+                return self.read_by_words(address);
+            }
             let loaded = self.terms.intern(width.ty(), Def::Load(address, width));
-            let is_fixed = self.terms.stage(loaded) == Stage::Fixed;
             return Ok(if is_fixed { self.carry(loaded) } else { loaded });
         };
         let written = self.writes[index].1;
@@ -102,16 +107,20 @@ impl Round<'_> {
             return Ok(written);
         }
         if width.ty() == I64 {
-            let [low, high] = [0, 4].map(|more| {
-                let offset = address.offset.wrapping_add(more);
-                self.read(Cell::Memory(Address { offset, ..address }, Width::Word))
-            });
-            return Ok(self.terms.apply(Op::Pack, I64, &[low?, high?]));
+            return self.read_by_words(address);
         }
         let word =
             if written_width.ty() == I64 { self.words(written)[at as usize / 4] } else { written };
         let word = self.terms.apply_constant(Op::Shr, I32, word, at as u64 % 4 * 8);
         Ok(self.terms.apply_constant(Op::And, I32, word, (1 << (8 * width.bytes())) - 1))
+    }
+
+    fn read_by_words(&mut self, address: Address) -> Result<Value, Stop> {
+        let [low, high] = [0, 4].map(|more| {
+            let offset = address.offset.wrapping_add(more);
+            self.read(Cell::Memory(Address { offset, ..address }, Width::Word))
+        });
+        Ok(self.terms.apply(Op::Pack, I64, &[low?, high?]))
     }
 
     pub fn write(&mut self, cell: Cell, value: Value) -> Result<(), Stop> {
@@ -147,7 +156,7 @@ impl Round<'_> {
         });
         self.writes.clear();
         for ((cell, yes), no) in cells.into_iter().zip(yes?).zip(no?) {
-            let value = self.terms.choose(test, yes, no);
+            let value = choose(&mut self.terms, test, yes, no);
             self.write(cell, value)?;
         }
         Ok(())

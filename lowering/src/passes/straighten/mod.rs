@@ -18,12 +18,13 @@
 //!
 //! A copy is kept only if it vectorises, so other loops are no slower and no longer to compile.
 
-mod bits;
 mod cells;
+mod choose;
 mod emit;
 mod region;
 mod round;
 mod terms;
+mod tracer;
 
 use super::vectorise;
 use crate::ir::*;

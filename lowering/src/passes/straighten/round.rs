@@ -13,22 +13,17 @@
 use super::super::clock::Elapsed;
 use super::cells::{Apart, Cell, Writes};
 use super::terms::{Stage, Terms};
+use super::tracer::Tracer;
 use super::{Blocks, Exits, Region};
 use crate::fold::Builder;
 use crate::ir::*;
-use ipujit_isa::SlotSet;
 use ipujit_isa::Ty::{I32, I64};
 use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// Limits on growth: the traces of one loop, and the instructions and stores in a trace.
+/// Limits on growth: the traces of one loop, and the instructions in a trace.
 const MAX_TRACES: usize = 10;
 const MAX_INSTS: usize = 800;
-const MAX_WRITES: usize = 80;
-/// How often a round may run one block. Longer inner loops are worth plans of their own.
-const MAX_VISITS: u32 = 16;
-/// How deep branches may nest. Every arm runs in every round.
-const MAX_NESTING: usize = 6;
 /// How many tests may keep accesses apart.
 const MAX_APART: usize = 48;
 
@@ -97,18 +92,8 @@ impl<'a> Round<'a> {
             Round { terms, params: firsts.len(), carries, writes, assumed, names, guesses };
         for _ in 0..MAX_TRACES {
             (round.carries, round.writes, round.assumed) = Default::default();
-            let (copies, visits, open) = Default::default();
             let allowed = MAX_INSTS.min(*fuel);
-            let mut tracer = Tracer {
-                round: &mut round,
-                blocks,
-                region,
-                held,
-                copies,
-                visits,
-                open,
-                fuel: allowed,
-            };
+            let mut tracer = Tracer::new(&mut round, blocks, region, held, allowed);
             let outcome = tracer.rounds(&firsts);
             *fuel -= allowed - tracer.fuel;
             match outcome.and_then(|next| round.finish(next)) {
@@ -131,21 +116,21 @@ impl<'a> Round<'a> {
     }
 
     /// Whether a condition is not zero, if that is known or guessed.
-    fn decide(&mut self, condition: Value) -> Option<bool> {
+    pub fn decide(&mut self, condition: Value) -> Option<bool> {
         let known = self.terms.values.as_constant(condition).map(|bits| bits != 0);
         known.or_else(|| {
             self.guesses.get(&condition).copied().inspect(|&is| self.assume(condition, is))
         })
     }
 
-    fn assume(&mut self, condition: Value, non_zero: bool) {
+    pub fn assume(&mut self, condition: Value, non_zero: bool) {
         let zero =
             if non_zero { self.terms.apply_constant(Op::Eq, I32, condition, 0) } else { condition };
         self.assumed.zero.push(zero);
     }
 
-    fn apply(&mut self, op: Op, ty: ipujit_isa::Ty, args: &[Value]) -> Value {
-        let value = self.terms.apply(op, ty, args);
+    /// The value, or what it is guessed to be.
+    pub fn guessed(&mut self, value: Value) -> Value {
         let choice = self.as_choice(value).filter(|_| !self.guesses.is_empty());
         choice
             .and_then(|[test, yes, no]| Some(if self.decide(test)? { yes } else { no }))
@@ -163,7 +148,7 @@ impl<'a> Round<'a> {
     }
 
     /// Looks in an inner loop's test for a count that is capped, and guesses that it is at the cap.
-    fn guess_count(&mut self, condition: Value) -> Stop {
+    pub fn guess_count(&mut self, condition: Value) -> Stop {
         let (mut work, mut seen) = (vec![condition], FxHashSet::default());
         while let Some(value) = work.pop() {
             if !self.terms.is_term(value) || !seen.insert(value) {
@@ -182,7 +167,7 @@ impl<'a> Round<'a> {
     }
 
     /// Guesses that a base is the start of a word, if it is another address rounded down to one.
-    fn guess_aligned(&mut self, base: Value) -> Result<(), Stop> {
+    pub fn guess_aligned(&mut self, base: Value) -> Result<(), Stop> {
         match self.terms.values.as_apply_constant(base, Op::And) {
             Some((address, 0xFFFF_FFFC)) if self.terms.stage(base) == Stage::Early => {
                 let address = self.terms.address(address, 0);
@@ -193,7 +178,7 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn check(&mut self, base: Value, window: Window) -> Result<(), Stop> {
+    pub fn check(&mut self, base: Value, window: Window) -> Result<(), Stop> {
         let Address { base, offset } = self.terms.address(base, 0);
         let window = Window { first: window.first.wrapping_sub(offset), ..window };
         match self.assumed.windows.iter_mut().find(|known| known.0 == base) {
@@ -204,7 +189,7 @@ impl<'a> Round<'a> {
     }
 
     /// The clock only rises, so one test at the latest time stands for all the tests of the deadline.
-    fn guard(&mut self, condition: Value) {
+    pub fn guard(&mut self, condition: Value) {
         if let Some([deadline, time]) = self.terms.values.as_apply(condition, Op::Ult64)
             && let Elapsed { start, most, .. } = Elapsed::of(self.terms.values, time)
             && let (known, latest) = self.assumed.deadline.get_or_insert(([deadline, start], 0))
@@ -261,137 +246,5 @@ impl<'a> Round<'a> {
             && zero.iter().all(|&value| terms.values.as_constant(value) <= Some(0))
             && apart.len() <= MAX_APART;
         if is_fit { Ok(()) } else { Err(Stop::Unfit) }
-    }
-}
-
-/// One trace.
-struct Tracer<'a, 'b> {
-    round: &'a mut Round<'b>,
-    blocks: &'a Blocks,
-    region: &'a Region<'a>,
-    /// The slots that nothing reads between rounds.
-    held: SlotSet,
-    /// The latest term for each value of the loop.
-    copies: FxHashMap<Value, Value>,
-    visits: FxHashMap<Block, u32>,
-    /// The branches whose arms are being traced, with their conditions.
-    open: Vec<(Block, Value)>,
-    fuel: usize,
-}
-
-impl Tracer<'_, '_> {
-    /// Traces as many rounds as the copy does at once, and gives the arguments of the back edge.
-    fn rounds(&mut self, firsts: &[Value]) -> Result<Vec<Value>, Stop> {
-        let header = self.region.header;
-        let mut args: Vec<_> = firsts.iter().map(|&first| self.round.carry(first)).collect();
-        for count in [1, 2, 3, 4] {
-            let (to, passed) = self.block(header, args)?;
-            args = self.path(to, passed, header)?;
-            let terms = &self.round.terms;
-            if terms.aligned.is_empty() || count == 2 && !terms.has_odd_address {
-                break;
-            }
-        }
-        Ok(args)
-    }
-
-    fn copy(&self, value: Value) -> Value {
-        self.copies.get(&value).copied().unwrap_or(value)
-    }
-
-    fn address(&mut self, address: Address) -> Address {
-        let base = self.copy(address.base);
-        self.round.terms.address(base, address.offset)
-    }
-
-    fn follow(&self, edge: &Edge) -> (Block, Vec<Value>) {
-        (edge.to, edge.args.iter().map(|&arg| self.copy(arg)).collect())
-    }
-
-    /// Traces from one block up to another, and gives the arguments for that.
-    fn path(
-        &mut self,
-        mut at: Block,
-        mut args: Vec<Value>,
-        end: Block,
-    ) -> Result<Vec<Value>, Stop> {
-        while at != end {
-            // An arm that comes round to its own branch belongs to a loop of unknown length.
-            let mut open = self.open.iter().rev();
-            if let Some(&(_, test)) = open.find(|open| self.region.dominators.dominates(at, open.0))
-            {
-                return Err(self.round.guess_count(test));
-            }
-            (at, args) = self.block(at, args)?;
-        }
-        Ok(args)
-    }
-
-    /// Traces a block, and the arms of its branch. Gives the block that is next, and its arguments.
-    fn block(&mut self, block: Block, args: Vec<Value>) -> Result<(Block, Vec<Value>), Stop> {
-        let (data, visits) = (&self.blocks[block], self.visits.entry(block).or_default());
-        *visits += 1;
-        if *visits > MAX_VISITS || self.open.len() > MAX_NESTING || self.fuel <= data.insts.len() {
-            return Err(Stop::Unfit);
-        }
-        self.fuel -= data.insts.len() + 1;
-        self.copies.extend(data.params.iter().copied().zip(args));
-        data.insts.iter().try_for_each(|inst| self.inst(inst))?;
-        let Terminator::Branch(test, edges) = &data.end else {
-            return Ok(self.follow(&data.end.edges()[0]));
-        };
-        let test = self.copy(*test);
-        if let Some(out) = edges.iter().position(|edge| !self.region.contains(edge.to)) {
-            self.round.assume(test, out == 1);
-            return Ok(self.follow(&edges[1 - out]));
-        }
-        if let Some(is_taken) = self.round.decide(test) {
-            return Ok(self.follow(&edges[usize::from(!is_taken)]));
-        }
-        let join = self.region.join(block);
-        let [(first, first_args), (second, second_args)] = edges.each_ref().map(|e| self.follow(e));
-        self.open.push((block, test));
-        let before = self.round.writes.clone();
-        let yes = self.path(first, first_args, join)?;
-        let yes_writes = std::mem::replace(&mut self.round.writes, before);
-        let no = self.path(second, second_args, join)?;
-        let no_writes = std::mem::take(&mut self.round.writes);
-        self.open.pop();
-        self.round.merge(test, [yes_writes, no_writes])?;
-        let args = yes.into_iter().zip(no).map(|(yes, no)| self.round.terms.choose(test, yes, no));
-        Ok((join, args.collect()))
-    }
-
-    fn inst(&mut self, inst: &Inst) -> Result<(), Stop> {
-        match *inst {
-            Inst::Define(value) => {
-                let values = &*self.round.terms.values;
-                let (ty, origin) = (values.ty(value), values.origin(value));
-                let copy = match values.def(value).clone() {
-                    Def::Apply(op, args) => {
-                        let args: Args = args.iter().map(|&arg| self.copy(arg)).collect();
-                        self.round.apply(op, ty, &args)
-                    }
-                    Def::Load(address, width) => {
-                        let address = self.address(address);
-                        self.round.read(Cell::Memory(address, width))?
-                    }
-                    _ => return Err(Stop::Unfit),
-                };
-                self.round.terms.values.suggest_origin(copy, origin);
-                self.copies.insert(value, copy);
-            }
-            Inst::Store(address, width, value) if self.round.writes.len() < MAX_WRITES => {
-                let address = self.address(address);
-                self.round.guess_aligned(address.base)?;
-                self.round.write(Cell::Memory(address, width), self.copy(value))?;
-            }
-            Inst::Set(slot, _) if self.held.contains(slot) => {}
-            Inst::Set(slot, value) => self.round.write(Cell::Slot(slot), self.copy(value))?,
-            Inst::Check(base, window, _) => self.round.check(self.copy(base), window)?,
-            Inst::Guard(condition, _) => self.round.guard(self.copy(condition)),
-            Inst::Store(..) | Inst::Vector(_) => return Err(Stop::Unfit),
-        }
-        Ok(())
     }
 }

@@ -3,11 +3,9 @@
 //! Equal definitions are one value, even loads, since the copy does all its loads before any store.
 //! A term keeps its name from one trace of the round to the next, so a guess can be about a term.
 
-use super::super::clock::Elapsed;
-use super::bits;
 use crate::fold::Builder;
 use crate::ir::*;
-use ipujit_isa::Ty::{self, I32, I64};
+use ipujit_isa::Ty::{self, I32};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashMap;
 
@@ -31,7 +29,6 @@ pub struct Terms<'a> {
     pub aligned: Vec<Address>,
     /// Whether an odd distance from one of those has been seen.
     pub has_odd_address: bool,
-    is_regrouping: bool,
 }
 
 impl Builder for Terms<'_> {
@@ -64,7 +61,7 @@ impl Builder for Terms<'_> {
 impl<'a> Terms<'a> {
     pub fn new(values: &'a mut Values) -> Self {
         let (known, stages, aligned) = Default::default();
-        Terms { values, known, stages, aligned, has_odd_address: false, is_regrouping: false }
+        Terms { values, known, stages, aligned, has_odd_address: false }
     }
 
     pub fn stage(&self, value: Value) -> Stage {
@@ -104,39 +101,6 @@ impl<'a> Terms<'a> {
         self.apply_constant(Op::And, I32, value, mask.into())
     }
 
-    /// `yes` if the test is not zero, else `no`. What both have in common stays outside the select,
-    /// so that counters and the clock are still sums.
-    pub fn choose(&mut self, test: Value, yes: Value, no: Value) -> Value {
-        if yes == no {
-            return yes;
-        }
-        if self.values.ty(yes) == I32 {
-            let [a, b] = [yes, no].map(|value| self.address(value, 0));
-            if a.base != b.base {
-                return self.apply(Op::Select, I32, &[test, yes, no]);
-            }
-            let [yes, no] = [a, b].map(|sum| self.word(sum.offset));
-            let offset = self.apply(Op::Select, I32, &[test, yes, no]);
-            return self.apply(Op::Add, I32, &[a.base, offset]);
-        }
-        let [a, b] = [yes, no].map(|time| Elapsed::of(self.values, time));
-        if a.start != b.start {
-            let words = [Op::Low, Op::High].map(|word| {
-                let [yes, no] = [yes, no].map(|pair| self.apply(word, I32, &[pair]));
-                self.choose(test, yes, no)
-            });
-            return self.apply(Op::Pack, I64, &words);
-        }
-        let (start, even, zero) = (a.start, a.even.min(b.even), self.word(0));
-        let [yes, no] = [a, b].map(|time| {
-            self.apply_constant(Op::Add, I32, time.uneven.unwrap_or(zero), time.even - even)
-        });
-        let uneven = self.choose(test, yes, no);
-        let uneven = self.apply(Op::Pack, I64, &[uneven, zero]);
-        let time = self.apply(Op::Add64, I64, &[start, uneven]);
-        self.apply_constant(Op::Add64, I64, time, even)
-    }
-
     /// The rules that only pay where rounds have been laid end to end.
     fn rewrite(&mut self, op: Op, args: &[Value]) -> Option<Value> {
         let &[x, y] = args else { return None };
@@ -157,13 +121,7 @@ impl<'a> Terms<'a> {
                     _ => self.apply_constant(Op::Sub, I32, x, (byte & !mask).into()),
                 })
             }
-            _ if self.is_regrouping => None,
-            _ => {
-                self.is_regrouping = true;
-                let regrouped = bits::regroup(self, op, x, y);
-                self.is_regrouping = false;
-                regrouped
-            }
+            _ => None,
         }
     }
 }

@@ -26,8 +26,7 @@ impl Cycle {
         dominators: &Dominators,
         header: Block,
     ) -> Option<Result<Cycle, Obstacle>> {
-        let is_plain = |block| loops::back_edges(dominators, block).next().is_none();
-        let body = loops::body(dominators, header, is_plain)?;
+        let body = loops::innermost(dominators, header)?;
         let back_edge = loops::back_edges(dominators, header).next()?;
 
         let mut path = Vec::new();

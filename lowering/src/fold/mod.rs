@@ -4,6 +4,8 @@
 //! counter is a parameter plus a step. Splitting a pair and joining it again cancel, which is how
 //! overlapping registers vanish. No rule changes a floating-point result.
 
+mod bits;
+
 use crate::ir::{Address, Args, Def, Value, Values};
 use ipujit_isa::op::Op::{self, *};
 use ipujit_isa::{Cpu, Ty};
@@ -17,18 +19,12 @@ pub trait Builder: Sized {
 
     /// The simplest value that equals `op` applied to `args`.
     fn apply(&mut self, op: Op, ty: Ty, args: &[Value]) -> Value {
-        let values = self.values();
-        let mut bits = [0; 3];
-        let known = |(place, &arg): (&mut u64, _)| values.as_constant(arg).map(|b| *place = b);
-        if bits.iter_mut().zip(args).map(known).all(|known| known.is_some()) {
-            return values.constant(ty, Cpu::BASELINE.evaluator().evaluate(op, ty, bits));
+        if let (Ty::I32, And | Or | Shl | Shr, &[x, y]) = (ty, op, args)
+            && let Some(regrouped) = bits::regroup(self, op, x, y)
+        {
+            return regrouped;
         }
-        let mut args = Args::from_slice(args);
-        let rank = |value| (values.as_constant(value).is_some(), value);
-        if op.commutes() && rank(args[0]) > rank(args[1]) {
-            args.swap(0, 1);
-        }
-        rewrite(self, op, ty, &args).unwrap_or_else(|| self.intern(ty, Def::Apply(op, args)))
+        simplest(self, op, ty, args)
     }
 
     /// [`Builder::apply`] with a constant as the second argument.
@@ -48,6 +44,22 @@ pub trait Builder: Sized {
     }
 }
 
+/// [`Builder::apply`], by the rules that look at only an operation or two.
+fn simplest(b: &mut impl Builder, op: Op, ty: Ty, args: &[Value]) -> Value {
+    let values = b.values();
+    let mut bits = [0; 3];
+    let known = |(place, &arg): (&mut u64, _)| values.as_constant(arg).map(|bits| *place = bits);
+    if bits.iter_mut().zip(args).map(known).all(|known| known.is_some()) {
+        return values.constant(ty, Cpu::BASELINE.evaluator().evaluate(op, ty, bits));
+    }
+    let mut args = Args::from_slice(args);
+    let rank = |value| (values.as_constant(value).is_some(), value);
+    if op.commutes() && rank(args[0]) > rank(args[1]) {
+        args.swap(0, 1);
+    }
+    rewrite(b, op, ty, &args).unwrap_or_else(|| b.intern(ty, Def::Apply(op, args)))
+}
+
 fn rewrite(b: &mut impl Builder, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
     match (op, args) {
         (Low | High, &[pair]) => {
@@ -56,6 +68,10 @@ fn rewrite(b: &mut impl Builder, op: Op, ty: Ty, args: &[Value]) -> Option<Value
         (SplatHalf, &[x]) => b.values().as_apply::<1>(x, SplatHalf).map(|_| x),
         (Pack, &[low, high]) => rejoin(b, low, high, 8),
         (Select, &[_, x, y]) if x == y => Some(x),
+        (Select, &[test, x, y]) if let Some(pair) = b.values().as_apply(test, Slt) => {
+            let op = [(Min, [x, y]), (Max, [y, x])].into_iter().find(|form| form.1 == pair)?.0;
+            Some(b.apply(op, ty, &pair))
+        }
         (Select, &[test, x, y]) => {
             let test = b.values().as_constant(test)?;
             let [low, high] = [test as u32 != 0, test >> 32 != 0];
