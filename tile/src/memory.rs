@@ -45,7 +45,7 @@ impl Clone for Memory {
 
 impl Memory {
     /// How far past the last byte a vector may read.
-    pub const SLACK: usize = 2048;
+    pub const SLACK: usize = 4096;
 
     /// Every byte, and then [`Memory::SLACK`] more that mean nothing.
     #[inline(always)]

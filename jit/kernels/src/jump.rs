@@ -7,8 +7,9 @@ use crate::target::keep_chunks_whole;
 use ipujit_isa::op::Prng;
 use std::sync::OnceLock;
 
-/// Stepping is quicker than a table for fewer than 2 to the power of this many steps.
-const LEAST_POWER: u32 = 4;
+/// A distance is cut into digits of this many bits. The lowest is stepped, and each other has a table.
+const DIGIT_BITS: u32 = 4;
+const DIGITS: usize = (i64::BITS / DIGIT_BITS) as usize;
 
 /// The two words of each of several states.
 #[derive(Clone, Copy, Debug)]
@@ -89,13 +90,17 @@ impl<const N: usize> Jumps<N> {
 /// The state this many steps later, or earlier, in a time that grows with the logarithm of a
 /// distance forward.
 pub fn advanced(state: Prng, steps: i64) -> Prng {
-    if steps < 1 << LEAST_POWER {
-        let step = if steps < 0 { Prng::unstepped } else { Prng::stepped };
-        return (0..steps.unsigned_abs()).fold(state, |state, _| step(state));
+    if steps < 0 {
+        return (steps..0).fold(state, |state, _| state.unstepped());
+    } else if steps >> DIGIT_BITS == 0 {
+        return (0..steps).fold(state, |state, _| state.stepped());
     }
-    static BY_POWER: [OnceLock<Jumps<1>>; 63] = [const { OnceLock::new() }; 63];
-    let power = steps.ilog2();
-    let jumps = BY_POWER[power as usize]
-        .get_or_init(|| Jumps::new(2, |state| advanced(state, 1 << (power - 1))));
-    advanced(jumps.from(state).get(0), steps - (1 << power))
+    static BY_DIGIT: [[OnceLock<Jumps<1>>; 1 << DIGIT_BITS]; DIGITS] =
+        [const { [const { OnceLock::new() }; _] }; _];
+    let place = steps.ilog2() / DIGIT_BITS;
+    let digit = steps >> (place * DIGIT_BITS);
+    let distance = digit << (place * DIGIT_BITS);
+    let jumps = BY_DIGIT[place as usize][digit as usize]
+        .get_or_init(|| Jumps::new(2, |state| advanced(state, distance / 2)));
+    advanced(jumps.from(state).get(0), steps - distance)
 }

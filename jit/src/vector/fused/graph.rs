@@ -55,7 +55,7 @@ impl Graph {
         op.is_bitwise()
             || matches!(op, Add | Sub | Mul | Min | Max | Shl | Shr | Sar | Eq | Ult | Slt | Select)
             || matches!(op, SplatHalf | Below16 | Low | High | Pack)
-            || matches!(op, Widen | WidenExactly | Narrow | NarrowOrNan | HalfDot4)
+            || matches!(op, Widen | WidenExactly | Narrow | NarrowOrNan | HalfDot4 | Gaussian)
             || Graph::is_on_floats(op)
             || Graph::is_on_halves(op)
     }
@@ -128,6 +128,12 @@ impl Graph {
             Op::Narrow | Op::NarrowOrNan => {
                 let floats = self.packed(args[0]);
                 Lanes::Packed(floats.chunks(2).map(|v| self.narrow(op, [v[0], v[1]])).collect())
+            }
+            Op::Gaussian => {
+                let [low, high] = self.split(args[0]);
+                Lanes::Packed(
+                    low.into_iter().zip(high).map(|pair| self.gaussian(pair.into())).collect(),
+                )
             }
             Op::HalfDot4 => {
                 let (sums, [a, b]) = (self.packed(args[0]), [1, 2].map(|i| self.split(args[i])));

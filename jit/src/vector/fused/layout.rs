@@ -127,7 +127,7 @@ impl Graph {
 
     /// The even or the odd items of two vectors. An item has one word or two.
     pub(super) fn deal(&mut self, [a, b]: [Vector; 2], words: u32, odd: bool) -> Vector {
-        match self.body.nodes[a] {
+        let dealt = match self.body.nodes[a] {
             Node::Input(offset, Ty::I64) if a == b && words == 1 => {
                 self.add(Node::Input(offset + 4 * u32::from(odd), Ty::I32))
             }
@@ -138,11 +138,26 @@ impl Graph {
                 let mixed = self.binary(op(odd), a, b);
                 self.unary(Unary::SwapMiddle, mixed)
             }
-        }
+        };
+        self.inherit(dealt, [a, b]);
+        dealt
     }
 
     /// What dealing undoes.
     fn merge(&mut self, both: [Vector; 2], words: u32) -> [Vector; 2] {
+        let merged = self.interleave(both, words);
+        merged.into_iter().for_each(|vector| self.inherit(vector, both));
+        merged
+    }
+
+    /// Notes that moving floats has made no denormals.
+    fn inherit(&mut self, moved: Vector, from: [Vector; 2]) {
+        if from.iter().all(|vector| self.flushed.contains_key(vector)) {
+            self.flushed.insert(moved, moved);
+        }
+    }
+
+    fn interleave(&mut self, both: [Vector; 2], words: u32) -> [Vector; 2] {
         if self.width == 16 {
             let items = 16 / words;
             return [0, items / 2]

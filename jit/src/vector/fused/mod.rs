@@ -19,6 +19,7 @@ mod floats;
 mod graph;
 mod halves;
 mod layout;
+mod logic;
 mod node;
 mod registers;
 #[cfg(test)]
@@ -32,10 +33,12 @@ pub use node::Array;
 use ipujit_isa::{Cpu, CpuLevel};
 
 /// The most rounds that one turn of a kernel's loop does.
-pub const TURN: usize = 32;
+pub const TURN: usize = 64;
 
-/// Conversions take so long that a body with fewer nodes than this is done twice over in each turn.
-const SHORT_BODY: usize = 400;
+/// The CPU overlaps the turns of a loop whose longest chain takes fewer cycles than this.
+const SHORT_CHAIN: usize = 48;
+/// About how many nodes it can start in a cycle.
+const NODES_PER_CYCLE: usize = 3;
 
 /// The function that a fused kernel is.
 pub type Entry = unsafe extern "C" fn(*mut u8, *const u64, *const *mut u8, *mut u8, usize);
@@ -60,11 +63,18 @@ pub fn compile(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Fused {
     let graph = |copies, is_hopeful| {
         let mut graph = Graph::new(width, copies, is_hopeful);
         describe(&mut graph);
-        graph.finish()
+        let mut body = graph.finish();
+        if width == 16 {
+            logic::merge(&mut body);
+        }
+        body
     };
     let mut first = graph(1, true);
-    if first.converts() && first.nodes.len() < SHORT_BODY {
-        first = graph(2, true);
+    // A long chain leaves the CPU idle, unless several copies of it go side by side.
+    let (work, chain) = first.work_and_chain();
+    let copies = (NODES_PER_CYCLE * chain / work).next_power_of_two().min(width / 4);
+    if chain >= SHORT_CHAIN && copies > 1 {
+        first = graph(copies, true);
     }
     let second = first.can_bail().then(|| graph(1, false));
     x86::emit(width, [Some(first), second].iter().flatten())

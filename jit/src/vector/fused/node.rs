@@ -90,6 +90,8 @@ pub enum Ternary {
     MulAdd,
     /// AVX-512's: the words of the first and third that the second gives the indices of.
     Pick,
+    /// AVX-512's: the function of their bits that has this truth table.
+    Logic(u8),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -141,6 +143,15 @@ impl Node {
         }
     }
 
+    /// Roughly, in cycles.
+    fn latency(&self) -> usize {
+        match self {
+            Node::Blend(..) | Node::Unary(Unary::Widen | Unary::Narrow, _) => 6,
+            Node::Unary(Unary::Upper, _) | Node::Binary(Binary::Join, ..) | Node::Ternary(..) => 3,
+            _ => 2,
+        }
+    }
+
     /// Whether it is done for its effect, and gives no value.
     pub fn is_effect(&self) -> bool {
         matches!(self, Node::Store(..) | Node::Bail(_))
@@ -162,8 +173,26 @@ pub struct Body {
 }
 
 impl Body {
-    pub fn converts(&self) -> bool {
-        self.nodes.iter().any(|node| matches!(node, Node::Unary(Unary::Narrow, _)))
+    /// How often each node is used by those that are needed. An effect counts as used.
+    pub fn uses(&self) -> Vec<usize> {
+        let mut uses: Vec<usize> = self.nodes.iter().map(|node| node.is_effect().into()).collect();
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if uses[index] > 0 {
+                node.operands().into_iter().for_each(|operand| uses[operand] += 1);
+            }
+        }
+        uses
+    }
+
+    /// How many nodes a turn computes, and the cycles that the longest chain of them takes.
+    pub fn work_and_chain(&self) -> (usize, usize) {
+        let (uses, mut ready) = (self.uses(), vec![0; self.nodes.len()]);
+        let turn = (0..self.nodes.len()).filter(|&index| uses[index] > 0 && !self.is_fixed[index]);
+        for index in turn.clone() {
+            let start = self.nodes[index].operands().into_iter().map(|it| ready[it]).max();
+            ready[index] = start.unwrap_or(0) + self.nodes[index].latency();
+        }
+        (turn.count(), ready.into_iter().max().unwrap_or(0))
     }
 
     pub fn can_bail(&self) -> bool {

@@ -222,7 +222,7 @@ fn streams_are_read_and_written_at_every_width_and_step() {
         });
         let item = |at: usize| little_endian(&memory[at..at + bytes]);
         let round = |round: usize| offsets().map(move |offset| item(round * step + offset));
-        for rounds in (1..=40).chain([ROUNDS]) {
+        for rounds in (1..=70).chain([ROUNDS]) {
             let expected: Vec<_> = (0..rounds).flat_map(round).collect();
             let mut expected = to_bytes(&expected, if bytes == 8 { Ty::I64 } else { Ty::I32 });
             let found = run(&kernel, std::slice::from_ref(&memory), &[], rounds);
