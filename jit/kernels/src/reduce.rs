@@ -118,13 +118,12 @@ impl<const N: usize> Body for Sum<N> {
         // The host's addition gives the same, NaN payloads aside, unless it meets a denormal.
         // Twice a denormal's bits, less one, is below those of any other float.
         let size = |bits: u32| (bits << 1).wrapping_sub(1);
-        let (mut quick, mut least) = (sums.map(f32::from_bits), [sums.map(size); 2]);
+        let (mut quick, mut least) = (sums.map(f32::from_bits), sums.map(size));
         let mut add = |term: [u32; N]| {
             keep_chunks_whole();
             for lane in 0..N {
                 quick[lane] += f32::from_bits(term[lane]);
-                least[0][lane] = least[0][lane].min(size(term[lane]));
-                least[1][lane] = least[1][lane].min(size(quick[lane].to_bits()));
+                least[lane] = least[lane].min(size(quick[lane].to_bits()));
             }
         };
         if terms == 1 {
@@ -138,8 +137,18 @@ impl<const N: usize> Body for Sum<N> {
                 }
             }
         }
+        let mut smallest = least.into_iter().fold(u32::MAX, u32::min);
+        for index in 0..terms as usize {
+            // SAFETY: the caller promised the terms.
+            let words = unsafe {
+                std::slice::from_raw_parts(first.add(index * distance).cast(), N * count)
+            };
+            for &word in words {
+                smallest = smallest.min(size(word));
+            }
+        }
         let exactly = |sums, term| op::apply::<op::FloatAdd, N>(convert, sums, term, [(); N]);
-        if least.as_flattened().iter().all(|&least| least >= size(f32::MIN_POSITIVE.to_bits())) {
+        if smallest >= size(f32::MIN_POSITIVE.to_bits()) {
             // Adding -0 changes nothing but a NaN's payload.
             sums = exactly(quick.map(f32::to_bits), [1 << 31; N]);
         } else {
