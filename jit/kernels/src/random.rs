@@ -42,7 +42,7 @@ impl Generator {
     pub fn new(cpu: Cpu, is_joint: bool, places: Vec<Option<usize>>) -> Generator {
         let batch = Generator::batch(is_joint);
         let least_batch = match cpu.level() {
-            CpuLevel::Avx512 => batch / 4,
+            CpuLevel::Avx512 => batch / 5,
             CpuLevel::Avx2 => batch * 3 / 4,
             CpuLevel::Baseline => usize::MAX,
         };
@@ -50,8 +50,8 @@ impl Generator {
         Generator { kernel, is_joint, least_batch, places, jumps, joint_jumps }
     }
 
-    /// Runs `rounds` rounds, and leaves the states after them. A lone generator uses the first
-    /// state. A joint one runs as many more rounds as leave the workers level.
+    /// Runs `rounds` rounds. A lone generator uses the first state. If that was whole batches, it
+    /// leaves the states after them.
     ///
     /// # Safety
     /// At each place from `arrays` on there is room for whole batches of aligned 64-bit values.
@@ -85,9 +85,9 @@ impl Generator {
         }
     }
 
-    /// Fills a whole batch, and moves the state past `runs` of its runs.
+    /// Fills a whole batch, and moves the state past it.
     #[inline(always)]
-    unsafe fn lone_batch(&self, state: &mut Prng, out: *mut u8, runs: usize) {
+    unsafe fn lone_batch(&self, state: &mut Prng, out: *mut u8) {
         let mut states = self.jumps.get_or_init(|| self.jumps(RUN)).from(*state);
         let array = |place: usize| out.wrapping_add(place).cast::<[[u64; RUNS]; RUN]>();
         for round in 0..RUN {
@@ -107,12 +107,12 @@ impl Generator {
                 }
             }
         }
-        *state = std::hint::black_box(states).get(runs - 1);
+        *state = std::hint::black_box(states).get(RUNS - 1);
     }
 
     /// The same for all workers.
     #[inline(always)]
-    unsafe fn joint_batch(&self, workers: &mut [Prng; WORKERS], out: *mut u8, runs: usize) {
+    unsafe fn joint_batch(&self, workers: &mut [Prng; WORKERS], out: *mut u8) {
         let jumps = self.joint_jumps.get_or_init(|| self.jumps(JOINT_RUN));
         let mut states = States::<{ JOINT_RUNS * JOINT_LANES }>::ZERO;
         for (worker, &state) in workers.iter().enumerate() {
@@ -131,7 +131,8 @@ impl Generator {
             });
         }
         let states = std::hint::black_box(states);
-        *workers = std::array::from_fn(|worker| states.get((runs - 1) * JOINT_LANES + worker));
+        *workers =
+            std::array::from_fn(|worker| states.get((JOINT_RUNS - 1) * JOINT_LANES + worker));
     }
 }
 
@@ -142,16 +143,16 @@ impl Body for Generator {
         unsafe {
             let this = &*call.args[0].cast::<Generator>();
             let states = &mut *call.args[1].cast::<[Prng; WORKERS]>().cast_mut();
-            let (ways, run) = if this.is_joint { (WORKERS, WORKERS * JOINT_RUN) } else { (1, RUN) };
+            let ways = if this.is_joint { WORKERS } else { 1 };
             let mut done = 0;
-            while call.count - done >= this.least_batch {
+            while call.count.saturating_sub(done) >= this.least_batch {
                 let out = call.out.add(8 * done);
-                let runs = Generator::batch(this.is_joint).min(call.count - done) / run;
+
                 match this.is_joint {
-                    true => this.joint_batch(states, out, runs),
-                    false => this.lone_batch(&mut states[0], out, runs),
+                    true => this.joint_batch(states, out),
+                    false => this.lone_batch(&mut states[0], out),
                 }
-                done += runs * run;
+                done += Generator::batch(this.is_joint);
             }
             for (way, state) in states[..ways].iter_mut().enumerate() {
                 let mut one = States(state.0.map(|word| [word]));

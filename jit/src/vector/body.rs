@@ -1,5 +1,6 @@
 //! What a block of rounds computes, in a form that outlives the function it came from.
 
+use super::fused::Graph;
 use super::{Dice, Ramp, Scalar};
 use ipujit_isa::Ty;
 use ipujit_isa::op::{MAX_ARGS, Op};
@@ -74,6 +75,26 @@ impl Body {
             }
         }
         uses
+    }
+
+    /// Makes constants of the inputs that now leave an operation next to nothing to do, such as a
+    /// scale of 1, and returns each with its value.
+    pub fn assume_idle(&mut self, inputs: &[u64]) -> Vec<(usize, u64)> {
+        let mut assumed = Vec::new();
+        for id in 0..self.nodes.len() {
+            let Kind::Apply(op, args) = self.nodes[id].kind.clone() else { continue };
+            let Some(word) = Graph::idle_word(op) else { continue };
+            for arg in args {
+                let Node { ty, kind } = &mut self.nodes[arg];
+                if let Kind::Fixed(Scalar::Input(index)) = *kind
+                    && inputs[index] == (u64::from(word) * 0x1_0000_0001) & ty.mask()
+                {
+                    *kind = Kind::Fixed(Scalar::Constant(inputs[index]));
+                    assumed.push((index, inputs[index]));
+                }
+            }
+        }
+        assumed
     }
 
     /// The accesses that it loads.

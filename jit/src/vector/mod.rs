@@ -57,10 +57,11 @@ pub(crate) struct Routine {
 struct Schedule {
     /// The jobs that it is for.
     layout: streams::Layout,
+    /// The inputs that must have these values too.
+    assumed: Vec<(usize, u64)>,
     /// The most rounds in a block.
     block: usize,
-    /// Whether every block but the last must leave the workers level.
-    is_level: bool,
+
     /// The bytes of workspace that it needs.
     workspace: usize,
     /// The bytes at the end of that which are the fused kernels' scratch.

@@ -161,9 +161,7 @@ impl Run<'_> {
     /// The rounds of a short first block that lines the rest up with the cache, if any does.
     fn lead(&self) -> usize {
         let Some(access) = self.schedule.aligned else { return 0 };
-        let (stream, ways) =
-            (self.job.streams[access], if self.schedule.is_level { WORKERS } else { 1 });
-        let mut counts = (0..CACHE_LINE / 4).map(|rounds| rounds * ways);
+        let (stream, mut counts) = (self.job.streams[access], 0..CACHE_LINE / 4);
         let is_aligned = |&round: &usize| stream.address(round) % CACHE_LINE as i64 == 0;
         counts.find(is_aligned).unwrap_or(0)
     }

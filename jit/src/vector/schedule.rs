@@ -36,14 +36,13 @@ impl Schedule {
         is_joint: bool,
         target: &Target,
     ) -> Result<Schedule, String> {
-        // Only the generator tells one worker's rounds from another's.
-        let is_level = is_joint && body.generator.is_some();
         let with_block = |block, code| {
             let mut scheduler = Scheduler {
                 body,
                 layout: &layout,
                 cpu: target.cpu,
-                schedule: Schedule { block, is_level, ..Schedule::default() },
+                schedule: Schedule { block, ..Schedule::default() },
+                is_joint,
                 code,
                 places: vec![None; body.nodes.len()],
                 uses: body.uses(),
@@ -54,7 +53,7 @@ impl Schedule {
             scheduler
         };
         // The block's length depends on how many arrays there are, which a first try finds.
-        let batch = if body.generator.is_some() { Generator::batch(is_level) } else { LEAST_BLOCK };
+        let batch = if body.generator.is_some() { Generator::batch(is_joint) } else { LEAST_BLOCK };
         let block = match CACHE_BYTES.checked_div(with_block(batch, None).round_bytes) {
             Some(fitting) => fitting.clamp(batch, LONGEST_BLOCK) / batch * batch,
             None => usize::MAX,
@@ -75,6 +74,7 @@ struct Scheduler<'a> {
     body: &'a Body,
     layout: &'a Layout,
     cpu: Cpu,
+    is_joint: bool,
     schedule: Schedule,
     /// The fused kernels so far, unless this is only a try.
     code: Option<Vec<u8>>,
@@ -93,7 +93,9 @@ impl Scheduler<'_> {
         let arrays = if can_fuse { self.layout.whole_arrays() } else { Vec::new() };
         let is_scattered = |store: &usize| !arrays.iter().flatten().any(|other| other == store);
         let scattered: Vec<_> = (0..body.stores.len()).filter(is_scattered).collect();
-        self.schedule.aligned = arrays.first().map(|stores| stores[0]);
+        // Beside drawing random numbers, a misaligned store costs nothing.
+        self.schedule.aligned =
+            arrays.first().map(|stores| stores[0]).filter(|_| body.generator.is_none());
 
         let mut pending = Vec::new();
         for id in self.order() {
@@ -291,7 +293,7 @@ impl Scheduler<'_> {
                 let array = *places[(step - first) as usize].insert(self.allocate());
                 self.places[id] = Some(Place::Workspace(array));
             }
-            let generator = Generator::new(self.cpu, self.schedule.is_level, places);
+            let generator = Generator::new(self.cpu, self.is_joint, places);
             self.schedule.steps.push(Step::Draw(generator, self.schedule.draws.len()));
             self.schedule.draws.push(first);
         }

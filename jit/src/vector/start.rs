@@ -325,6 +325,10 @@ impl Maker<'_> {
             let distance = self.b.ins().isub(starts[it.access], starts[it.leader]);
             self.require_constant(Equal, distance, it.distance);
         }
+        for &(index, value) in &schedule.assumed {
+            let input = self.scalar(Scalar::Input(index));
+            self.require_constant(Equal, input, value.cast_signed());
+        }
         let pointers: Vec<_> =
             starts.iter().map(|&start| self.b.ins().iadd(memory, start)).collect();
         // No load sees a store, so the results can be read first. They would wait for a masked one.

@@ -1,7 +1,7 @@
 //! Choosing a schedule for a job.
 //!
 //! The general schedule suits any job. The others are made when a job first deserves one, for the
-//! layout that its streams have then, and serve later jobs that have the same.
+//! layout and the parameters that it has, and serve later jobs that have the same.
 
 use super::Schedule;
 use super::run::Job;
@@ -16,9 +16,17 @@ const HOT_ROUNDS: usize = 1 << 16;
 
 pub struct Variants {
     general: Schedule,
-    /// By whether it is for all workers, and whether it has a table. It may prove needless.
-    special: [[OnceLock<Option<Schedule>>; 2]; 2],
+    /// By whether it is for all workers, and by what it relies on. It may prove needless.
+    special: [[OnceLock<Option<Schedule>>; 3]; 2],
     heat: Heat,
+}
+
+/// What a schedule relies on, besides a layout.
+#[derive(Clone, Copy, PartialEq)]
+enum Basis {
+    Nothing,
+    IdleParameters,
+    Table,
 }
 
 /// Counts work up to a limit. Past that it is only read, so threads can share it for nothing.
@@ -49,12 +57,12 @@ impl<'a> Job<'a> {
         let Variants { general, heat, .. } = &self.routine.variants;
         if let Some(tables) = &self.routine.tables
             && let Some(table) = tables.get(self.inputs, self.rounds)
-            && let Some(schedule) = self.special(true)
+            && let Some(schedule) = self.special(Basis::Table)
         {
             return Some((schedule, Some(table)));
         }
         let schedule = match self.is_joint() {
-            true => self.special(false)?,
+            true => self.without_table()?,
             false if heat.has_reached(HOT_ROUNDS, self.rounds) => self.hot_schedule(),
             false => general,
         };
@@ -64,20 +72,37 @@ impl<'a> Job<'a> {
     /// The best schedule that has no table, for one worker.
     #[inline]
     pub(super) fn hot_schedule(&self) -> &'a Schedule {
-        self.special(false).unwrap_or(&self.routine.variants.general)
+        self.without_table().unwrap_or(&self.routine.variants.general)
     }
 
     #[inline]
-    fn special(&self, has_table: bool) -> Option<&'a Schedule> {
-        let (Job { routine, streams, .. }, is_joint) = (*self, self.is_joint());
-        let make = || {
-            let layout = Layout::observed(&routine.accesses, &routine.used, streams);
-            let tables = routine.tables.as_ref().filter(|_| has_table);
-            let body = tables.map_or(&routine.body, |tables| &tables.body);
-            let is_new = has_table || is_joint || layout != routine.variants.general.layout;
-            is_new.then(|| Schedule::new(body, layout, is_joint, &routine.target).ok())?
+    fn without_table(&self) -> Option<&'a Schedule> {
+        self.special(Basis::IdleParameters).or_else(|| self.special(Basis::Nothing))
+    }
+
+    #[inline]
+    fn special(&self, basis: Basis) -> Option<&'a Schedule> {
+        let place = &self.routine.variants.special[usize::from(self.is_joint())][basis as usize];
+        let schedule = place.get_or_init(|| self.specialise(basis)).as_ref()?;
+        let holds = |&(index, value): &(usize, u64)| self.inputs[index] == value;
+        (schedule.layout.fits(self.streams) && schedule.assumed.iter().all(holds))
+            .then_some(schedule)
+    }
+
+    #[cold]
+    fn specialise(&self, basis: Basis) -> Option<Schedule> {
+        let (Job { routine, streams, inputs, .. }, is_joint) = (*self, self.is_joint());
+        let layout = Layout::observed(&routine.accesses, &routine.used, streams);
+        let tables = routine.tables.as_ref().filter(|_| basis == Basis::Table);
+        let mut body = tables.map_or(&routine.body, |tables| &tables.body).clone();
+        let assumed =
+            if basis == Basis::IdleParameters { body.assume_idle(inputs) } else { Vec::new() };
+        let is_new = match basis {
+            Basis::Nothing => is_joint || layout != routine.variants.general.layout,
+            Basis::IdleParameters => !assumed.is_empty(),
+            Basis::Table => true,
         };
-        let place = &routine.variants.special[usize::from(is_joint)][usize::from(has_table)];
-        place.get_or_init(make).as_ref().filter(|schedule| schedule.layout.fits(streams))
+        let schedule = is_new.then(|| Schedule::new(&body, layout, is_joint, &routine.target))?;
+        Some(Schedule { assumed, ..schedule.ok()? })
     }
 }

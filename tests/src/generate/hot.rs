@@ -38,6 +38,25 @@ fn unrolled(lines: &[Line], strides: &[i32]) -> Vec<Line> {
     strides.iter().flat_map(|&stride| lines.iter().map(move |line| with(line, stride))).collect()
 }
 
+/// Scales each pair before it is stored, by a word of scratch. Gives the scale that does nothing.
+fn scale_stores(rng: &mut Rng, lines: &mut Vec<Line>) -> u32 {
+    let (mnemonic, idle) =
+        [("f16v4mul", 0x3C00_3C00), ("f32v2mul", 0x3F80_0000), ("and64", !0), ("or64", 0)]
+            [rng.usize(..4)];
+    let scaled = |line: Line| {
+        let pair =
+            line.main.as_ref().and_then(|text| text.strip_prefix("st64step ")?.split(',').next());
+        let load = Line::main("ld64 $a6:7, $mworker_base, $mzero, 8".into());
+        let scale = pair.map(|pair| Line {
+            main: None,
+            aux: Some(format!("{mnemonic} {pair}, {pair}, $a6:7")),
+        });
+        scale.into_iter().flat_map(move |scale| [load.clone(), scale]).chain([line])
+    };
+    *lines = lines.drain(..).flat_map(scaled).collect();
+    idle
+}
+
 /// A load into `$m11`, or a store of it, within `reach` bytes of a stream's start.
 fn stray_access(rng: &mut Rng, reach: u32) -> String {
     let (mnemonic, size) = [("ld32", 4), ("st32", 4), ("ldz8", 1), ("st32", 4)][rng.usize(..4)];
@@ -79,8 +98,10 @@ pub fn rows_case(seed: u64) -> String {
     let streams = std::array::from_fn(|_| ([2, 4, 4, 8, 8, 8][rng.usize(..6)], MARK));
     let strides = [&[1][..], &[1], &[1, 1], &[1, 1, 1, 1], &[2], &[-1]][rng.usize(..6)];
     let rounds = rng.u32(20..70);
-    let (mut text, lines) = start(rng, streams, rounds);
-    // A row's table entry is added to its streams, its parameters, its stride and its count.
+    let (mut text, mut lines) = start(rng, streams, rounds);
+    let idle = if rng.bool() { scale_stores(rng, &mut lines) } else { 0 };
+    // A row's table entry is added to its streams, its parameters, its stride and its count. Then
+    // comes its scale.
     let mut table = String::new();
     for row in 0..8 {
         let mut changes = [0i64; 7];
@@ -97,16 +118,19 @@ pub fn rows_case(seed: u64) -> String {
             }
             _ => changes[6] = rng.i64(-20..40),
         }
-        table += &format!(".int {}\n", changes.map(|change| change.to_string()).join(", "));
+        let scale = if row > 0 && rng.bool() { interesting_word(rng) } else { idle };
+        table +=
+            &format!(".int {}, {scale}\n", changes.map(|change| change.to_string()).join(", "));
     }
-    text += "setzi $m7, 7\n5:\nmul $m10, $m7, -28\nadd $m10, $m10, 196\nsetzi $m11, table\nadd $m10, $m10, $m11\n";
+    text += "setzi $m7, 7\n5:\nmul $m10, $m7, -32\nadd $m10, $m10, 224\nsetzi $m11, table\nadd $m10, $m10, $m11\n";
     for register in 0..7 {
         text += &format!(
             "ld32 $m{register}, $mvertex_base, $mzero, {register}\n\
              ld32 $m11, $m10, $mzero, {register}\nadd $m{register}, $m{register}, $m11\n"
         );
     }
-    text += &format!("add $m5, $m5, {}\n", 1 - MARK);
+    text += &format!("add $m5, $m5, {}\nld32 $m11, $m10, $mzero, 7\n", 1 - MARK);
+    text += "st32 $m11, $mworker_base, $mzero, 16\nst32 $m11, $mworker_base, $mzero, 17\n";
     text += &close(rng, &unrolled(&lines, strides));
     text + "brnzdec $m7, 5b\nexitz $mzero\n.section .data\n.align 4\ntable:\n" + &table
 }

@@ -74,7 +74,7 @@ fn kernels(cpu: Cpu) {
 fn generator(cpu: Cpu) {
     for (is_joint, ways) in [(false, 1), (true, WORKERS)] {
         let batch = Generator::batch(is_joint);
-        for rounds in [0, 1, 100, 7 * batch / 8, batch - 1, batch, 3 * batch + 5] {
+        for rounds in [0, 1, 100, 7 * batch / 8, batch - 1, batch, 2 * batch, 3 * batch + 5] {
             let mut states = std::array::from_fn(|worker| Prng([3, 4 + worker as u64]));
             let (mut serial, room) = (states, rounds.next_multiple_of(batch));
             let mut out = vec![0u64; 2 * room];
@@ -87,7 +87,10 @@ fn generator(cpu: Cpu) {
                 assert_eq!(out[room + round], state.stepped().stepped().output());
                 *state = state.stepped().stepped().stepped();
             }
-            assert_eq!(states, serial);
+            assert!(
+                states == serial || rounds != room,
+                "whole batches leave the states after them"
+            );
         }
     }
 }

@@ -45,18 +45,28 @@ impl Graph {
             }
             Op::FloatAdd => self.binary(Binary::FloatAdd, a, b),
             Op::FloatSub => self.binary(Binary::FloatSub, a, b),
-            Op::FloatMul => self.binary(Binary::FloatMul, a, b),
+            Op::FloatMul => {
+                let product = self.product([a, b]);
+                return self.canonical(product);
+            }
             Op::FloatDiv => self.binary(Binary::FloatDiv, a, b),
             Op::FloatSqrt => self.unary(Unary::Sqrt, a),
             Op::FloatMulAdd => {
-                let product = self.binary(Binary::FloatMul, b, args[2]);
-                let product = self.flush(product);
+                let product = self.product([b, args[2]]);
                 self.binary(Binary::FloatAdd, a, product)
             }
             _ => unreachable!("the operation is on floats"),
         };
         let result = self.flush(result);
         self.canonical(result)
+    }
+
+    /// Of floats that have been flushed, and flushed itself.
+    fn product(&mut self, [a, b]: [Vector; 2]) -> Vector {
+        self.beside_idle(Op::FloatMul, [a, b]).unwrap_or_else(|| {
+            let product = self.binary(Binary::FloatMul, a, b);
+            self.flush(product)
+        })
     }
 
     /// A sum plus the dot product of the halves in one word or two.
@@ -118,7 +128,9 @@ impl Graph {
 
     /// A denormal as a zero of its sign. A NaN stays one, with any payload.
     fn flush(&mut self, float: Vector) -> Vector {
-        self.flushed.get(&float).copied().unwrap_or_else(|| {
+        let is_normal =
+            self.as_constant(float).is_some_and(|bits| f32::from_bits(bits).is_normal());
+        self.flushed.get(&float).copied().or(is_normal.then_some(float)).unwrap_or_else(|| {
             let exponent = self.constant(f32::INFINITY.to_bits());
             let sign = self.with(Binary::And, float, 1 << 31);
             self.blend(Test::Disjoint(Word), [float, exponent, sign, float])

@@ -60,6 +60,23 @@ impl Graph {
             || Graph::is_on_halves(op)
     }
 
+    /// The constant by which an operation, or its product, does next to nothing.
+    pub fn idle_word(op: Op) -> Option<u32> {
+        match op {
+            Op::HalfMul => Some(0x3C00_3C00),
+            Op::FloatMul | Op::FloatMulAdd => Some(1f32.to_bits()),
+            Op::And => Some(u32::MAX),
+            Op::Or | Op::Xor | Op::Add => Some(0),
+            _ => None,
+        }
+    }
+
+    /// The other one, if one of two arguments that commute is the operation's idle word.
+    pub(super) fn beside_idle(&self, op: Op, [a, b]: [Vector; 2]) -> Option<Vector> {
+        let idle = Some(Graph::idle_word(op)?);
+        [(a, b), (b, a)].into_iter().find(|it| self.as_constant(it.0) == idle).map(|it| it.1)
+    }
+
     pub(super) fn add(&mut self, node: Node) -> Vector {
         let operands = node.operands();
         operands.iter().for_each(|&operand| self.settle(operand));
@@ -171,6 +188,7 @@ impl Graph {
     fn on_words(&mut self, op: Op, args: &[Vector]) -> Vector {
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         match op {
+            _ if let Some(other) = self.beside_idle(op, [a, b]) => other,
             Op::Add => self.binary(Binary::Add, a, b),
             Op::Sub => self.binary(Binary::Sub(Word), a, b),
             Op::Mul => self.binary(Binary::Mul, a, b),

@@ -51,7 +51,10 @@ impl Graph {
         match op {
             Op::HalfAdd => self.arithmetic(Binary::FloatAdd, [a, b]),
             Op::HalfSub => self.arithmetic(Binary::FloatSub, [a, b]),
-            Op::HalfMul => self.arithmetic(Binary::FloatMul, [a, b]),
+            Op::HalfMul => match self.beside_idle(op, [a, b]) {
+                Some(other) if self.hope(other, Hope::Finite) => other,
+                _ => self.arithmetic(Binary::FloatMul, [a, b]),
+            },
             Op::HalfFromUniform => self.uniform(a),
             Op::HalfEq if b == zero => {
                 let magnitude = self.constant(!SIGN);
@@ -131,7 +134,9 @@ impl Graph {
             let spread = self.add(Node::Ternary(Ternary::MulAdd, [least, floats, scale]));
             self.unary(Unary::Narrow, spread)
         });
-        self.binary(Binary::Join, low, high)
+        let halves = self.binary(Binary::Join, low, high);
+        self.know(halves, Hope::Finite);
+        halves
     }
 
     /// `op` is one of the two that widen.

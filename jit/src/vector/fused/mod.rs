@@ -37,8 +37,8 @@ pub const TURN: usize = 64;
 
 /// The CPU overlaps the turns of a loop whose longest chain takes fewer cycles than this.
 const SHORT_CHAIN: usize = 48;
-/// About how many nodes it can start in a cycle.
-const NODES_PER_CYCLE: usize = 3;
+/// A turn should have this many nodes for each cycle of a longer chain, to keep the CPU busy.
+const NODES_PER_CYCLE: usize = 5;
 
 /// The function that a fused kernel is.
 pub type Entry = unsafe extern "C" fn(*mut u8, *const u64, *const *mut u8, *mut u8, usize);

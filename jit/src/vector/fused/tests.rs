@@ -87,11 +87,16 @@ enum Form {
     Constant,
 }
 
+/// Fixed arguments are those of `fixed_round`, or past the last round the idle word.
 fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_round: usize) {
     let ty_of = |index| op.signature().arg_ty(index, ty).unwrap();
     let column = |i| (0..ROUNDS).map(|round| argument(words, i, round, ty_of(i))).collect();
     let columns: Vec<Vec<_>> = (0..forms.len()).map(column).collect();
-    let inputs: Vec<_> = columns.iter().map(|column| column[fixed_round]).collect();
+    let idle = u64::from(Graph::idle_word(op).unwrap_or(0)) * 0x1_0000_0001;
+    let fixed = |(column, index): (&Vec<u64>, _)| {
+        column.get(fixed_round).map_or(idle & ty_of(index).mask(), |&it| it)
+    };
+    let inputs: Vec<_> = columns.iter().zip(0..).map(fixed).collect();
     let kernel = kernel(cpu, |graph| {
         let argument = |(index, form): (usize, &Form)| {
             let ty = ty_of(index);
@@ -150,7 +155,15 @@ fn every_operation_equals_its_helper() {
             if !forms.contains(&Form::Array) && !forms.contains(&Form::Computed) {
                 continue;
             }
-            let cases = [(WORDS, 0), (WORDS, 0x33), (WORDS, 0xC7), (FINITE, 0x54), (EXTREME, 0x21)];
+            let cases = [
+                (WORDS, 0),
+                (WORDS, 0x33),
+                (WORDS, 0xC7),
+                (FINITE, 0x54),
+                (EXTREME, 0x21),
+                (WORDS, ROUNDS),
+                (EXTREME, ROUNDS),
+            ];
             for (cpu, (words, round)) in cpus().flat_map(|cpu| cases.map(|case| (cpu, case))) {
                 compare(cpu, op, ty, &forms, &words, round);
             }
