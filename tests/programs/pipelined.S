@@ -93,7 +93,7 @@ main:
 //     v39: i32 = splat16 v30
 //     v40: i64 = pack v39, v39
 //     v41: i32 = add v10, -2
-//     v42: i32 = ult 7, v41
+//     v42: i32 = ult 10, v41
 //     branch v42, b6(), b1(v20, v35, v31, v22, v23, v30, v36, v37)
 // b6() at 0x4c020:
 //     vector history 1 {

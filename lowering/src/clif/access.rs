@@ -4,7 +4,7 @@ use super::forms::Form;
 use super::{Lowering, int_type};
 use crate::ir::*;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32X4, F64X2, I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I8, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use ipujit_isa::memory_map::BASE;
 use ipujit_isa::{Slot, Ty, Width};
@@ -21,6 +21,7 @@ impl Lowering<'_> {
     /// Defines a value as the contents of a place, straight into its kind of register.
     pub(super) fn read(&mut self, (base, offset): Place, value: Value) {
         let (ty, flags) = (self.ty(value), MemFlagsData::trusted());
+        self.nest.earliest[value] = self.block;
         if self.homes.is_vector(value) {
             let lane = self.b.ins().load(lanes(ty).lane_type(), flags, base, offset);
             let vector = self.b.ins().splat(lanes(ty), lane);
@@ -32,7 +33,10 @@ impl Lowering<'_> {
     }
 
     fn write(&mut self, (base, offset): Place, value: Value) {
-        let lowered = if self.is_in_vector(value) {
+        let lowered = if let Some((whole, lane @ 1..)) = self.groups.lane(value) {
+            let words = self.vector(whole, Form::Bits, I32X4);
+            self.b.ins().extractlane(words, lane)
+        } else if self.is_in_vector(value) {
             let vector = self.vector(value, Form::Bits, lanes(self.ty(value)));
             self.b.ins().extractlane(vector, 0)
         } else {
@@ -62,6 +66,7 @@ impl Lowering<'_> {
         };
         let loaded = self.b.ins().load(narrow, MemFlagsData::trusted(), base, offset);
         let word = self.b.ins().uextend(I32, loaded);
+        self.nest.earliest[value] = self.block;
         self.note(value, Form::Int, word);
     }
 

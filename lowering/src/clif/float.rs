@@ -15,7 +15,7 @@ impl Lowering<'_> {
 
     /// The floats in whichever form is at hand, for an operation that makes nothing of a denormal.
     pub(super) fn unflushed(&mut self, value: Value) -> clif::Value {
-        let form = if self.homes.is_number(value) { Form::Number } else { Form::Bits };
+        let form = if self.is_number(value) { Form::Number } else { Form::Bits };
         self.vector(value, form, F32X4)
     }
 
@@ -68,7 +68,6 @@ impl Lowering<'_> {
     }
 
     fn arithmetic(&mut self, op: Op, [a, b, c]: [clif::Value; 3]) -> clif::Value {
-        // Cranelift's minimum and maximum keep any NaN, and put -0 below +0.
         let result = match op {
             Op::FloatAdd => self.b.ins().fadd(a, b),
             Op::FloatSub => self.b.ins().fsub(a, b),
@@ -80,17 +79,44 @@ impl Lowering<'_> {
             }
             Op::FloatSqrt => return self.b.ins().sqrt(a),
             Op::FloatClamp => {
-                let raised = self.b.ins().fmax(a, b);
-                return self.b.ins().fmin(raised, c);
+                let raised = self.greater(a, b);
+                let limited = self.lesser(raised, c);
+                return self.nan_if_either(limited, a, b);
             }
             Op::FloatMin | Op::FloatMax => {
                 let (a, b) = (self.unless_nan(a, b), self.unless_nan(b, a));
-                let ins = self.b.ins();
-                return if op == Op::FloatMin { ins.fmin(a, b) } else { ins.fmax(a, b) };
+                if op == Op::FloatMin {
+                    return self.lesser(a, b);
+                }
+                let greater = self.greater(a, b);
+                return self.nan_if_either(greater, a, b);
             }
             _ => unreachable!("it is no float operation"),
         };
         self.flushed(result)
+    }
+
+    /// With -0 below +0. It is NaN if either is.
+    fn lesser(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
+        let [x, y] = [(a, b), (b, a)].map(|(a, b)| self.choose((FloatCC::LessThan, a, b), a, b));
+        self.b.ins().bor(x, y)
+    }
+
+    /// With -0 below +0. It is anything if either is NaN.
+    fn greater(&mut self, a: clif::Value, b: clif::Value) -> clif::Value {
+        let [x, y] = [(a, b), (b, a)].map(|(a, b)| self.choose((FloatCC::LessThan, b, a), a, b));
+        self.b.ins().band(x, y)
+    }
+
+    fn nan_if_either(
+        &mut self,
+        floats: clif::Value,
+        a: clif::Value,
+        b: clif::Value,
+    ) -> clif::Value {
+        let unordered = self.b.ins().fcmp(FloatCC::Unordered, a, b);
+        let nans = self.cast(unordered, F32X4);
+        self.b.ins().bor(floats, nans)
     }
 
     /// Adds twelve 5-bit fields: first in pairs, and then the six sums by one multiplication.

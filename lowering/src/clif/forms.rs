@@ -5,7 +5,8 @@
 //! Splitting and joining pairs, and adding a constant, also wait until they are needed, which is
 //! often only in an exit.
 
-use super::homes::as_numbers;
+use super::groups::Words;
+use super::numbers::as_numbers;
 use super::{Lowering, int_type};
 use crate::ir::*;
 use cranelift_codegen::ir::types::{I32X4, I64, I64X2};
@@ -96,8 +97,44 @@ impl Lowering<'_> {
         self.cast(lowered, ty)
     }
 
+    pub(super) fn group(&mut self, words: Words) -> Value {
+        let (earliest, group) = (self.earliest(&words), self.groups.name(words));
+        self.nest.earliest[group] = earliest;
+        group
+    }
+
+    pub(super) fn is_number(&self, value: Value) -> bool {
+        self.groups.words_or_self(&value).iter().all(|&word| self.numbers.contains(word))
+    }
+
+    /// The forms in which a parameter is passed. An accumulator that starts with any bits goes in
+    /// two, so that turning one into the other does not delay the next round.
+    pub(super) fn passed_forms(&self, param: Value) -> &'static [Form] {
+        let may_carry = |&word: &Value| self.numbers.may_carry(word);
+        match self.own_form(param) {
+            Form::Int => &[Form::Int],
+            Form::Number => &[Form::Number],
+            _ if self.groups.words_or_self(&param).iter().all(may_carry) => {
+                &[Form::Bits, Form::Number]
+            }
+            _ => &[Form::Bits],
+        }
+    }
+
+    /// The form from which all others can be had.
+    pub(super) fn own_form(&self, value: Value) -> Form {
+        match self.groups.words(value).is_some() || self.homes.is_vector(value) {
+            true if self.is_number(value) => Form::Number,
+            true => Form::Bits,
+            false => Form::Int,
+        }
+    }
+
     /// Whether the bits are more easily had in a vector than in an integer register.
     pub(super) fn is_in_vector(&self, value: Value) -> bool {
+        if self.groups.words(value).is_some() {
+            return true;
+        }
         match self.function.values.def(value) {
             Def::Const(_) | Def::Apply(Op::Add | Op::Add64, _) => false,
             _ if self.is_deferred(value) => self.homes.is_vector(value),
@@ -106,14 +143,22 @@ impl Lowering<'_> {
     }
 
     pub(super) fn form(&mut self, value: Value, form: Form) -> clif::Value {
-        if let Some(bits) = self.function.values.as_constant(value) {
+        if self.groups.words(value).is_none()
+            && let Some(bits) = self.function.values.as_constant(value)
+        {
             return self.constant_form(self.ty(value), bits, form);
         }
-        self.made(value, form).unwrap_or_else(|| {
-            let lowered = self.moved(value, form).unwrap_or_else(|| self.converted(value, form));
-            self.note(value, form, lowered);
+        let derive = |this: &mut Self| {
+            let lowered = this.moved(value, form).unwrap_or_else(|| this.converted(value, form));
+            this.note(value, form, lowered);
             lowered
-        })
+        };
+        match self.made(value, form) {
+            Some(lowered) => lowered,
+            // Extending costs less than the register that would hold the result.
+            None if form == Form::Wide => derive(self),
+            None => self.hoisted(value, derive),
+        }
     }
 
     fn constant_form(&mut self, ty: Ty, bits: u64, form: Form) -> clif::Value {
@@ -133,57 +178,88 @@ impl Lowering<'_> {
         }
     }
 
-    /// A deferred value, unless this form is better had from another.
+    /// A value that is made of others, unless this form is better had from another of its own.
     fn moved(&mut self, value: Value, form: Form) -> Option<clif::Value> {
         let values = &self.function.values;
+        if let Some(words) = self.groups.words(value) {
+            return self.gathered(value, &words.clone(), form);
+        }
+        if self.groups.lane(value).is_some() {
+            return self.gathered(value, &[value], form);
+        }
         let Def::Apply(op, ref args) = *values.def(value) else { return None };
         if !self.is_deferred(value) {
             return None;
         }
-        if op == Op::Pack
-            && let Some([pair]) = values.as_apply(args[0], Op::Low)
-            && values.as_apply(args[1], Op::High) == Some([pair])
-        {
-            return Some(self.form(pair, form));
-        }
         if !self.is_in_vector(value) {
             return (form == Form::Int).then(|| self.integer(op, args));
         }
-        let own_form = self.homes.form(value);
-        Some(match (op, form) {
-            (Op::Low, Form::Bits | Form::Number) => self.form(args[0], form),
-            (Op::High, Form::Bits | Form::Number) => {
-                let pair = self.form(args[0], form);
-                self.shuffle_words(pair, pair, [1; 4])
-            }
-            (Op::SplatHalf, Form::Bits) => {
+        match op {
+            Op::SplatHalf if form == Form::Bits => {
                 let word = self.form(args[0], form);
-                self.splat_low_half(word)
+                Some(self.splat_low_half(word))
             }
-            (Op::Pack, Form::Bits | Form::Number) if args[0] == args[1] => {
-                let word = self.form(args[0], form);
-                match values.def(args[0]) {
-                    Def::Apply(Op::SplatHalf, _) => word,
-                    _ => self.shuffle_words(word, word, [0; 4]),
-                }
+            Op::SplatHalf => None,
+            _ if form == Form::Bits
+                && args[0] == args[1]
+                && values.as_apply::<1>(args[0], Op::SplatHalf).is_some() =>
+            {
+                Some(self.form(args[0], form))
             }
-            (Op::Pack, _) if form == own_form => {
-                let (low, high) = (self.form(args[0], form), self.form(args[1], form));
-                self.shuffle_words(low, high, [0, 4, 1, 5])
+            _ => self.gathered(value, args, form),
+        }
+    }
+
+    /// The words of a value, from wherever they are made.
+    fn gathered(&mut self, value: Value, words: &[Value], form: Form) -> Option<clif::Value> {
+        let place = |index: usize| {
+            let word = words[index % words.len()];
+            self.groups.lane(word).unwrap_or((word, 0))
+        };
+        let places = [0, 1, 2, 3].map(place);
+        let (whole, lanes) = (places[0].0, places.map(|place| place.1));
+        if whole == value || !matches!(form, Form::Bits | Form::Number) {
+            return None;
+        }
+        if places.iter().all(|place| place.0 == whole) {
+            let vector = self.form(whole, form);
+            let is_in_place = lanes.into_iter().take(words.len()).eq(0..words.len() as u8);
+            return Some(if is_in_place {
+                vector
+            } else {
+                self.shuffle_words(vector, vector, lanes)
+            });
+        }
+        let is_ready =
+            |&(word, _): &(Value, u8)| self.is_number(word) || self.made(word, form).is_some();
+        if form != self.own_form(value) && !(form == Form::Number && places.iter().all(is_ready)) {
+            return None;
+        }
+        // Every host can take the low two words from one vector and the high two from another.
+        let mut two = |[(a, first), (b, second)]: [(Value, u8); 2]| {
+            let (x, y) = (self.form(a, form), self.form(b, form));
+            match [first, second] {
+                lanes if a == b => (x, lanes),
+                [0, 0] => (self.shuffle_words(x, y, [0, 4, 1, 5]), [0, 1]),
+                _ => (self.shuffle_words(x, y, [first, first, 4 + second, 4 + second]), [0, 2]),
             }
-            (Op::Pack, Form::Bits) => {
-                let numbers = self.form(value, Form::Number);
-                self.with_own_nan(numbers)
+        };
+        let (low, [a, b]) = two([places[0], places[1]]);
+        Some(match words.len() {
+            2 if b == 1 => low,
+            2 => self.shuffle_words(low, low, [a, b, a, b]),
+            _ => {
+                let (high, [c, d]) = two([places[2], places[3]]);
+                self.shuffle_words(low, high, [a, b, 4 + c, 4 + d])
             }
-            _ => return None,
         })
     }
 
     fn converted(&mut self, value: Value, form: Form) -> clif::Value {
-        let words = if self.ty(value) == Ty::I32 { I32X4 } else { I64X2 };
+        let words = |this: &Self| if this.ty(value) == Ty::I32 { I32X4 } else { I64X2 };
         match form {
             Form::Int => {
-                let bits = self.vector(value, Form::Bits, words);
+                let bits = self.vector(value, Form::Bits, words(self));
                 self.b.ins().extractlane(bits, 0)
             }
             Form::Wide => {
@@ -191,16 +267,17 @@ impl Lowering<'_> {
                 self.b.ins().uextend(I64, int)
             }
             Form::Bits if self.is_in_vector(value) => {
-                let numbers = self.made(value, Form::Number).expect("it was made in some form");
+                let numbers = self.form(value, Form::Number);
                 self.with_own_nan(numbers)
             }
             Form::Bits => {
                 let int = self.int(value);
+                let words = words(self);
                 self.b.ins().scalar_to_vector(words, int)
             }
             Form::Number => {
                 let bits = self.form(value, Form::Bits);
-                if self.homes.is_number(value) { bits } else { self.flushed(bits) }
+                if self.is_number(value) { bits } else { self.flushed(bits) }
             }
             Form::Widened => {
                 let bits = self.form(value, Form::Bits);

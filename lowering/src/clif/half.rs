@@ -97,6 +97,10 @@ impl Lowering<'_> {
                 self.b.ins().fadd(pairs, swapped)
             }
         };
+        self.accumulate(sum, total)
+    }
+
+    pub(super) fn accumulate(&mut self, sum: Value, total: clif::Value) -> clif::Value {
         let (total, sum) = (self.finite_or_nan(total), self.number(sum));
         self.b.ins().fadd(sum, total)
     }

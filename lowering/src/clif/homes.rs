@@ -3,24 +3,21 @@
 //! Parameters and bitwise operations can be in either, and crossing over is slow. So the values
 //! that they join form a web, which goes where most of the operations that touch it are.
 
-use super::forms::Form;
-use super::unit::{Unit, gives_numbers};
+use super::unit::Unit;
 use crate::ir::*;
-use cranelift_entity::{EntityRef, SecondaryMap};
+use cranelift_entity::EntityRef;
 use ipujit_isa::op::Op;
-use ipujit_isa::{Cpu, CpuLevel, Ty};
+use ipujit_isa::{CpuLevel, Ty};
 
 pub struct Homes {
     level: CpuLevel,
     is_vector: Vec<bool>,
-    /// The values that may hold a denormal float, or a NaN other than the IPU's.
-    is_raw: SecondaryMap<Value, bool>,
 }
 
 impl Homes {
     pub fn of(function: &Function, dominators: &Dominators, level: CpuLevel) -> Homes {
         let values = &function.values;
-        let mut homes = Homes { level, is_vector: Vec::new(), is_raw: SecondaryMap::new() };
+        let mut homes = Homes { level, is_vector: Vec::new() };
         let mut webs = Webs { values, parent: (0..values.count()).collect(), votes: Vec::new() };
         for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
             for inst in &data.insts {
@@ -36,11 +33,6 @@ impl Homes {
             passed(function, data).for_each(|(arg, param)| webs.join(param, arg));
         }
         homes.is_vector = webs.count();
-        if homes.is_vector.contains(&true) {
-            homes.is_raw = raw_values(function, dominators);
-        } else {
-            homes.is_raw = SecondaryMap::with_default(true);
-        }
         homes
     }
 
@@ -59,24 +51,13 @@ impl Homes {
     pub fn is_vector(&self, value: Value) -> bool {
         self.is_vector[value.index()]
     }
-
-    /// Whether its bits follow from its [`Form::Number`].
-    pub fn is_number(&self, value: Value) -> bool {
-        !self.is_raw[value]
-    }
-
-    /// The form in which a parameter is passed.
-    pub fn form(&self, value: Value) -> Form {
-        match (self.is_vector(value), self.is_number(value)) {
-            (false, _) => Form::Int,
-            (true, false) => Form::Bits,
-            (true, true) => Form::Number,
-        }
-    }
 }
 
 /// Each argument of a block's edges, with its parameter.
-fn passed<'a>(function: &'a Function, data: &'a BlockData) -> impl Iterator<Item = (Value, Value)> {
+pub fn passed<'a>(
+    function: &'a Function,
+    data: &'a BlockData,
+) -> impl Iterator<Item = (Value, Value)> {
     let pairs = |edge: &'a Edge| edge.args.iter().zip(&function.blocks[edge.to].params);
     data.end.edges().iter().flat_map(pairs).map(|(&arg, &param)| (arg, param))
 }
@@ -131,44 +112,4 @@ impl Webs<'_> {
         }
         (0..totals.len()).map(|index| totals[self.root(index)] > 0).collect()
     }
-}
-
-/// A float operation's idea of some floats: without denormals, and with the IPU's NaN.
-pub fn as_numbers(ty: Ty, bits: u64) -> u64 {
-    const MINUS_ZEROS: u64 = 0x8000_0000_8000_0000;
-    Cpu::BASELINE.evaluator().evaluate(Op::FloatAdd, ty, [bits, MINUS_ZEROS, 0])
-}
-
-/// Whatever is not the result of a float operation is raw, and so is all that it is copied to.
-fn raw_values(function: &Function, dominators: &Dominators) -> SecondaryMap<Value, bool> {
-    let values = &function.values;
-    let mut copies = Vec::new();
-    let mut work = Vec::new();
-    for value in (0..values.count()).map(Value::new) {
-        match values.def(value) {
-            Def::Const(bits) if as_numbers(values.ty(value), *bits) == *bits => {}
-            Def::Apply(op, _) if gives_numbers(*op) => {}
-            Def::Apply(Op::Low | Op::High | Op::Pack, args) => {
-                copies.extend(args.iter().map(|&arg| (arg, value)))
-            }
-            Def::Param => {}
-            _ => work.push(value),
-        }
-    }
-    for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
-        copies.extend(passed(function, data));
-        for inst in &data.insts {
-            let Inst::Vector(plan) = inst else { continue };
-            copies.extend(plan.results.iter().map(|&[result, last]| (last, result)));
-        }
-    }
-    copies.sort_unstable();
-    let mut is_raw = SecondaryMap::new();
-    while let Some(value) = work.pop() {
-        if !std::mem::replace(&mut is_raw[value], true) {
-            let from = &copies[copies.partition_point(|copy| copy.0 < value)..];
-            work.extend(from.iter().take_while(|copy| copy.0 == value).map(|copy| copy.1));
-        }
-    }
-    is_raw
 }

@@ -24,6 +24,9 @@ impl Lowering<'_> {
             let (a, b, test) = (self.int(args[1]), self.int(args[2]), self.condition(args[0]));
             return self.b.ins().select(test, a, b);
         }
+        if op == Op::Pack && self.function.values.as_constant(args[1]) == Some(0) {
+            return self.wide(args[0]);
+        }
         if op == Op::Pack {
             let (low, high) = (self.wide(args[0]), self.wide(args[1]));
             let high = self.b.ins().ishl_imm_u(high, 32);

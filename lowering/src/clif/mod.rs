@@ -19,14 +19,18 @@ mod calls;
 mod f16c;
 mod float;
 mod forms;
+mod groups;
 mod half;
+mod hoist;
 mod homes;
 mod integer;
+mod matrix;
+mod numbers;
 mod simd;
 mod unit;
 
 pub use f16c::machine_code;
-pub use unit::is_inline;
+pub use unit::{is_inline, is_matrix_step};
 
 use crate::ir::*;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -35,9 +39,12 @@ use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder};
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_entity::SecondaryMap;
 use forms::{Form, Forms};
+use groups::Groups;
+use hoist::Nest;
 use homes::Homes;
 use ipujit_isa::op::Op;
 use ipujit_isa::{CpuLevel, Ty};
+use numbers::{Numbers, masked};
 use unit::Unit;
 
 /// The host that compiled code runs on, and the addresses that it calls.
@@ -78,7 +85,11 @@ pub fn lower(
     let mut lowering = Lowering {
         function,
         dominators: &dominators,
+        groups: Groups::of(function, &dominators, &homes),
         homes,
+        numbers: Numbers::of(function, &dominators),
+        nest: Nest::of(&dominators),
+        is_aside: false,
         linkage,
         b: FuncCursor::new(&mut lowered),
         block: Function::ENTRY,
@@ -111,10 +122,15 @@ struct Lowering<'a> {
     function: &'a Function,
     dominators: &'a Dominators,
     homes: Homes,
+    numbers: Numbers,
+    groups: Groups,
+    nest: Nest,
     linkage: &'a mut dyn Linkage,
     b: FuncCursor<'a>,
     /// The block that is being lowered.
     block: Block,
+    /// Whether this is an exit or an edge of it.
+    is_aside: bool,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     /// The code of each exit, and the block that it was made for.
     exits: SecondaryMap<Exit, Option<(clif::Block, Block)>>,
@@ -133,10 +149,14 @@ impl Lowering<'_> {
     fn declare(&mut self, block: Block) {
         let lowered = *self.blocks[block].insert(self.b.func.dfg.make_block());
         for &param in &self.function.blocks[block].params {
-            let form = self.homes.form(param);
-            let ty = if form == Form::Int { int_type(self.ty(param)) } else { F32X4 };
-            let lowered = self.b.func.dfg.append_block_param(lowered, ty);
-            self.forms.note(param, form, lowered, block);
+            self.nest.earliest[param] = block;
+            let Some(param) = self.groups.leader(param) else { continue };
+            self.nest.earliest[param] = block;
+            for &form in self.passed_forms(param) {
+                let ty = if form == Form::Int { int_type(self.ty(param)) } else { F32X4 };
+                let lowered = self.b.func.dfg.append_block_param(lowered, ty);
+                self.forms.note(param, form, lowered, block);
+            }
         }
     }
 
@@ -154,7 +174,9 @@ impl Lowering<'_> {
         let (position, mark) = (self.b.position(), self.forms.mark());
         let (vectors, block) = (std::mem::take(&mut self.vectors), self.b.func.dfg.make_block());
         self.start(block);
+        self.is_aside = true;
         fill(self);
+        self.is_aside = false;
         self.forms.forget_since(mark);
         self.vectors = vectors;
         self.b.set_position(position);
@@ -199,6 +221,7 @@ impl Lowering<'_> {
             }
             Terminator::Leave(reason) => self.leave(*reason),
         }
+        self.nest.ends[block] = self.b.prev_inst();
     }
 
     fn target(&self, block: Block) -> clif::Block {
@@ -207,11 +230,19 @@ impl Lowering<'_> {
 
     fn jump(&mut self, edge: &Edge) {
         let params = &self.function.blocks[edge.to].params;
-        let pass = |(&arg, &param)| match self.homes.form(param) {
-            Form::Int => self.int(arg).into(),
-            form => self.vector(arg, form, F32X4).into(),
-        };
-        let args: Vec<BlockArg> = edge.args.iter().zip(params).map(pass).collect();
+        let mut args = Vec::<BlockArg>::new();
+        for (&(mut arg), &param) in edge.args.iter().zip(params) {
+            let Some(param) = self.groups.leader(param) else { continue };
+            if let Some(words) = self.groups.words(param) {
+                let place = |word| params.iter().position(|param| param == word);
+                arg = self.group(words.iter().filter_map(place).map(|i| edge.args[i]).collect());
+            }
+            for &form in self.passed_forms(param) {
+                let arg =
+                    if form == Form::Int { self.int(arg) } else { self.vector(arg, form, F32X4) };
+                args.push(arg.into());
+            }
+        }
         let to = self.target(edge.to);
         self.b.ins().jump(to, &args);
     }
@@ -239,18 +270,41 @@ impl Lowering<'_> {
         let (op, args) = match *self.function.values.def(value) {
             Def::Get(slot) => return self.get(slot, value),
             Def::Load(address, width) => return self.load(address, width, value),
-            Def::Apply(..) if self.is_deferred(value) => return,
             Def::Apply(op, ref args) => (op, args),
             _ => unreachable!("the verifier allows no other definition in a block"),
         };
+        self.nest.earliest[value] = self.earliest(args);
+        if self.is_deferred(value) {
+            return;
+        }
+        let Some((group, lane)) = self.groups.lane(value) else {
+            return self.hoisted(value, |this| this.operation(value, op, args));
+        };
+        (self.nest.earliest[value], self.nest.earliest[group]) = (self.block, self.block);
+        // By the last, the arguments of all have been seen.
+        if let Some(results) = self.groups.words(group).filter(|_| lane == 3).cloned() {
+            let lowered = self.four_steps(op, &results);
+            self.note(group, Form::Number, lowered);
+        }
+    }
+
+    fn operation(&mut self, value: Value, op: Op, args: &[Value]) {
         let ty = self.ty(value);
         let (form, lowered) = match self.homes.unit(&self.function.values, value) {
-            Unit::Either if self.homes.is_vector(value) => (Form::Bits, self.bitwise(op, args)),
+            Unit::Either if self.homes.is_vector(value) => {
+                match masked(&self.function.values, value) {
+                    Some(args) if self.is_number(value) => {
+                        (Form::Number, self.bitwise(op, &args, Form::Number))
+                    }
+                    _ => (Form::Bits, self.bitwise(op, args, Form::Bits)),
+                }
+            }
             Unit::Either | Unit::Integer => (Form::Int, self.integer(op, args)),
             Unit::Float => self.float(op, args),
             Unit::Half => self.half(op, ty, args),
             Unit::Helper => (Form::Int, self.helper(op, ty, args)),
         };
+        self.nest.earliest[value] = self.block;
         self.note(value, form, lowered);
     }
 }

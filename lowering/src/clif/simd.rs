@@ -87,8 +87,9 @@ impl Lowering<'_> {
         self.b.ins().bitselect(holds, yes, no)
     }
 
-    /// The vector form of an operation that either kind of register can do.
-    pub(super) fn bitwise(&mut self, op: Op, args: &[Value]) -> clif::Value {
+    /// The vector form of an operation that either kind of register can do, given the form in
+    /// which to take its first argument.
+    pub(super) fn bitwise(&mut self, op: Op, args: &[Value], first: Form) -> clif::Value {
         if op == Op::Select {
             let [test, yes, no] = [0, 1, 2].map(|i| self.vector(args[i], Form::Bits, I32X4));
             let zero = self.constant_of(I32X4, 0);
@@ -99,7 +100,7 @@ impl Lowering<'_> {
             let (words, count) = (self.vector(args[0], Form::Bits, I32X4), self.int(args[1]));
             return self.b.ins().ushr(words, count);
         }
-        let x = self.form(args[0], Form::Bits);
+        let x = self.form(args[0], first);
         let y = self.vector(args[1], Form::Bits, self.b.func.dfg.value_type(x));
         match op {
             Op::And => self.b.ins().band(x, y),

@@ -45,16 +45,12 @@ impl Unit {
     }
 }
 
+/// Whether scalar code does four of them at once, and so needs more rounds to lose to a plan.
+pub fn is_matrix_step(op: Op, ty: Ty) -> bool {
+    matches!(op, HalfDot4 | FloatMulAdd) && ty == Ty::I32
+}
+
 /// Whether an operation is a few integer instructions.
 pub fn is_inline(op: Op, ty: Ty) -> bool {
     matches!(Unit::of(op, ty, CpuLevel::Baseline), Unit::Integer | Unit::Either)
-}
-
-/// Whether the result is floats of which none is denormal, and any NaN is the IPU's own.
-pub fn gives_numbers(op: Op) -> bool {
-    matches!(op, FloatAdd | FloatSub | FloatMul | FloatDiv | FloatSqrt | FloatMulAdd)
-        || matches!(op, FloatMin | FloatMax | FloatClamp | FloatRound | FloatReciprocalSqrt)
-        || matches!(op, FloatExp | FloatExp2 | FloatLn | FloatLog2 | FloatSigm | FloatTanh)
-        || matches!(op, FloatFromInt | FloatFromUint | FloatFromUniform | Gaussian)
-        || matches!(op, HalfDot2 | HalfDot4 | Widen | WidenExactly)
 }

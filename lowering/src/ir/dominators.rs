@@ -48,6 +48,11 @@ impl Dominators {
         Dominators { order, predecessors, position, parent }
     }
 
+    /// The nearest other block that every path to this one goes through. The entry is its own.
+    pub fn parent(&self, block: Block) -> Block {
+        self.order[self.parent[self.position[block]]]
+    }
+
     /// Whether every path to `block` goes through `dominator`, which may be the block itself.
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let (wanted, mut at) = (self.position[dominator], self.position[block]);

@@ -3,7 +3,9 @@
 mod checks;
 mod clock;
 mod dead_code;
-mod loops;
+mod dead_sets;
+pub(crate) mod loops;
+mod selects;
 mod simplify;
 mod straighten;
 mod vectorise;
@@ -20,6 +22,8 @@ pub const PIPELINE: &[(&str, Pass)] = &[
     ("dead-code", dead_code::run),
     ("straighten", straighten::run),
     ("vectorise", vectorise::run),
+    ("dead-sets", dead_sets::run),
+    ("selects", selects::run),
     ("dead-code", dead_code::run),
 ];
 

@@ -160,6 +160,57 @@ fn each_operation_on_edge_cases() {
     }
 }
 
+/// Four steps run as one, and their results go on in any order.
+#[test]
+fn runs_of_matrix_steps() {
+    let rng = &mut Rng::with_seed(3);
+    for backend in backends() {
+        for op in [Op::HalfDot4, Op::FloatMulAdd].repeat(20) {
+            let mut case = Case::new();
+            let mut made =
+                [Ty::I32, Ty::I64].map(|ty| Vec::from([0, 1, 2].map(|i| case.get(ty, i))));
+            let mut sums = made[0].clone();
+            for _ in 0..2 {
+                let step = |case: &mut Case, rng: &mut Rng| {
+                    case.apply(op, Ty::I32, |_, ty, index| {
+                        *rng.choice(if index == 0 { &sums } else { &made[ty as usize] }).unwrap()
+                    })
+                };
+                sums = (0..rng.usize(4..10)).map(|_| step(&mut case, rng)).collect();
+                made[0].extend(&sums);
+            }
+            let mut any = || *rng.choice(&sums).unwrap();
+            let also = any();
+            case.apply(Op::Pack, Ty::I64, |_, _, _| any());
+            case.check(&backend, also, 200, rng);
+        }
+    }
+}
+
+/// A number that is masked stays in the form that float operations take.
+#[test]
+fn masked_numbers() {
+    let rng = &mut Rng::with_seed(4);
+    for backend in backends() {
+        for (op, ty, kind) in [Op::And, Op::AndNot].into_iter().flat_map(|op| {
+            [Ty::I32, Ty::I64]
+                .into_iter()
+                .flat_map(move |ty| (0..4).map(move |kind| (op, ty, kind)))
+        }) {
+            let mut case = Case::new();
+            let number = case.apply(Op::FloatMul, ty, Case::get);
+            let mask = match kind / 2 {
+                0 => case.apply(Op::FloatLe, ty, |case, ty, index| case.get(ty, index + 1)),
+                _ => case.function.values.constant(ty, 0x7FFF_FFFF_7FFF_FFFF),
+            };
+            let masked =
+                case.apply(op, ty, |_, _, index| [number, mask][usize::from((index ^ kind) & 1)]);
+            case.apply(Op::FloatAdd, ty, |_, _, _| masked);
+            case.check(&backend, masked, 2000, rng);
+        }
+    }
+}
+
 /// This reaches the forms that values have between operations, and constants.
 #[test]
 fn each_operation_as_an_argument_of_others() {

@@ -19,7 +19,7 @@ mod results;
 
 pub use planner::accepts;
 
-use crate::clif::is_inline;
+use crate::clif::{is_inline, is_matrix_step};
 use crate::fold::Builder;
 use crate::ir::*;
 use cycle::Cycle;
@@ -33,8 +33,10 @@ type Obstacle = &'static str;
 
 /// Starting a plan costs about as much as this many scalar operations.
 const START_COST: usize = 400;
-/// An operation that is a call costs about this many inline ones.
-const CALL_COST: usize = 12;
+/// A floating-point operation costs about this many integer ones.
+const FLOAT_COST: usize = 6;
+/// A plan for a matrix unit has many kernels to start, and scalar code does four steps at once.
+const MATRIX_ROUNDS: usize = 64;
 
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
@@ -58,13 +60,20 @@ pub fn run(function: &mut Function) {
 fn worthwhile_rounds(function: &Function, cycle: &Cycle) -> u32 {
     let cost = |inst: &Inst| match *inst {
         Inst::Define(value) => match *function.values.def(value) {
-            Def::Apply(op, _) if !is_inline(op, function.values.ty(value)) => CALL_COST,
+            Def::Apply(op, _) if !is_inline(op, function.values.ty(value)) => FLOAT_COST,
             _ => 1,
         },
         _ => 1,
     };
     let round: usize = cycle.insts(function).map(cost).sum();
-    (START_COST / round.max(1)).max(3) as u32
+    let is_step = |inst: &&Inst| match **inst {
+        Inst::Define(value) if let Def::Apply(op, _) = *function.values.def(value) => {
+            is_matrix_step(op, function.values.ty(value))
+        }
+        _ => false,
+    };
+    let least = if cycle.insts(function).filter(is_step).count() >= 8 { MATRIX_ROUNDS } else { 3 };
+    (START_COST / round.max(1)).max(least) as u32
 }
 
 /// Adds a parameter that counts down the warm-up, and the blocks that run the plan when it ends.
@@ -98,9 +107,9 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
     function.blocks[latch].end.edges_mut()[edge] = count;
 }
 
-struct Appender<'a> {
-    values: &'a mut Values,
-    insts: Vec<Inst>,
+pub(super) struct Appender<'a> {
+    pub values: &'a mut Values,
+    pub insts: Vec<Inst>,
 }
 
 impl Builder for Appender<'_> {
