@@ -20,7 +20,7 @@ pub mod sparse;
 pub use case::{AWKWARD, Case, Classes, Name, Record};
 pub use data::{Tolerance, array, round, values};
 pub use launch::{BUDGET, Prepared};
-pub use library::{Library, root};
+pub use library::{Library, as_asked, root};
 pub use outcome::Run;
 pub use setup::{ByClass, ByHand, Launchable, State};
 

@@ -1,7 +1,7 @@
 //! PopLibs' libraries, each assembled once, and the C++ classes of their vertices.
 
 use super::Name;
-use ipujit::{Arch, Assembler, ClassFile, Entry, Module};
+use ipujit::{Arch, Assembler, ClassFile, CpuLevel, Entry, Module};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -50,7 +50,7 @@ impl Library {
     /// All its assembly, afresh.
     pub fn assemble(self, arch: Arch) -> Module {
         let linked = self.options().arch(arch).file(self.codelets()).assemble();
-        Module::new(linked.unwrap_or_else(|error| panic!("{error}")))
+        as_asked(Module::new(linked.unwrap_or_else(|error| panic!("{error}"))))
     }
 
     /// All its assembly for IPU2, shared with its compiled code.
@@ -107,4 +107,12 @@ impl fmt::Display for Library {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&format!("{self:?}").to_lowercase())
     }
+}
+
+/// The module, held to the level in `IPUJIT_CPU`, and specialising at once if `IPUJIT_EAGER` is set.
+pub fn as_asked(module: Module) -> Module {
+    let level =
+        std::env::var("IPUJIT_CPU").map(|it| it.parse().unwrap_or_else(|why| panic!("{why}")));
+    let module = module.limited_to(level.unwrap_or(CpuLevel::Avx512));
+    if std::env::var_os("IPUJIT_EAGER").is_some() { module.eager() } else { module }
 }

@@ -12,7 +12,7 @@ pub const CLASSES: &str = include_str!("scalar.cpp");
 
 pub static MODULE: LazyLock<Module> = LazyLock::new(|| {
     let linked = Assembler::new().text("scalar.S", include_str!("scalar.S")).assemble();
-    Module::new(linked.unwrap_or_else(|error| panic!("{error}")))
+    ipujit_poplibs::as_asked(Module::new(linked.unwrap_or_else(|error| panic!("{error}"))))
 });
 
 /// Each round looks up a table, at a place that the last one decides.
