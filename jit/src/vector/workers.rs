@@ -160,6 +160,9 @@ impl<'a> Held<'a> {
             let Stream { start, step, .. } = self.streams[access];
             let (at, share) = (i64::from(address) - start, step / WAYS);
             let length = i64::from(self.routine.accesses[access].length);
+            if at + i64::from(bytes) <= 0 || at >= step * self.rounds[0] as i64 {
+                return false;
+            }
             let first = (at - length).div_euclid(share) + 1;
             let last = (at + i64::from(bytes) - 1).div_euclid(share);
             (first.max(0)..=last).any(|item| {

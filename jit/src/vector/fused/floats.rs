@@ -33,6 +33,9 @@ impl Graph {
                 // A lone NaN loses.
                 let picked = self.extreme(Word, [a, b], op == Op::FloatMax);
                 let picked = self.blend(UNORDERED, [a, a, b, picked]);
+                if self.is_number(b) {
+                    return self.plain(picked);
+                }
                 let picked = self.blend(UNORDERED, [b, b, a, picked]);
                 return self.canonical(picked);
             }
@@ -40,8 +43,7 @@ impl Graph {
                 let (nan, limited) = (self.constant(FLOAT_NAN), self.clamp(Word, [a, b, args[2]]));
                 let bounds = self.blend(UNORDERED, [b, args[2], nan, b]);
                 let result = self.blend(UNORDERED, [a, bounds, nan, limited]);
-                self.flushed.insert(result, result);
-                return result;
+                return self.plain(result);
             }
             Op::FloatAdd => self.binary(Binary::FloatAdd, a, b),
             Op::FloatSub => self.binary(Binary::FloatSub, a, b),
@@ -99,8 +101,7 @@ impl Graph {
         let low = self.with(Binary::FloatAdd, low, 0.5f32.to_bits());
         let sum = self.binary(Binary::FloatAdd, high, low);
         let result = self.with(Binary::FloatMul, sum, UNIT.to_bits());
-        self.flushed.insert(result, result);
-        result
+        self.plain(result)
     }
 
     /// The sum of the twelve 5-bit fields of a pair, centred and scaled.
@@ -118,8 +119,7 @@ impl Graph {
         let centred = self.with(Binary::Sub(Word), sum, 186);
         let float = self.unary(Unary::FloatFromInt, centred);
         let result = self.with(Binary::FloatMul, float, (1.0f32 / 32.0).to_bits());
-        self.flushed.insert(result, result);
-        result
+        self.plain(result)
     }
 
     fn sum(&mut self, words: &[Vector]) -> Vector {
@@ -129,12 +129,23 @@ impl Graph {
     /// A denormal as a zero of its sign. A NaN stays one, with any payload.
     fn flush(&mut self, float: Vector) -> Vector {
         let is_normal =
-            self.as_constant(float).is_some_and(|bits| f32::from_bits(bits).is_normal());
+            self.as_constant(float).is_some_and(|bits| !f32::from_bits(bits).is_subnormal());
         self.flushed.get(&float).copied().or(is_normal.then_some(float)).unwrap_or_else(|| {
             let exponent = self.constant(f32::INFINITY.to_bits());
             let sign = self.with(Binary::And, float, 1 << 31);
             self.blend(Test::Disjoint(Word), [float, exponent, sign, float])
         })
+    }
+
+    /// Whether a float is known to be no NaN.
+    fn is_number(&self, float: Vector) -> bool {
+        self.as_constant(float).is_some_and(|bits| !f32::from_bits(bits).is_nan())
+    }
+
+    /// A result that is no denormal, and whose NaNs need nothing done.
+    pub(super) fn plain(&mut self, result: Vector) -> Vector {
+        self.flushed.insert(result, result);
+        result
     }
 
     /// The result for a float that is no denormal. The next float operation looks past this.

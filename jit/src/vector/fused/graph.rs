@@ -264,6 +264,11 @@ impl Graph {
             true => ([Binary::Max(lane), Binary::UnsignedMin(lane)], [sign, u32::MAX]),
             false => ([Binary::Min(lane), Binary::UnsignedMax(lane)], [!sign, 0]),
         };
+        if let Some(signs) =
+            self.as_constant(b).map(|word| word & sign).filter(|&it| it == 0 || it == sign)
+        {
+            return self.binary(ops[usize::from(signs != 0)], a, b);
+        }
         let (zero, idle) = (self.constant(0), idle.map(|word| self.constant(word)));
         let signed = self.blend(Test::Less(lane), [b, zero, idle[0], b]);
         let unsigned = self.blend(Test::Less(lane), [b, zero, b, idle[1]]);

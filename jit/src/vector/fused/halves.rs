@@ -148,8 +148,7 @@ impl Graph {
                 Op::WidenExactly => self.canonical(floats),
                 _ => self.nan_from(f32::INFINITY, floats, floats),
             };
-            self.flushed.insert(result, result);
-            result
+            self.plain(result)
         })
     }
 

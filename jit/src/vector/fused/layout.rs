@@ -153,7 +153,7 @@ impl Graph {
     /// Notes that moving floats has made no denormals.
     fn inherit(&mut self, moved: Vector, from: [Vector; 2]) {
         if from.iter().all(|vector| self.flushed.contains_key(vector)) {
-            self.flushed.insert(moved, moved);
+            self.plain(moved);
         }
     }
 
