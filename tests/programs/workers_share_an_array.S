@@ -1,0 +1,25 @@
+// Each worker has every sixth pair, and the first two have one more. They run as one loop.
+// run: eager=1 workers=6
+main:
+  get $m4, $WSR
+  and $m4, $m4, 7
+  shl $m5, $m4, 3
+  setzi $m0, 0x92000
+  setzi $m1, 0x92000
+  add $m0, $m0, $m5
+  add $m1, $m1, $m5
+  setzi $m2, 200
+  cmpult $m6, $m4, 2
+  add $m2, $m2, $m6
+1:
+  ld64step $a0:1, $mzero, $m0+=, 6
+  urand64 $a2:3
+  f16v4add $a0:1, $a0:1, $a2:3
+  st64step $a0:1, $mzero, $m1+=, 6
+  brnzdec $m2, 1b
+  exitz $mzero
+// ---- gives
+// stop: Exit(true)
+// vector rounds: 1196
+// joint rounds: 1196
+// loop: vectorised
