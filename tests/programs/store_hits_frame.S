@@ -1,4 +1,4 @@
-// Half way, the output runs over the word that holds the sum.
+// Half way, the output runs over the word that holds the sum, and the loop itself takes over.
 main:
   setzi $sp, 0x94400
   setzi $m0, 0x90000
@@ -14,5 +14,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 494
+// vector rounds: 254
 // loop: vectorised

@@ -5,6 +5,7 @@ mod clock;
 mod dead_code;
 mod dead_sets;
 pub(crate) mod loops;
+mod retreat;
 mod selects;
 mod simplify;
 mod straighten;
@@ -22,6 +23,7 @@ pub const PIPELINE: &[(&str, Pass)] = &[
     ("dead-code", dead_code::run),
     ("straighten", straighten::run),
     ("vectorise", vectorise::run),
+    ("retreat", retreat::run),
     ("dead-sets", dead_sets::run),
     ("selects", selects::run),
     ("dead-code", dead_code::run),

@@ -15,6 +15,8 @@ pub struct Copied {
     pub entry: Block,
     /// The header of the copy.
     pub top: Block,
+    /// Whether it can only start where some address is the start of a word.
+    pub needs_word_start: bool,
 }
 
 pub fn copy(mut round: Round, header: Block, blocks: &mut Blocks, exits: &mut Exits) -> Copied {
@@ -38,14 +40,14 @@ pub fn copy(mut round: Round, header: Block, blocks: &mut Blocks, exits: &mut Ex
     own.iter().for_each(|carry| emitter.place(carry.now));
     emitter.round();
 
-    let Emitter { round, carried, ends, .. } = emitter;
+    let Emitter { round, carried, ends, blocks, .. } = emitter;
     let carries = || carried.iter().map(|&index| round.carries[index]);
     blocks[top].params = carries().map(|carry| carry.now).collect();
     let args = [carries().map(|c| c.first).collect(), carries().map(|c| c.next).collect()];
     for (end, args) in ends.into_iter().zip(args) {
         blocks[end].end = Terminator::Jump(Edge { to: top, args });
     }
-    Copied { entry, top }
+    Copied { entry, top, needs_word_start: round.assumed.has_word_start }
 }
 
 /// The code that comes before the copy's rounds, and the code of a round.

@@ -38,11 +38,13 @@ pub enum Stop {
 /// What must hold for the copy to run a round.
 #[derive(Default)]
 pub struct Assumed {
-    /// Values that are zero. Those that count the rounds come first.
+    /// Values that are zero.
     pub zero: Vec<Value>,
     /// The window of each base.
     pub windows: Vec<(Value, Window)>,
     pub apart: Vec<Apart>,
+    /// Whether `zero` tests that an address is the start of a word.
+    pub has_word_start: bool,
     /// The deadline, the clock at the start, and the most cycles from then to a test of the two.
     deadline: Option<([Value; 2], u64)>,
 }
@@ -225,12 +227,13 @@ impl<'a> Round<'a> {
             return Err(Stop::Again);
         }
 
-        let (terms, Assumed { zero, windows, apart, deadline }) =
+        let (terms, Assumed { zero, windows, apart, deadline, has_word_start }) =
             (&mut self.terms, &mut self.assumed);
         if let Some(([deadline, start], latest)) = *deadline {
             let time = terms.apply_constant(Op::Add64, I64, start, latest);
             zero.push(terms.apply(Op::Ult64, I32, &[deadline, time]));
         }
+        *has_word_start = !terms.aligned.is_empty();
         // From here on nothing may rest on these guesses, least of all their own tests.
         for Address { base, offset } in std::mem::take(&mut terms.aligned) {
             let address = terms.apply_constant(Op::Add, I32, base, offset.into());

@@ -38,6 +38,12 @@ pub fn plan(
     cycle: &Cycle,
     worthwhile_rounds: u32,
 ) -> Result<Planned, Obstacle> {
+    // A copy's tests are no work that the plan saves, since the loop itself has none of them.
+    let is_copy = function.copies.contains(&cycle.header);
+    let all = cycle.insts(function).count().max(1);
+    let tests = if is_copy { function.blocks[cycle.header].insts.len() } else { 0 };
+    let worthwhile_rounds = worthwhile_rounds * all as u32 / (all - tests).max(1) as u32;
+
     let blocks: Vec<_> =
         cycle.path.iter().map(|&(b, stay)| (function.blocks[b].clone(), stay)).collect();
     let mut planner = Planner {
@@ -175,23 +181,24 @@ impl Planner<'_> {
 
     /// Bounds within which the condition is sure to be non-zero, or zero, as is wanted.
     fn bounds(&mut self, condition: Value, non_zero: bool) -> Result<Vec<Bound>, Obstacle> {
-        let (mut bounds, mut work, mut seen) = (Vec::new(), vec![condition], FxHashSet::default());
+        let (mut parts, mut work, mut seen) = (Vec::new(), vec![condition], FxHashSet::default());
         while let Some(condition) = work.pop() {
             let either = self.lanes.values.as_apply::<2>(condition, Op::Or);
             match either.filter(|_| !non_zero && self.cycle.inside.contains(&condition)) {
-                Some(parts) => {
-                    work.extend(parts.into_iter().rev().filter(|&part| seen.insert(part)))
-                }
-                None if !non_zero && let Some(bound) = self.uneven_deadline(condition) => {
-                    bounds.push(bound)
-                }
-                None => {
-                    let condition = self.lanes.at(condition, 0)?;
-                    bounds.push(self.test(condition, non_zero).ok_or(UNCOUNTED)?);
-                }
+                Some(both) => work.extend(both.into_iter().filter(|&part| seen.insert(part))),
+                None => parts.push(condition),
             }
         }
-        Ok(bounds)
+        // In a straight copy the oldest is the guest's own test, which tells how many rounds are left.
+        parts.sort_unstable();
+        let bound = |condition| {
+            if !non_zero && let Some(bound) = self.uneven_deadline(condition) {
+                return Ok(bound);
+            }
+            let condition = self.lanes.at(condition, 0)?;
+            self.test(condition, non_zero).ok_or(UNCOUNTED)
+        };
+        parts.into_iter().map(bound).collect()
     }
 
     /// Where rounds differ in length, the deadline is tested as if each were the longest.
