@@ -9,7 +9,7 @@ main:
   setzi $m1, 0x90000
   add $m0, $m0, $m5
   add $m1, $m1, $m6
-  setzi $m2, 200
+  setzi $m2, 199
 1:
   ld32step $m7, $mzero, $m0+=, 18
   add $m7, $m7, 1
@@ -18,5 +18,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 1194
+// vector rounds: 1188
 // loop: vectorised
