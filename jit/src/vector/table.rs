@@ -10,8 +10,9 @@ use super::body::{Body, Id, Kind};
 use ipujit_isa::op::Op;
 use ipujit_isa::{Cpu, CpuLevel, Ty};
 use ipujit_kernels::{Call, HalfTable, Kernel};
+use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 
 /// In the units of [`cost`].
 const LOOKUP_COST: usize = 24;
@@ -85,6 +86,8 @@ fn sources(body: &Body) -> Vec<Option<Id>> {
     source_of
 }
 
+pub type Table<'a> = Cow<'a, Arc<HalfTable>>;
+
 /// Builds and keeps the tables of one part of a body.
 pub struct Tables {
     /// The body, with that part looked up.
@@ -94,6 +97,8 @@ pub struct Tables {
     parameters: Vec<Scalar>,
     /// Each step writes the next array. Before those come the source's and the parameters'.
     recipe: Vec<(Kernel, [usize; 3], usize)>,
+    /// Most loops only ever have one table, which threads then find without a lock.
+    first: OnceLock<(Vec<u16>, Arc<HalfTable>)>,
     /// The most recently used comes last.
     known: Mutex<Vec<Known>>,
 }
@@ -139,11 +144,18 @@ impl Tables {
             (Kernel::lanewise(cpu, *op), args, op.signature().result)
         };
         let (ty, recipe) = (nodes[source].ty, part.iter().map(step).collect());
-        Some(Tables { body, ty, parameters, recipe, known: Mutex::default() })
+        Some(Tables {
+            body,
+            ty,
+            parameters,
+            recipe,
+            first: OnceLock::new(),
+            known: Mutex::default(),
+        })
     }
 
     /// The table for a run of this many rounds, if there is one by now.
-    pub fn get(&self, inputs: &[u64], rounds: usize) -> Option<Arc<HalfTable>> {
+    pub fn get(&self, inputs: &[u64], rounds: usize) -> Option<Table<'_>> {
         let lanes = rounds * self.ty.bytes() / 2;
         let words = || self.parameters.iter().map(|parameter| parameter.get(inputs));
         // One table serves every lane, so each parameter must be the same in every lane.
@@ -153,20 +165,24 @@ impl Tables {
             return None;
         }
         let halves = || words().map(|word| word as u16);
+        let is_wanted = |parameters: &[u16]| halves().eq(parameters.iter().copied());
+        if let Some((_, table)) = self.first.get().filter(|first| is_wanted(&first.0)) {
+            return Some(Cow::Borrowed(table));
+        }
         let mut known = self.known.lock().ok()?;
-        let mut entry =
-            match known.iter().position(|entry| halves().eq(entry.parameters.iter().copied())) {
-                Some(index) => known.remove(index),
-                None => Known { parameters: halves().collect(), lanes: 0, table: None },
-            };
+        let mut entry = match known.iter().position(|entry| is_wanted(&entry.parameters)) {
+            Some(index) => known.remove(index),
+            None => Known { parameters: halves().collect(), lanes: 0, table: None },
+        };
         entry.lanes = entry.lanes.saturating_add(lanes);
         if entry.lanes >= HOT_LANES && entry.table.is_none() {
-            entry.table = Some(self.build(&entry.parameters));
+            let table = entry.table.insert(self.build(&entry.parameters));
+            self.first.get_or_init(|| (entry.parameters.clone(), table.clone()));
         }
         if known.len() == REMEMBERED {
             known.remove(0);
         }
-        known.push_mut(entry).table.clone()
+        known.push_mut(entry).table.clone().map(Cow::Owned)
     }
 
     #[cold]

@@ -7,9 +7,9 @@ use super::Schedule;
 use super::run::Job;
 use super::schedule::Target;
 use super::streams::Layout;
-use ipujit_kernels::HalfTable;
+use super::table::Table;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 /// After this many rounds, knowing the layout can have saved what making a schedule costs.
 const HOT_ROUNDS: usize = 1 << 16;
@@ -53,7 +53,7 @@ impl Variants {
 impl<'a> Job<'a> {
     /// The best schedule, with its table if it has one. Only a joint job can fail to find any.
     #[inline]
-    pub(super) fn schedule(&self) -> Option<(&'a Schedule, Option<Arc<HalfTable>>)> {
+    pub(super) fn schedule(&self) -> Option<(&'a Schedule, Option<Table<'a>>)> {
         let Variants { general, heat, .. } = &self.routine.variants;
         if let Some(tables) = &self.routine.tables
             && let Some(table) = tables.get(self.inputs, self.rounds)
