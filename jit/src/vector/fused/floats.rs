@@ -1,8 +1,8 @@
-//! Operations that give floats. Denormals count as zero, and every NaN result is the IPU's own.
+//! Arithmetic on floats. Denormals count as zero, and every NaN result is the IPU's own.
 
 use super::Graph;
 use super::node::Lane::Word;
-use super::node::{Binary, Node, Relation, Shift, Ternary, Test, Unary, Vector};
+use super::node::{Binary, Node, Relation, Ternary, Test, Unary, Vector};
 use ipujit_isa::op::{FLOAT_NAN, Op};
 use smallvec::SmallVec;
 
@@ -13,15 +13,11 @@ impl Graph {
         use Op::*;
         matches!(op, FloatAdd | FloatSub | FloatMul | FloatDiv | FloatSqrt | FloatMulAdd | HalfDot2)
             || matches!(op, FloatEq | FloatLt | FloatLe | FloatMin | FloatMax | FloatClamp)
-            || matches!(op, FloatFromInt | FloatFromUniform)
     }
 
     pub(super) fn on_floats(&mut self, op: Op, args: &[Vector]) -> Vector {
-        match op {
-            Op::FloatFromInt => return self.unary(Unary::FloatFromInt, args[0]),
-            Op::FloatFromUniform => return self.spread(args[0]),
-            Op::HalfDot2 => return self.dot(args[0], &args[1..2], &args[2..]),
-            _ => {}
+        if op == Op::HalfDot2 {
+            return self.dot(args[0], &args[1..2], &args[2..]);
         }
         let args: SmallVec<[_; 3]> = args.iter().map(|&arg| self.flush(arg)).collect();
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
@@ -90,44 +86,8 @@ impl Graph {
         self.canonical(result.expect("there is a sum"))
     }
 
-    /// Both parts of the word are exact as floats, so their sum is rounded once.
-    fn spread(&mut self, bits: Vector) -> Vector {
-        const UNIT: f32 = 1.0 / (1u64 << 32) as f32;
-        let signed = self.with(Binary::Xor, bits, 1 << 31);
-        let [high, low] = [!0xFF, 0xFF].map(|mask| {
-            let part = self.with(Binary::And, signed, mask);
-            self.unary(Unary::FloatFromInt, part)
-        });
-        let low = self.with(Binary::FloatAdd, low, 0.5f32.to_bits());
-        let sum = self.binary(Binary::FloatAdd, high, low);
-        let result = self.with(Binary::FloatMul, sum, UNIT.to_bits());
-        self.plain(result)
-    }
-
-    /// The sum of the twelve 5-bit fields of a pair, centred and scaled.
-    pub(super) fn gaussian(&mut self, [low, high]: [Vector; 2]) -> Vector {
-        const EVEN_FIELDS: u32 = 0x01F0_7C1F;
-        let down = |graph: &mut Graph, bits, by| graph.unary(Unary::Shift(Shift::Right, by), bits);
-        let parts = [down(self, low, 30), self.unary(Unary::Shift(Shift::Left, 2), high)];
-        let rest = self.binary(Binary::Or, parts[0], parts[1]);
-        let fields = [low, down(self, low, 5), rest, down(self, rest, 5)];
-        let three_sums = fields.map(|fields| self.with(Binary::And, fields, EVEN_FIELDS));
-        let three_sums = self.sum(&three_sums);
-        let sums = [three_sums, down(self, three_sums, 10), down(self, three_sums, 20)];
-        let sum = self.sum(&sums);
-        let sum = self.with(Binary::And, sum, 0x3FF);
-        let centred = self.with(Binary::Sub(Word), sum, 186);
-        let float = self.unary(Unary::FloatFromInt, centred);
-        let result = self.with(Binary::FloatMul, float, (1.0f32 / 32.0).to_bits());
-        self.plain(result)
-    }
-
-    fn sum(&mut self, words: &[Vector]) -> Vector {
-        words[1..].iter().fold(words[0], |sum, &word| self.binary(Binary::Add, sum, word))
-    }
-
     /// A denormal as a zero of its sign. A NaN stays one, with any payload.
-    fn flush(&mut self, float: Vector) -> Vector {
+    pub(super) fn flush(&mut self, float: Vector) -> Vector {
         let is_normal =
             self.as_constant(float).is_some_and(|bits| !f32::from_bits(bits).is_subnormal());
         self.flushed.get(&float).copied().or(is_normal.then_some(float)).unwrap_or_else(|| {

@@ -56,6 +56,7 @@ impl Graph {
             || matches!(op, Add | Sub | Mul | Min | Max | Shl | Shr | Sar | Eq | Ult | Slt | Select)
             || matches!(op, SplatHalf | Below16 | Low | High | Pack)
             || matches!(op, Widen | WidenExactly | Narrow | NarrowOrNan | HalfDot4 | Gaussian)
+            || Graph::is_rounding(op)
             || Graph::is_on_floats(op)
             || Graph::is_on_halves(op)
     }
@@ -177,6 +178,7 @@ impl Graph {
         let one = |index: usize| {
             let args: SmallVec<[_; 3]> = args.iter().map(|arg| arg[index]).collect();
             match op {
+                _ if Graph::is_rounding(op) => self.rounding(op, [args[0], args[args.len() - 1]]),
                 _ if Graph::is_on_floats(op) => self.on_floats(op, &args),
                 _ if Graph::is_on_halves(op) => self.on_halves(op, &args),
                 _ => self.on_words(op, &args),

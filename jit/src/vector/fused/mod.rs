@@ -22,6 +22,7 @@ mod layout;
 mod logic;
 mod node;
 mod registers;
+mod rounding;
 #[cfg(test)]
 mod tests;
 mod x86;

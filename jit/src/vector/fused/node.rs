@@ -41,6 +41,10 @@ pub enum Unary {
     Shift(Shift, u8),
     Sqrt,
     FloatFromInt,
+    /// Toward zero.
+    FloatToInt,
+    /// To a whole number, in the direction that x86 numbers so.
+    Round(u8),
     /// The upper half of a vector, as a short vector.
     Upper,
     /// A short vector of halves, or the lower half of a whole one, as floats.
@@ -69,7 +73,7 @@ pub enum Binary {
     NotAnd,
     Or,
     Xor,
-    /// By a count for each word, which is below 32.
+    /// By a count for each word. One past 31 shifts every bit out.
     Shift(Shift),
     FloatAdd,
     FloatSub,

@@ -28,6 +28,12 @@ const EXTREME: [u32; 16] = [
     0x0000_7C00, 0x7C00_8000, 0x477F_F000, 0xC77F_F000, 0x4780_0000, 0xFBFF_CC00, 0x4000_7800,
     0x3C00_BC00, 0,
 ];
+/// Rounding modes, ties, the ends of the integers, and the ends of the denormal halves.
+#[rustfmt::skip]
+const WHOLE: [u32; 16] = [
+    1, 2, 3, 4, 0x3EFF_FFFF, 0xBF00_0000, 0x4020_0000, 0x4AFF_FFFF, 0x4B00_0001, 0x4F00_0000,
+    0x4F7F_FFFF, 0x4F80_0000, 0xCF00_0001, 0x387F_FFFF, 0xB300_0001, 0xFFFF_FF7F,
+];
 const ROUNDS: usize = WORDS.len() * WORDS.len();
 
 fn cpus() -> impl Iterator<Item = Cpu> {
@@ -161,6 +167,7 @@ fn every_operation_equals_its_helper() {
                 (WORDS, 0xC7),
                 (FINITE, 0x54),
                 (EXTREME, 0x21),
+                (WHOLE, 0x30),
                 (WORDS, ROUNDS),
                 (EXTREME, ROUNDS),
             ];

@@ -49,6 +49,8 @@ impl Unary {
             Unary::Shift(Shift::Signed, _) => [VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8],
             Unary::Sqrt => [VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er],
             Unary::FloatFromInt => [VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er],
+            Unary::FloatToInt => [VEX_Vcvttps2dq_ymm_ymmm256, EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae],
+            Unary::Round(_) => [VEX_Vroundps_ymm_ymmm256_imm8, EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae],
             Unary::Upper => [VEX_Vextracti128_xmmm128_ymm_imm8, EVEX_Vextracti64x4_ymmm256_k1z_zmm_imm8],
             Unary::Widen => [VEX_Vcvtph2ps_ymm_xmmm128, EVEX_Vcvtph2ps_zmm_k1z_ymmm256_sae],
             Unary::ZeroExtend => EXTEND_HALVES,
@@ -365,8 +367,12 @@ impl Emitter {
     fn unary(&mut self, op: Unary, out: Register, a: Register) {
         let code = self.pick(op.codes());
         self.put(match op {
-            Unary::Shift(_, count) => Instruction::with3(code, out, a, u32::from(count)),
-            Unary::Sqrt | Unary::FloatFromInt => Instruction::with2(code, out, a),
+            Unary::Shift(_, byte) | Unary::Round(byte) => {
+                Instruction::with3(code, out, a, u32::from(byte))
+            }
+            Unary::Sqrt | Unary::FloatFromInt | Unary::FloatToInt => {
+                Instruction::with2(code, out, a)
+            }
             Unary::Upper => Instruction::with3(code, self.short(out), a, 1u32),
             Unary::Widen | Unary::ZeroExtend => Instruction::with2(code, out, self.short(a)),
             Unary::Narrow => Instruction::with3(code, self.short(out), a, NEAREST),
