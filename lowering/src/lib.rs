@@ -9,6 +9,6 @@ pub mod ir;
 mod lift;
 pub mod passes;
 
-pub use clif::{Linkage, lower, machine_code};
+pub use clif::{Linkage, listing, lower, machine_code};
 pub use lift::{Extent, lift};
 pub use passes::optimise;

@@ -35,14 +35,16 @@ main:
 //     v5: i32 = low v4                             ; $a0
 //     v6: i32 = high v4                            ; $a1
 //     v7: i64 = add64 v1, 42L                      ; $clock
-//     jump b1(0x90010, 0x94000, 600, v5, v6, 0x3c00, v7, 1)
-// b1(v8: i32, v9: i32, v10: i32, v11: i32, v12: i32, v13: i32, v14: i64, v15: i32) at 0x4c020:
+//     jump b1()
+// b1() at 0x4c020:
+//     check v0 from 0x4c000 size 0x9bff9 align 8 else x0
+//     jump b2(0x90010, 0x94000, 600, v5, v6, 0x3c00, v7, 1)
+// b2(v8: i32, v9: i32, v10: i32, v11: i32, v12: i32, v13: i32, v14: i64, v15: i32) at 0x4c020:
 //     v16: i32 = splat16 v13
 //     v17: i64 = pack v16, v16
 //     v18: i64 = pack v11, v12
 //     v19: i64 = hmul v17, v18
-//     check v0 from 0x4c000 size 0x9bff9 align 8 else x0
-//     check v8 from 0x4c000 size 0x9bff9 align 8 else x0
+//     check v8 from 0x4c000 size 0x9bff9 align 8 else x1
 //     store 8 [v0, 0], v18
 //     v20: i32 = add v8, 16                        ; $m0
 //     v21: i64 = load 8 [v8, 0]
@@ -59,8 +61,8 @@ main:
 //     v32: i64 = add64 v14, 30L                    ; $clock
 //     set a4, v25
 //     set a5, v26
-//     branch v10, b3(), b2()
-// b2() at 0x4c03c:
+//     branch v10, b4(), b3()
+// b3() at 0x4c03c:
 //     set m0, v20
 //     set m1, v9
 //     set m2, 0
@@ -75,27 +77,27 @@ main:
 //     set request0, 1
 //     set pc, 0x4c040
 //     leave exit
-// b3() at 0x4c01c:
+// b4() at 0x4c01c:
 //     v34: i32 = ult64 v3, v32
-//     guard v34 else x1
+//     guard v34 else x2
 //     v35: i32 = add v9, 16                        ; $m1
-//     check v9 from 0x4c000 size 0x9bff9 align 8 else x1
+//     check v9 from 0x4c000 size 0x9bff9 align 8 else x2
 //     v36: i64 = add64 v14, 36L                    ; $clock
 //     store 8 [v9, 0], v27
 //     set a2, v28
 //     set a3, v29
-//     jump b4()
-// b4() at 0x4c020:
-//     v37: i32 = add v15, -1
-//     branch v37, b1(v20, v35, v31, v22, v23, v30, v36, v37), b5()
+//     jump b5()
 // b5() at 0x4c020:
+//     v37: i32 = add v15, -1
+//     branch v37, b2(v20, v35, v31, v22, v23, v30, v36, v37), b6()
+// b6() at 0x4c020:
 //     v38: i64 = add64 v14, 66L
 //     v39: i32 = splat16 v30
 //     v40: i64 = pack v39, v39
 //     v41: i32 = add v10, -2
 //     v42: i32 = ult 10, v41
-//     branch v42, b6(), b1(v20, v35, v31, v22, v23, v30, v36, v37)
-// b6() at 0x4c020:
+//     branch v42, b7(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
+// b7() at 0x4c020:
 //     vector history 1 {
 //         v43: i32 = ramp v8, 16                       ; $m0
 //         v44: i32 = ramp v31, -1                      ; $m2
@@ -118,8 +120,8 @@ main:
 //         result v54: i64 = v45
 //         result v55: i64 = v48
 //     }
-//     branch v53, b7(), b1(v20, v35, v31, v22, v23, v30, v36, v37)
-// b7() at 0x4c020:
+//     branch v53, b8(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
+// b8() at 0x4c020:
 //     v56: i32 = mul v53, 16
 //     v57: i32 = add v8, v56
 //     v58: i32 = add v57, 16                       ; $m0
@@ -131,7 +133,8 @@ main:
 //     v64: i32 = add v63, 16                       ; $m1
 //     v65: i32 = low v55                           ; $a0
 //     v66: i32 = high v55                          ; $a1
-//     jump b1(v58, v64, v61, v65, v66, v30, v54, v37)
-// x0(pc = 0x4c020, m0 = v8, m1 = v9, m2 = v10, m4 = 0x93000, a0 = v11, a1 = v12, a6 = v13, clock = v14)
-// x1(pc = 0x4c01c, m0 = v20, m1 = v9, m2 = v31, m4 = 0x93000, a0 = v22, a1 = v23, a2 = v28, a3 = v29, a6 = v30, clock = v32)
+//     jump b2(v58, v64, v61, v65, v66, v30, v54, v37)
+// x0(pc = 0x4c020, m0 = 0x90010, m1 = 0x94000, m2 = 600, m4 = 0x93000, a0 = v5, a1 = v6, a6 = 0x3c00, clock = v7)
+// x1(pc = 0x4c020, m0 = v8, m1 = v9, m2 = v10, m4 = 0x93000, a0 = v11, a1 = v12, a6 = v13, clock = v14)
+// x2(pc = 0x4c01c, m0 = v20, m1 = v9, m2 = v31, m4 = 0x93000, a0 = v22, a1 = v23, a2 = v28, a3 = v29, a6 = v30, clock = v32)
 // }

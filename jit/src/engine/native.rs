@@ -109,7 +109,7 @@ impl Backend {
         let mut context = Context::for_function(self.lower(function, "dump", false).0);
         context.set_disasm(true);
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
-        Ok(compiled.map_err(|error| error.inner.to_string())?.vcode.clone().unwrap_or_default())
+        compiled.map(ipujit_lowering::listing).map_err(|error| error.inner.to_string())
     }
 
     /// Compiles a function that was lifted and optimised. Profilers show it by `name`.

@@ -7,7 +7,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32X4, F64X2, I8, I16, I32, I32X4, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use ipujit_isa::memory_map::BASE;
-use ipujit_isa::{Slot, Ty, Width};
+use ipujit_isa::{Slot, SlotSet, Ty, Width};
 
 /// A host address: a register and a displacement.
 pub type Place = (clif::Value, i32);
@@ -17,19 +17,43 @@ fn lanes(ty: Ty) -> clif::Type {
     if ty == Ty::I32 { F32X4 } else { F64X2 }
 }
 
+/// The slots that a function or any of its exits may change.
+pub fn written_slots(function: &Function) -> SlotSet {
+    let insts = function.blocks.values().flat_map(|data| &data.insts);
+    let set =
+        insts.filter_map(|inst| if let Inst::Set(slot, _) = *inst { Some(slot) } else { None });
+    set.chain(function.exits.values().flatten().map(|entry| entry.0)).collect()
+}
+
 impl Lowering<'_> {
-    /// Defines a value as the contents of a place, straight into its kind of register.
-    pub(super) fn read(&mut self, (base, offset): Place, value: Value) {
+    /// The contents of a place, straight into the value's kind of register.
+    fn contents(&mut self, (base, offset): Place, value: Value) -> (Form, clif::Value) {
         let (ty, flags) = (self.ty(value), MemFlagsData::trusted());
-        self.nest.earliest[value] = self.block;
-        if self.homes.is_vector(value) {
-            let lane = self.b.ins().load(lanes(ty).lane_type(), flags, base, offset);
-            let vector = self.b.ins().splat(lanes(ty), lane);
-            self.note(value, Form::Bits, vector);
-        } else {
-            let int = self.b.ins().load(int_type(ty), flags, base, offset);
-            self.note(value, Form::Int, int);
+        if !self.homes.is_vector(value) {
+            return (Form::Int, self.b.ins().load(int_type(ty), flags, base, offset));
         }
+        let lane = self.b.ins().load(lanes(ty).lane_type(), flags, base, offset);
+        (Form::Bits, self.b.ins().splat(lanes(ty), lane))
+    }
+
+    /// Defines a value as the contents of a place.
+    pub(super) fn read(&mut self, place: Place, value: Value) {
+        let (form, lowered) = self.contents(place, value);
+        self.nest.earliest[value] = self.block;
+        self.note(value, form, lowered);
+    }
+
+    /// The slot that holds the value for as long as the function runs, if one does. The value is
+    /// read from there at each use, and so takes no register in between.
+    pub(super) fn lasting_slot(&self, value: Value) -> Option<Slot> {
+        match *self.function.values.def(value) {
+            Def::Get(slot) if !self.written.contains(slot) => Some(slot),
+            _ => None,
+        }
+    }
+
+    pub(super) fn read_again(&mut self, slot: Slot, value: Value) -> clif::Value {
+        self.contents(self.slot(slot), value).1
     }
 
     fn write(&mut self, (base, offset): Place, value: Value) {
@@ -50,7 +74,9 @@ impl Lowering<'_> {
     }
 
     pub(super) fn get(&mut self, slot: Slot, value: Value) {
-        self.read(self.slot(slot), value);
+        if self.lasting_slot(value).is_none() {
+            self.read(self.slot(slot), value);
+        }
     }
 
     pub(super) fn set(&mut self, slot: Slot, value: Value) {

@@ -1,8 +1,9 @@
 //! Calls to helpers and plans.
 
+use super::forms::Form;
 use super::{Lowering, signature};
 use crate::ir::*;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::{F32X4, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use ipujit_isa::Ty;
 use ipujit_isa::op::{MAX_ARGS, Op};
@@ -29,12 +30,41 @@ impl Lowering<'_> {
         if ty == Ty::I32 { self.b.ins().ireduce(I32, result) } else { result }
     }
 
+    /// Makes a call, around which the vectors that the block passes on are saved. Left to itself,
+    /// Cranelift would keep a loop's accumulators on the stack in every round.
+    fn saving_arguments(&mut self, call: impl FnOnce(&mut Self)) {
+        let args = self.function.blocks[self.block].end.edges().iter().flat_map(|edge| &edge.args);
+        let mut saved = Vec::new();
+        for whole in args.map(|&arg| self.groups.lane(arg).map_or(arg, |lane| lane.0)) {
+            for form in [Form::Bits, Form::Number] {
+                let is_new = !saved.iter().any(|&(it, how, _)| (it, how) == (whole, form));
+                saved.extend(
+                    self.made(whole, form).filter(|_| is_new).map(|made| (whole, form, made)),
+                );
+            }
+        }
+        let slot = self.stack_slot(16 * saved.len(), 16);
+        for (offset, &(_, _, made)) in (0..).step_by(16).zip(&saved) {
+            let vector = self.cast(made, F32X4);
+            self.b.ins().stack_store(I64, vector, slot, offset);
+        }
+        call(self);
+        for (offset, (whole, form, _)) in (0..).step_by(16).zip(saved) {
+            let vector = self.b.ins().stack_load(I64, F32X4, slot, offset);
+            self.restored.push((whole, form, vector));
+        }
+    }
+
+    fn stack_slot(&mut self, bytes: usize, align: u8) -> clif::StackSlot {
+        let kind = clif::StackSlotKind::ExplicitSlot;
+        let slot = clif::StackSlotData::new(kind, bytes as u32, align.ilog2() as u8);
+        self.b.func.create_sized_stack_slot(slot)
+    }
+
     pub(super) fn plan(&mut self, plan: &Plan) {
         let values = &self.function.values;
         let inputs = plan.inputs(values);
-        let size = 8 * inputs.len().max(plan.results.len()) as u32;
-        let slot = clif::StackSlotData::new(clif::StackSlotKind::ExplicitSlot, size, 3);
-        let slot = self.b.func.create_sized_stack_slot(slot);
+        let slot = self.stack_slot(8 * inputs.len().max(plan.results.len()), 8);
         for (offset, &input) in (0..).step_by(8).zip(&inputs) {
             let (input, array) = (self.wide(input), self.b.ins().stack_addr(I64, slot, 0));
             self.b.ins().store(MemFlagsData::trusted(), input, array, offset);
@@ -42,7 +72,9 @@ impl Lowering<'_> {
         let [callee, first] = self.linkage.run_plan(plan, values);
         let (first, array) =
             (self.constant(I64, first as u64), self.b.ins().stack_addr(I64, slot, 0));
-        self.call(callee, &[first, self.memory, self.runtime, array]);
+        self.saving_arguments(|this| {
+            this.call(callee, &[first, this.memory, this.runtime, array]);
+        });
         for (offset, &[result, ..]) in (0..).step_by(8).zip(&plan.results) {
             self.read((array, offset), result);
         }

@@ -49,6 +49,12 @@ pub fn machine_code(compiled: &CompiledCode) -> Result<Vec<u8>, String> {
     Ok(code)
 }
 
+/// The text of [`machine_code`], if Cranelift was asked to keep it. Stand-ins have no other use.
+pub fn listing(compiled: &CompiledCode) -> String {
+    let text = compiled.vcode.as_deref().unwrap_or_default();
+    text.replace("vpmovsxwd", "vcvtph2ps").replace("vroundps", "vcvtps2ph")
+}
+
 fn replace(bytes: &mut [u8]) -> Option<()> {
     let [0xC4, map, 0x79, opcode, operands @ 0xC0..=0xFF, rest @ ..] = bytes else { return None };
     match (*map & 0x1F, *opcode, rest) {

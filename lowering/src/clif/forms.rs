@@ -61,7 +61,7 @@ impl Lowering<'_> {
         self.forms.note(value, form, lowered, self.block);
     }
 
-    fn made(&self, value: Value, form: Form) -> Option<clif::Value> {
+    pub(super) fn made(&self, value: Value, form: Form) -> Option<clif::Value> {
         let (lowered, home) = self.forms.made[value][form as usize]?;
         self.dominators.dominates(home, self.block).then_some(lowered)
     }
@@ -73,7 +73,7 @@ impl Lowering<'_> {
             Def::Apply(Op::Pack, _) => true,
             Def::Apply(Op::Low | Op::High | Op::SplatHalf, _) => self.ty(value) == Ty::I32,
             Def::Apply(op @ (Op::Add | Op::Add64), args) => {
-                values.as_constant(args[1]).is_some() && super::is_inline(*op, self.ty(value))
+                values.as_constant(args[1]).is_some() && super::is_integer(*op, self.ty(value))
             }
             _ => false,
         }
@@ -137,16 +137,22 @@ impl Lowering<'_> {
         }
         match self.function.values.def(value) {
             Def::Const(_) | Def::Apply(Op::Add | Op::Add64, _) => false,
-            _ if self.is_deferred(value) => self.homes.is_vector(value),
+            _ if self.is_deferred(value) || self.lasting_slot(value).is_some() => {
+                self.homes.is_vector(value)
+            }
             _ => self.made(value, Form::Int).is_none(),
         }
     }
 
     pub(super) fn form(&mut self, value: Value, form: Form) -> clif::Value {
-        if self.groups.words(value).is_none()
-            && let Some(bits) = self.function.values.as_constant(value)
-        {
-            return self.constant_form(self.ty(value), bits, form);
+        if self.groups.words(value).is_none() {
+            if let Some(bits) = self.function.values.as_constant(value) {
+                return self.constant_form(self.ty(value), bits, form);
+            }
+            let in_slot = if self.homes.is_vector(value) { Form::Bits } else { Form::Int };
+            if let Some(slot) = self.lasting_slot(value).filter(|_| form == in_slot) {
+                return self.read_again(slot, value);
+            }
         }
         let derive = |this: &mut Self| {
             let lowered = this.moved(value, form).unwrap_or_else(|| this.converted(value, form));

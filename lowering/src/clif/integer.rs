@@ -34,6 +34,9 @@ impl Lowering<'_> {
         }
         let x = self.int(args[0]);
         let y = args.get(1).map_or(x, |&arg| self.int(arg));
+        if matches!(op, Op::PrngOutput | Op::PrngNext0 | Op::PrngNext1) {
+            return self.generator(op, [x, y]);
+        }
         let b = &mut self.b;
         match op {
             Op::Add | Op::Add64 => b.ins().iadd(x, y),
@@ -59,25 +62,31 @@ impl Lowering<'_> {
                 let half = b.ins().band_imm_u(x, 0xFFFF);
                 b.ins().imul_imm_u(half, 0x1_0001)
             }
-            Op::PrngOutput => {
-                let (sum, carries) = (b.ins().bxor(x, y), b.ins().band(x, y));
-                let (one, two) = (b.ins().rotl_imm_u(carries, 1), b.ins().rotl_imm_u(carries, 2));
-                let either = b.ins().bor(one, two);
-                b.ins().bxor(sum, either)
-            }
-            Op::PrngNext0 => {
-                let (mixed, rotated) = (b.ins().bxor(x, y), b.ins().rotl_imm_u(x, 55));
-                let (both, shifted) = (b.ins().bxor(rotated, mixed), b.ins().ishl_imm_u(mixed, 14));
-                b.ins().bxor(both, shifted)
-            }
-            Op::PrngNext1 => {
-                let mixed = b.ins().bxor(x, y);
-                b.ins().rotl_imm_u(mixed, 36)
-            }
             _ => {
                 let holds = b.ins().icmp(comparison(op).expect("the rest are comparisons"), x, y);
                 b.ins().uextend(I32, holds)
             }
+        }
+    }
+
+    /// The three operations of a step come together, and share their first instruction.
+    fn generator(&mut self, op: Op, state @ [x, y]: [clif::Value; 2]) -> clif::Value {
+        let (b, key) = (&mut self.b, (state, self.block));
+        let known = self.mixed.filter(|known| known.0 == key);
+        let mixed = self.mixed.insert(known.unwrap_or_else(|| (key, b.ins().bxor(x, y)))).1;
+        match op {
+            Op::PrngOutput => {
+                let carries = b.ins().band(x, y);
+                let (one, two) = (b.ins().rotl_imm_u(carries, 1), b.ins().rotl_imm_u(carries, 2));
+                let either = b.ins().bor(one, two);
+                b.ins().bxor(mixed, either)
+            }
+            Op::PrngNext0 => {
+                let (rotated, shifted) = (b.ins().rotl_imm_u(x, 55), b.ins().ishl_imm_u(mixed, 14));
+                let both = b.ins().bxor(rotated, mixed);
+                b.ins().bxor(both, shifted)
+            }
+            _ => b.ins().rotl_imm_u(mixed, 36),
         }
     }
 }

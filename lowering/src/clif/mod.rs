@@ -29,8 +29,8 @@ mod numbers;
 mod simd;
 mod unit;
 
-pub use f16c::machine_code;
-pub use unit::{is_inline, is_matrix_step};
+pub use f16c::{listing, machine_code};
+pub use unit::{is_integer, is_matrix_step};
 
 use crate::ir::*;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
@@ -43,7 +43,7 @@ use groups::Groups;
 use hoist::Nest;
 use homes::Homes;
 use ipujit_isa::op::Op;
-use ipujit_isa::{CpuLevel, Ty};
+use ipujit_isa::{CpuLevel, SlotSet, Ty};
 use numbers::{Numbers, masked};
 use unit::Unit;
 
@@ -89,6 +89,7 @@ pub fn lower(
         homes,
         numbers: Numbers::of(function, &dominators),
         nest: Nest::of(&dominators),
+        written: access::written_slots(function),
         is_aside: false,
         linkage,
         b: FuncCursor::new(&mut lowered),
@@ -97,6 +98,8 @@ pub fn lower(
         exits: SecondaryMap::new(),
         forms: Forms::default(),
         vectors: Vec::new(),
+        restored: Vec::new(),
+        mixed: None,
         convention,
         signatures: Default::default(),
         context,
@@ -125,6 +128,7 @@ struct Lowering<'a> {
     numbers: Numbers,
     groups: Groups,
     nest: Nest,
+    written: SlotSet,
     linkage: &'a mut dyn Linkage,
     b: FuncCursor<'a>,
     /// The block that is being lowered.
@@ -137,6 +141,10 @@ struct Lowering<'a> {
     forms: Forms,
     /// The vector constants that have been made since the block began or the last call.
     vectors: Vec<(u128, clif::Value)>,
+    /// The vectors that a call in this block has saved and restored, for the block's edges.
+    restored: Vec<(Value, Form, clif::Value)>,
+    /// The latest state of the random generator in some block, and its words' exclusive OR.
+    mixed: Option<(([clif::Value; 2], Block), clif::Value)>,
     convention: CallConv,
     /// By the number of arguments.
     signatures: [Option<clif::SigRef>; 6],
@@ -207,6 +215,7 @@ impl Lowering<'_> {
         let data = &self.function.blocks[block];
         self.block = block;
         self.vectors.clear();
+        self.restored.clear();
         self.start(self.target(block));
         data.insts.iter().for_each(|inst| self.inst(inst));
         match &data.end {
@@ -215,7 +224,12 @@ impl Lowering<'_> {
                 let condition = self.condition(*condition);
                 let [taken, other] = edges.each_ref().map(|edge| match edge.args.is_empty() {
                     true => self.target(edge.to),
-                    false => self.aside(|this| this.jump(edge)),
+                    false => self.aside(|this| {
+                        for (value, form, vector) in this.restored.clone() {
+                            this.note(value, form, vector);
+                        }
+                        this.jump(edge)
+                    }),
                 });
                 self.b.ins().brif(condition, taken, &[], other, &[]);
             }

@@ -51,6 +51,6 @@ pub fn is_matrix_step(op: Op, ty: Ty) -> bool {
 }
 
 /// Whether an operation is a few integer instructions.
-pub fn is_inline(op: Op, ty: Ty) -> bool {
+pub fn is_integer(op: Op, ty: Ty) -> bool {
     matches!(Unit::of(op, ty, CpuLevel::Baseline), Unit::Integer | Unit::Either)
 }

@@ -4,6 +4,7 @@ mod checks;
 mod clock;
 mod dead_code;
 mod dead_sets;
+mod fixed_checks;
 pub(crate) mod loops;
 mod retreat;
 mod selects;
@@ -24,6 +25,7 @@ pub const PIPELINE: &[(&str, Pass)] = &[
     ("straighten", straighten::run),
     ("vectorise", vectorise::run),
     ("retreat", retreat::run),
+    ("fixed-checks", fixed_checks::run),
     ("dead-sets", dead_sets::run),
     ("selects", selects::run),
     ("dead-code", dead_code::run),

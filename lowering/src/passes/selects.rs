@@ -4,7 +4,7 @@
 
 use super::loops;
 use super::vectorise::Appender;
-use crate::clif::is_inline;
+use crate::clif::is_integer;
 use crate::fold::Builder;
 use crate::ir::*;
 use ipujit_isa::op::Op;
@@ -76,7 +76,7 @@ impl Arm {
                 match *inst {
                     Inst::Define(value)
                         if let Def::Apply(op, _) = *function.values.def(value)
-                            && is_inline(op, function.values.ty(value)) =>
+                            && is_integer(op, function.values.ty(value)) =>
                     {
                         arm.defines.push(inst.clone());
                     }

@@ -19,7 +19,7 @@ mod results;
 
 pub use planner::accepts;
 
-use crate::clif::{is_inline, is_matrix_step};
+use crate::clif::{is_integer, is_matrix_step};
 use crate::fold::Builder;
 use crate::ir::*;
 use cycle::Cycle;
@@ -60,7 +60,7 @@ pub fn run(function: &mut Function) {
 fn worthwhile_rounds(function: &Function, cycle: &Cycle) -> u32 {
     let cost = |inst: &Inst| match *inst {
         Inst::Define(value) => match *function.values.def(value) {
-            Def::Apply(op, _) if !is_inline(op, function.values.ty(value)) => FLOAT_COST,
+            Def::Apply(op, _) if !is_integer(op, function.values.ty(value)) => FLOAT_COST,
             _ => 1,
         },
         _ => 1,
