@@ -97,7 +97,7 @@ pub struct Tables {
     parameters: Vec<Scalar>,
     /// Each step writes the next array. Before those come the source's and the parameters'.
     recipe: Vec<(Kernel, [usize; 3], usize)>,
-    /// Most loops only ever have one table, which threads then find without a lock.
+    /// Most loops only ever have one table. It stays for good, so threads find it without a lock.
     first: OnceLock<(Vec<u16>, Arc<HalfTable>)>,
     /// The most recently used comes last.
     known: Mutex<Vec<Known>>,

@@ -87,9 +87,9 @@ fn each_set_of_parameters_has_its_table(mut subject: Loop) {
             assert_eq!(subject.looks_up(parameters), launch >= FIRST_HOT, "launch {launch}");
         }
     }
-    // So many others push the first table out, and its count starts again.
+    // So many others push a table out, and its count starts again. Only the first stays for good.
     (1..=8).for_each(|half| assert!(!subject.looks_up(half * 0x0001_0001_0001_0001)));
-    assert!(!subject.looks_up(EVEN[0]));
+    assert!(subject.looks_up(EVEN[0]) && !subject.looks_up(EVEN[1]));
 }
 
 fn uneven_parameters_have_none(mut subject: Loop) {
