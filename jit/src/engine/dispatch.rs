@@ -60,7 +60,14 @@ impl Executor for Jit<'_> {
             match reason {
                 Reason::Jump => {}
                 Reason::Request(request) => return Pause::Request(request),
-                Reason::Interpret => break,
+                Reason::Interpret if native.is_late(core) => break,
+                // A check that was taken out of a loop may fail though no access does.
+                Reason::Interpret => {
+                    self.runtime.release(core.memory);
+                    if let Some(pause) = self.interpreter.run_to_jump(core) {
+                        return pause;
+                    }
+                }
             }
         }
         self.runtime.release(core.memory);

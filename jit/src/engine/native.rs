@@ -139,10 +139,16 @@ pub fn probe() -> Result<(), String> {
 }
 
 impl Native {
-    /// Runs the code, unless the deadline is too near.
+    /// Whether the deadline is too near for the code to run.
+    #[inline]
+    pub fn is_late(&self, core: &Core<'_>) -> bool {
+        core.context.get(Slot::CLOCK) + self.margin > core.context.get(Slot::DEADLINE)
+    }
+
+    /// Runs the code, unless it is late.
     #[inline]
     pub fn run<'a>(&'a self, core: &mut Core<'_>, runtime: &mut Runtime<'a>) -> Reason {
-        if core.context.get(Slot::CLOCK) + self.margin > core.context.get(Slot::DEADLINE) {
+        if self.is_late(core) {
             return Reason::Interpret;
         }
         runtime.activity.native_calls += 1;

@@ -1,7 +1,7 @@
 //! Moves a check that every round of a loop makes on the same base to before the loop.
 //!
 //! It takes the exit that the first round would take at its start, and the interpreter goes on from
-//! there to any fault.
+//! there. That need not end in a fault, since the loop may be left before the access.
 
 use super::loops;
 use crate::ir::*;
