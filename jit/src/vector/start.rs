@@ -23,6 +23,8 @@ use ipujit_isa::memory_map::{BASE, END};
 
 /// The most scratch that a starter keeps on the stack.
 const MOST_SCRATCH: usize = 2048;
+/// Beyond this many pairs of accesses, compiling their tests costs far more than it can save.
+const MOST_HAZARDS: usize = 512;
 
 /// Takes the last three arguments of `run_plan`. It returns the rounds that ran, or 0 if it declines.
 pub type Entry = unsafe extern "C" fn(*mut u8, &mut Runtime, *mut u64) -> usize;
@@ -34,9 +36,12 @@ pub struct Starter {
 }
 
 impl Starter {
-    /// A starter for jobs like this one, which has been admitted, unless that was a close call.
+    /// A starter for jobs like this one, which has been admitted, if it is simple enough.
     pub fn new(job: Job, is_watchful: bool) -> Option<Starter> {
         let Job { routine, streams, rounds, .. } = job;
+        if routine.hazards.len() > MOST_HAZARDS {
+            return None;
+        }
         let isa = &routine.target.isa;
         let signature = |params, results| ir::Signature {
             params: vec![AbiParam::new(I64); params],

@@ -2,7 +2,7 @@
 
 use ipujit::{CpuLevel, Stop};
 use ipujit_tests::case;
-use libtest_mimic::Trial;
+use libtest_mimic::{Failed, Trial};
 
 /// Half of what Rust gives a thread. An optimised build needs far less.
 const STACK: usize = 1 << 20;
@@ -39,5 +39,22 @@ pub fn trials() -> Vec<Trial> {
             Ok(())
         })
     };
-    BODIES.iter().map(trial).collect()
+    BODIES.iter().map(trial).chain([Trial::test("sizes/starter", starter)]).collect()
+}
+
+/// A starter tests accesses in pairs, so a loop that has very many gets none.
+fn starter() -> Result<(), Failed> {
+    for (streams, has_starter) in [(8, true), (64, false)] {
+        let copy = |index| format!("ld32 $m2, $m0, {index}\nst32 $m2, $m1, {index}\n");
+        let source = format!(
+            "// run: eager=1\nmain: setzi $m0, 0x90000\nsetzi $m1, 0xB0000\nsetzi $m7, 1\n\
+             2: setzi $m6, 60\n1: {}add $m0, $m0, 256\nadd $m1, $m1, 256\nbrnzdec $m6, 1b\n\
+             brnzdec $m7, 2b\nexitz $mzero\n",
+            (0..streams).map(copy).collect::<String>()
+        );
+        let outcome = case::run(&source, CpuLevel::Avx512).map_err(|why| format!("{why:?}"))?;
+        assert!(outcome.activity.vector_rounds > 0);
+        assert_eq!(outcome.activity.quick_starts > 0, has_starter);
+    }
+    Ok(())
 }
