@@ -18,6 +18,14 @@ const STAGGER: usize = 64;
 /// The most nodes in one fused kernel.
 const MOST_FUSED: usize = 512;
 
+// Fused kernels write whole turns to the arrays, and reductions read a vector past their end.
+const _: () = assert!(
+    LEAST_BLOCK.is_multiple_of(fused::TURN)
+        && Generator::batch(false).is_multiple_of(fused::TURN)
+        && Generator::batch(true).is_multiple_of(fused::TURN)
+        && STAGGER >= 4 * ipujit_kernels::TOGETHER
+);
+
 /// What a routine's code is made for.
 pub(crate) struct Target {
     pub cpu: Cpu,
