@@ -16,8 +16,8 @@
 //! nothing and leaves the rest to the loop, which still has every exit. No value of the copy is
 //! seen from outside, but for the arguments that it gives to the loop's header.
 //!
-//! A copy is kept only if it vectorises, so other loops are no slower and no longer to compile. As
-//! scalar code it is slower than the loop, so it is also left as soon as its plan is declined.
+//! A copy is kept only if it vectorises, so other loops run no slower. As scalar code it is slower
+//! than the loop, so it is also left as soon as its plan is declined.
 
 mod cells;
 mod choose;
