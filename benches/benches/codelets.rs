@@ -4,7 +4,8 @@
 use criterion::measurement::WallTime;
 use criterion::{BatchSize, BenchmarkGroup, BenchmarkId, Criterion, Throughput};
 use ipujit::{
-    Assembler, Bindings, CpuLevel, DEFAULT_BUDGET, Engine, Entry, Module, RunOptions, f16,
+    Array, Assembler, Bindings, CpuLevel, DEFAULT_BUDGET, Element, Engine, Entry, Module,
+    RunOptions, f16,
 };
 use ipujit_benches::{native, normal_floats, poplibs};
 use ipujit_poplibs::Library::{self, Popfloat, Popops};
@@ -45,39 +46,44 @@ fn poplibs_file(criterion: &mut Criterion, library: Library, file: &str) -> Opti
 }
 
 /// A slice that starts on a cache line, as a tile's buffers do.
-fn aligned<T: Copy + 'static>(
+fn aligned<T: Copy + Default + 'static>(
     values: impl ExactSizeIterator<Item = T>,
-    filler: T,
 ) -> &'static mut [T] {
-    let (length, padded) = (values.len(), vec![filler; values.len() + 64].leak());
+    let (length, padded) = (values.len(), vec![T::default(); values.len() + 64].leak());
     let start = padded.as_ptr().align_offset(64);
     padded[start..].iter_mut().zip(values).for_each(|(place, value)| *place = value);
     &mut padded[start..start + length]
 }
 
-fn select(criterion: &mut Criterion, bundled: &Module) {
-    let theirs = poplibs_file(criterion, Popops, "select_int_float.S");
-    let modules = [("bundled", Some(bundled)), ("PopLibs", theirs.as_ref())];
-    let entries: Vec<_> = modules
-        .iter()
-        .filter_map(|&(whose, module)| Some((whose, module?.entry("Select<int>").unwrap())))
-        .collect();
-    entries
-        .iter()
-        .for_each(|(whose, entry)| compiling(criterion, &format!("{whose} select"), entry));
+/// `name` is the element's in C++, and `file` has PopLibs' codelet for it.
+fn select<T: Element + Copy + Default + 'static>(
+    criterion: &mut Criterion,
+    bundled: Option<&Module>,
+    [name, file]: [&str; 2],
+    draw: fn(&mut fastrand::Rng) -> T,
+) {
+    let theirs = poplibs_file(criterion, Popops, file);
+    let entry = |module: &Module| module.entry(&format!("Select<{name}>")).unwrap();
+    let modules = [("bundled", bundled), ("PopLibs", theirs.as_ref())];
+    let entries: Vec<_> =
+        modules.iter().filter_map(|&(whose, it)| Some((whose, entry(it?)))).collect();
+    for (whose, entry) in &entries {
+        compiling(criterion, &format!("{whose} select {name}"), entry);
+    }
     let (mut group, mut random) =
-        (criterion.benchmark_group("select"), fastrand::Rng::with_seed(1));
+        (criterion.benchmark_group(format!("select {name}")), fastrand::Rng::with_seed(1));
     for length in LENGTHS {
         group.throughput(Throughput::Elements(length as u64));
-        let [a, b, out] = [(); 3].map(|()| aligned((0..length).map(|_| random.i32(..)), 0));
-        let selector = aligned((0..length).map(|_| random.bool()), false);
+        let [a, b, out] = [(); 3].map(|()| aligned((0..length).map(|_| draw(&mut random))));
+        let selector = aligned((0..length).map(|_| random.bool()));
         let bindings = Bindings::new().input("in1", &*a).input("in2", &*b).input("in3", &*selector);
-        entries
-            .iter()
-            .for_each(|(whose, entry)| engines(&mut group, whose, entry, &bindings, length));
-        for (name, select) in
-            [("plain Rust", native::select as native::Select), ("SIMD Rust", native::simd_select())]
-        {
+        for (whose, entry) in &entries {
+            engines(&mut group, whose, entry, &bindings, length);
+        }
+        for (name, select) in [
+            ("plain Rust", native::select as native::Select<T>),
+            ("SIMD Rust", native::simd_select()),
+        ] {
             group.bench_function(BenchmarkId::new(name, length), |bencher| {
                 bencher.iter(|| select(black_box(out), a, b, selector));
             });
@@ -85,43 +91,63 @@ fn select(criterion: &mut Criterion, bundled: &Module) {
     }
 }
 
+/// The name of each cast, its bundled entry if there is one, and PopLibs' entry.
+const CASTS: [(&str, Option<&str>, &str); 5] = [
+    (
+        "RN half",
+        Some("CastToGfloat16<half, half, RN>"),
+        "CastToGfloat16Supervisor<half, half, false, RN>",
+    ),
+    (
+        "SR half",
+        Some("CastToGfloat16Sr<half, half>"),
+        "CastToGfloat16Supervisor<half, half, false, SR>",
+    ),
+    ("RN float", None, "CastToGfloat16Supervisor<float, float, false, RN>"),
+    ("SR float", None, "CastToGfloat16Supervisor<float, float, false, SR>"),
+    ("uniform half", None, "CastToGfloat16SrSupervisor<half, half, false, UNIFORM>"),
+];
+
 fn casts(criterion: &mut Criterion, bundled: &Module) {
-    let theirs = poplibs_file(criterion, Popfloat, "CastToGfloat16.S").zip(poplibs_file(
-        criterion,
-        Popfloat,
-        "CastToGfloat16Param.S",
-    ));
-    poplibs_file(criterion, Popfloat, "CastToGfloat16Sr.S");
-    for (mode, ours) in
-        [("RN", "CastToGfloat16<half, half, RN>"), ("SR", "CastToGfloat16Sr<half, half>")]
-    {
+    let files = ["CastToGfloat16Param.S", "CastToGfloat16.S", "CastToGfloat16Sr.S"];
+    let theirs: Vec<_> =
+        files.iter().filter_map(|file| poplibs_file(criterion, Popfloat, file)).collect();
+    for (name, ours, their_name) in CASTS {
         let format = Bindings::new().set("exponentBits", 4).set("mantissaBits", 3);
-        let mut entries = vec![("bundled", bundled.entry(ours).unwrap(), format)];
-        if let Some((casts, parameters)) = &theirs {
+        let mut entries =
+            Vec::from_iter(ours.map(|it| ("bundled", bundled.entry(it).unwrap(), format)));
+        if let [parameters, casts @ ..] = &theirs[..] {
             let word = Bindings::new().input("gfStruct", &[FORMAT_WORD]);
             let block = parameters.entries()[0].run(&word, &RunOptions::default()).unwrap();
-            let name =
-                format!("16Supervisor___half_half_false_popfloat__experimental__RoundType__{mode}");
             let format = Bindings::new().input("param", block.get("param").unwrap().clone());
-            entries.push(("PopLibs", casts.entry(&name).unwrap(), format));
+            let entry = casts.iter().find_map(|module| module.entry(their_name).ok());
+            entries.push(("PopLibs", entry.unwrap(), format));
         }
-        entries.iter().for_each(|(whose, entry, _)| {
-            compiling(criterion, &format!("{whose} cast {mode}"), entry)
-        });
+        for (whose, entry, _) in &entries {
+            compiling(criterion, &format!("{whose} cast {name}"), entry);
+        }
         let (mut group, mut random) =
-            (criterion.benchmark_group(format!("cast {mode}")), fastrand::Rng::with_seed(1));
+            (criterion.benchmark_group(format!("cast {name}")), fastrand::Rng::with_seed(1));
         for length in LENGTHS {
             group.throughput(Throughput::Elements(length as u64));
-            let halves: Vec<_> = normal_floats(length).into_iter().map(f16::from_f32).collect();
+            let floats = normal_floats(length);
+            let halves: Vec<_> = floats.iter().copied().map(f16::from_f32).collect();
+            let input =
+                if name.ends_with("half") { Array::from(&halves) } else { Array::from(&floats) };
             for (whose, entry, format) in &entries {
-                engines(&mut group, whose, entry, &format.clone().input("in", &halves), length);
+                engines(&mut group, whose, entry, &format.clone().input("in", &input), length);
             }
-            let mut out = halves.clone();
-            group.bench_function(BenchmarkId::new("plain Rust", length), |bencher| match mode {
-                "RN" => bencher.iter(|| native::cast_nearest(black_box(&mut out), &halves)),
-                _ => bencher
-                    .iter(|| native::cast_stochastic(black_box(&mut out), &halves, &mut random)),
-            });
+            let (mut out, id) = (halves.clone(), BenchmarkId::new("plain Rust", length));
+            match name {
+                "RN half" => group.bench_function(id, |bencher| {
+                    bencher.iter(|| native::cast_nearest(black_box(&mut out), &halves))
+                }),
+                "SR half" => group.bench_function(id, |bencher| {
+                    bencher
+                        .iter(|| native::cast_stochastic(black_box(&mut out), &halves, &mut random))
+                }),
+                _ => &mut group,
+            };
         }
     }
 }
@@ -129,7 +155,9 @@ fn casts(criterion: &mut Criterion, bundled: &Module) {
 fn main() {
     let criterion = &mut ipujit_benches::criterion();
     let bundled = assembled(criterion, "bundled", &Module::bundled_sources());
-    select(criterion, &bundled);
+    select(criterion, Some(&bundled), ["int", "select_int_float.S"], |random| random.i32(..));
+    select(criterion, None, ["half", "select_half.S"], |random| f16::from_f32(random.f32()));
+    select(criterion, None, ["bool", "select_bool.S"], fastrand::Rng::bool);
     casts(criterion, &bundled);
     criterion.final_summary();
 }

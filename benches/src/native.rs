@@ -10,14 +10,14 @@ pub fn select<T: Copy>(out: &mut [T], a: &[T], b: &[T], selector: &[bool]) {
     }
 }
 
-/// The type of [`select`] for `int`.
-pub type Select = fn(&mut [i32], &[i32], &[i32], &[bool]);
+/// The type of [`select`].
+pub type Select<T> = fn(&mut [T], &[T], &[T], &[bool]);
 
 /// Select with masks, built for the widest vectors that this CPU has.
 #[allow(unsafe_code)]
-pub fn simd_select() -> Select {
+pub fn simd_select<T: Copy>() -> Select<T> {
     #[inline(always)]
-    fn masked(out: &mut [i32], a: &[i32], b: &[i32], selector: &[bool]) {
+    fn masked<T: Copy>(out: &mut [T], a: &[T], b: &[T], selector: &[bool]) {
         for (((out, a), b), selector) in out.iter_mut().zip(a).zip(b).zip(selector) {
             *out = std::hint::select_unpredictable(*selector, *a, *b);
         }
@@ -25,11 +25,11 @@ pub fn simd_select() -> Select {
     #[cfg(target_arch = "x86_64")]
     {
         #[target_feature(enable = "avx512f,avx512bw,avx512vl")]
-        fn avx512(out: &mut [i32], a: &[i32], b: &[i32], selector: &[bool]) {
+        fn avx512<T: Copy>(out: &mut [T], a: &[T], b: &[T], selector: &[bool]) {
             masked(out, a, b, selector)
         }
         #[target_feature(enable = "avx2")]
-        fn avx2(out: &mut [i32], a: &[i32], b: &[i32], selector: &[bool]) {
+        fn avx2<T: Copy>(out: &mut [T], a: &[T], b: &[T], selector: &[bool]) {
             masked(out, a, b, selector)
         }
         if is_x86_feature_detected!("avx512bw") && is_x86_feature_detected!("avx512vl") {
