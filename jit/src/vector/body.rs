@@ -77,17 +77,18 @@ impl Body {
         uses
     }
 
-    /// Makes constants of the inputs that now leave an operation next to nothing to do, such as a
-    /// scale of 1, and returns each with its value.
-    pub fn assume_idle(&mut self, inputs: &[u64]) -> Vec<(usize, u64)> {
+    /// Makes constants of the inputs whose values save work, and returns each with its value. Those
+    /// are bounds, whose signs are then known, and any that does nothing, such as a scale of 1.
+    pub fn assume_parameters(&mut self, inputs: &[u64]) -> Vec<(usize, u64)> {
         let mut assumed = Vec::new();
         for id in 0..self.nodes.len() {
             let Kind::Apply(op, args) = self.nodes[id].kind.clone() else { continue };
-            let Some(word) = Graph::idle_word(op) else { continue };
+            let is_bound = matches!(op, Op::HalfClamp | Op::FloatClamp);
+            let idle = Graph::idle_word(op).map(|word| u64::from(word) * 0x1_0000_0001);
             for arg in args {
                 let Node { ty, kind } = &mut self.nodes[arg];
                 if let Kind::Fixed(Scalar::Input(index)) = *kind
-                    && inputs[index] == (u64::from(word) * 0x1_0000_0001) & ty.mask()
+                    && (is_bound || idle.is_some_and(|idle| inputs[index] == idle & ty.mask()))
                 {
                     *kind = Kind::Fixed(Scalar::Constant(inputs[index]));
                     assumed.push((index, inputs[index]));

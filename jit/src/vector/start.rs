@@ -73,6 +73,8 @@ impl Starter {
         if let Some(schedule) = direct {
             let limit = maker.word(LEAST_ALIGNED as i64);
             maker.require_else(UnsignedLessThan, rounds, limit, general);
+            // From here on the job is admitted, and only this schedule may not suit it.
+            maker.decline = general;
             maker.run_directly(schedule, signature(5, 0), memory, &starts, rounds);
         } else {
             maker.b.ins().jump(general, &[]);
@@ -106,6 +108,7 @@ impl Starter {
 struct Maker<'a> {
     b: FunctionBuilder<'a>,
     job: Job<'a>,
+    /// Where a requirement that fails goes.
     decline: Block,
     words: Value,
 }

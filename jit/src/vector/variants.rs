@@ -25,7 +25,7 @@ pub struct Variants {
 #[derive(Clone, Copy, PartialEq)]
 enum Basis {
     Nothing,
-    IdleParameters,
+    Parameters,
     Table,
 }
 
@@ -77,7 +77,7 @@ impl<'a> Job<'a> {
 
     #[inline]
     fn without_table(&self) -> Option<&'a Schedule> {
-        self.special(Basis::IdleParameters).or_else(|| self.special(Basis::Nothing))
+        self.special(Basis::Parameters).or_else(|| self.special(Basis::Nothing))
     }
 
     #[inline]
@@ -96,10 +96,10 @@ impl<'a> Job<'a> {
         let tables = routine.tables.as_ref().filter(|_| basis == Basis::Table);
         let mut body = tables.map_or(&routine.body, |tables| &tables.body).clone();
         let assumed =
-            if basis == Basis::IdleParameters { body.assume_idle(inputs) } else { Vec::new() };
+            if basis == Basis::Parameters { body.assume_parameters(inputs) } else { Vec::new() };
         let is_new = match basis {
             Basis::Nothing => is_joint || layout != routine.variants.general.layout,
-            Basis::IdleParameters => !assumed.is_empty(),
+            Basis::Parameters => !assumed.is_empty(),
             Basis::Table => true,
         };
         let schedule = is_new.then(|| Schedule::new(&body, layout, is_joint, &routine.target))?;

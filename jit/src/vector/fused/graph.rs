@@ -191,6 +191,7 @@ impl Graph {
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         match op {
             _ if let Some(other) = self.beside_idle(op, [a, b]) => other,
+            _ if let Some(choice) = self.within_choice(op, [a, b]) => choice,
             Op::Add => self.binary(Binary::Add, a, b),
             Op::Sub => self.binary(Binary::Sub(Word), a, b),
             Op::Mul => self.binary(Binary::Mul, a, b),
@@ -231,6 +232,21 @@ impl Graph {
             }
             _ => unreachable!("the operation is supported"),
         }
+    }
+
+    /// A bitwise operation on a fixed value and a choice between two more, as another such choice.
+    fn within_choice(&mut self, op: Op, args: [Vector; 2]) -> Option<Vector> {
+        let is_fixed = &self.body.is_fixed;
+        let side = args.iter().position(|&arg| !is_fixed[arg]).filter(|_| op.is_bitwise())?;
+        let Node::Blend(test, [a, b, yes, no]) = self.body.nodes[args[side]] else { return None };
+        [args[1 - side], yes, no].iter().all(|&it| is_fixed[it]).then(|| {
+            let [yes, no] = [yes, no].map(|arm| {
+                let mut args = args;
+                args[side] = arm;
+                self.on_words(op, &args)
+            });
+            self.blend(test, [a, b, yes, no])
+        })
     }
 
     /// If `mask` comes from a test: `value` where that is `wanted`, and zero elsewhere.
