@@ -119,16 +119,19 @@ impl CodeCache {
         self.why_no_jit.get_or_init(super::why_no_jit).as_deref()
     }
 
+    fn regions(&self) -> impl Iterator<Item = &Region> {
+        let modes = |chain| std::iter::successors(Chain::get(chain), |region| region.next.get());
+        self.chains.iter().flat_map(modes).map(|region| &**region)
+    }
+
     /// How many regions have native code.
     pub fn compiled(&self) -> usize {
-        let regions = |chain| std::iter::successors(Chain::get(chain), |region| region.next.get());
-        self.chains.iter().flat_map(regions).filter(|region| region.native.is_ok()).count()
+        self.regions().filter(|region| region.native.is_ok()).count()
     }
 
     /// The fate of each loop in all that has been compiled.
     pub fn remarks(&self) -> impl Iterator<Item = (u32, Option<&'static str>)> {
-        let modes = |chain| std::iter::successors(Chain::get(chain), |region| region.next.get());
-        let remarks = self.chains.iter().flat_map(modes).flat_map(|region| &region.remarks);
+        let remarks = self.regions().flat_map(|region| &region.remarks);
         remarks.map(|remark| (remark.address, remark.obstacle))
     }
 

@@ -44,7 +44,7 @@ pub(crate) struct Routine {
     carries: Vec<Scalar>,
 
     body: body::Body,
-    can_be_held: bool,
+    prospects: workers::Prospects,
     tables: Option<table::Tables>,
     variants: variants::Variants,
     starts: variants::Heat,

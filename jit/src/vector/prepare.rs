@@ -226,7 +226,7 @@ impl Routine {
             counting_bounds,
             hazards: hazards(&names, accesses.len()),
             history: plan.history.into(),
-            can_be_held: body.can_be_held(),
+            prospects: workers::Prospects::of(&body),
             tables: Tables::new(&body, target.cpu),
             variants: Variants::new(general, &target),
             starts: Heat::new(&target),

@@ -170,10 +170,7 @@ impl<'a> Runtime<'a> {
         let Some(held) = self.held.take() else { return };
         self.windows = [[0; 2]; 2];
         // SAFETY: every item of these streams was admitted for one of the workers.
-        let mut run = |job: Job| unsafe { job.run(memory, workspace, self.activity) };
-        if !held.joint(&mut Vec::new()).is_some_and(&mut run) {
-            held.for_each_job(|job| _ = run(job));
-        }
+        held.release(|job| unsafe { job.run(memory, workspace, self.activity) });
     }
 
     /// Holds an admitted plan back if it can, and gives the rounds that it took. Either way, memory

@@ -18,11 +18,46 @@ use super::run::Job;
 use super::{Routine, Scalar};
 use ipujit_isa::WORKERS;
 use smallvec::{SmallVec, smallvec};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 const WAYS: i64 = WORKERS as i64;
 
 /// A worker leaves at most this many rounds to scalar code in order to fit in.
 const MOST_GIVEN_UP: usize = 2;
+
+/// A routine is no longer held back once that has been in vain this often, and has never paid.
+const MOST_IN_VAIN: usize = 64;
+
+/// Whether holding a routine back is worth trying.
+pub struct Prospects {
+    in_vain: AtomicUsize,
+    has_paid: AtomicBool,
+}
+
+impl Prospects {
+    /// There are none unless the body's results can be known without running it, and its lanes do
+    /// not count.
+    pub fn of(body: &Body) -> Prospects {
+        let counts = body.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
+        let is_possible = !body.stores.is_empty() && body.reductions.is_empty() && !counts;
+        let in_vain = if is_possible { 0 } else { MOST_IN_VAIN };
+        Prospects { in_vain: in_vain.into(), has_paid: false.into() }
+    }
+
+    #[inline]
+    fn are_good(&self) -> bool {
+        self.in_vain.load(Relaxed) < MOST_IN_VAIN || self.has_paid.load(Relaxed)
+    }
+
+    /// Once it has paid, nothing more is written, so threads share this for nothing.
+    fn note(&self, has_paid: bool) {
+        match self.has_paid.load(Relaxed) {
+            true => {}
+            false if has_paid => self.has_paid.store(true, Relaxed),
+            false => _ = self.in_vain.fetch_add(1, Relaxed),
+        }
+    }
+}
 
 /// The plans that are held back.
 pub struct Held<'a> {
@@ -33,14 +68,6 @@ pub struct Held<'a> {
     inputs: Vec<u64>,
     /// Each worker's. They never rise, and fall by at most one, so together they leave no gap.
     rounds: SmallVec<[usize; WORKERS]>,
-}
-
-impl Body {
-    /// Whether its results can be known without running it, and its lanes do not count.
-    pub(super) fn can_be_held(&self) -> bool {
-        let counts = self.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
-        !self.stores.is_empty() && self.reductions.is_empty() && !counts
-    }
 }
 
 impl Routine {
@@ -68,7 +95,7 @@ impl Routine {
                 || streams[other].step == step
                     && (phase + length(other) <= share || step - phase + length(store) <= share)
         };
-        self.can_be_held
+        self.prospects.are_good()
             && self.used.iter().all(has_room)
             && (0..self.body.stores.len()).all(|a| self.used.iter().all(|&b| is_safe(a, b)))
     }
@@ -122,20 +149,22 @@ impl<'a> Held<'a> {
         self.rounds.len() == WORKERS
     }
 
-    /// All the plans as one job, if every worker has joined. `streams` is room for its streams.
-    pub fn joint<'b>(&'b self, streams: &'b mut Vec<Stream>) -> Option<Job<'b>> {
-        streams.clone_from(&self.streams);
-        streams.iter_mut().for_each(|stream| stream.step /= WAYS);
+    /// Gives `run` all the plans as one job, if every worker has joined. If not, or if `run` returns
+    /// that it cannot take that, it is given each worker's own.
+    pub fn release(self, mut run: impl FnMut(Job) -> bool) {
+        let joint = |&Stream { start, step }: &Stream| Stream { start, step: step / WAYS };
+        let streams: SmallVec<[_; 8]> = self.streams.iter().map(joint).collect();
         let (routine, inputs, rounds) = (self.routine, &self.inputs, self.rounds.iter().sum());
-        self.is_complete().then_some(Job { routine, inputs, streams, rounds })
-    }
-
-    /// Calls `each` with each worker's own job.
-    pub fn for_each_job(&self, mut each: impl FnMut(Job)) {
+        let has_paid =
+            self.is_complete() && run(Job { routine, inputs, streams: &streams, rounds });
+        routine.prospects.note(has_paid);
+        if has_paid {
+            return;
+        }
         for (worker, inputs) in self.inputs.chunks(self.routine.words).enumerate() {
             let share = |access| self.share(access, worker);
-            let streams: &Vec<_> = &(0..self.streams.len()).map(share).collect();
-            each(Job { routine: self.routine, inputs, streams, rounds: self.rounds[worker] });
+            let streams: &SmallVec<[_; 8]> = &(0..streams.len()).map(share).collect();
+            run(Job { routine, inputs, streams, rounds: self.rounds[worker] });
         }
     }
 

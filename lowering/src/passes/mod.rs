@@ -1,6 +1,7 @@
 //! The optimiser: one pass to a file.
 
 mod checks;
+mod choose;
 mod clock;
 mod dead_code;
 mod dead_sets;

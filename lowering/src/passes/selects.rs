@@ -2,12 +2,13 @@
 //!
 //! Both arms are run, so they may hold only cheap operations and `set`s.
 
+use super::choose::choose;
 use super::loops;
 use super::vectorise::Appender;
 use crate::clif::is_integer;
 use crate::fold::Builder;
 use crate::ir::*;
-use ipujit_isa::op::Op;
+
 use ipujit_isa::{Slot, Ty};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
@@ -98,39 +99,18 @@ fn convert(function: &mut Function, dominators: &Dominators, block: Block) -> Op
     let (yes, no) = yes.zip(no).filter(|(yes, no)| yes.onward.to == no.onward.to)?;
     let insts = [yes.defines, no.defines].concat();
     let mut joined = Appender { values: &mut function.values, insts };
-    let args = yes
-        .onward
-        .args
-        .iter()
-        .zip(&no.onward.args)
-        .map(|(&a, &b)| select(&mut joined, test, [a, b]));
-    let args = args.collect::<Option<_>>()?;
+    let args =
+        yes.onward.args.iter().zip(&no.onward.args).map(|(&a, &b)| choose(&mut joined, test, a, b));
+    let args = args.collect();
     for &slot in yes.sets.keys().chain(no.sets.keys().filter(|slot| !yes.sets.contains_key(slot))) {
         let mut old = || joined.intern(Ty::I32, Def::Get(slot));
-        let both =
+        let [yes, no] =
             [&yes.sets, &no.sets].map(|sets| sets.get(&slot).copied().unwrap_or_else(&mut old));
-        let value = select(&mut joined, test, both)?;
+        let value = choose(&mut joined, test, yes, no);
         joined.insts.push(Inst::Set(slot, value));
     }
     (joined.insts.len() <= MAX_COST).then(|| {
         function.blocks[block].insts.append(&mut joined.insts);
         function.blocks[block].end = Terminator::Jump(Edge { to: yes.onward.to, args });
     })
-}
-
-/// Of pairs, only two times can be chosen between, by what each adds to the same start.
-fn select(b: &mut Appender<'_>, test: Value, [yes, no]: [Value; 2]) -> Option<Value> {
-    if yes == no {
-        return Some(yes);
-    }
-    if b.values.ty(yes) == Ty::I32 {
-        return Some(b.apply(Op::Select, Ty::I32, &[test, yes, no]));
-    }
-    let parts = |time| b.values.as_apply_constant(time, Op::Add64).unwrap_or((time, 0));
-    let [(start, yes), (other_start, no)] = [yes, no].map(parts);
-    (start == other_start && (yes | no) >> 32 == 0).then_some(())?;
-    let [yes, no, zero] = [yes, no, 0].map(|bits| b.values.constant(Ty::I32, bits));
-    let cycles = b.apply(Op::Select, Ty::I32, &[test, yes, no]);
-    let cycles = b.apply(Op::Pack, Ty::I64, &[cycles, zero]);
-    Some(b.apply(Op::Add64, Ty::I64, &[start, cycles]))
 }

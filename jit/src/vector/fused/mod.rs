@@ -21,6 +21,7 @@ mod halves;
 mod layout;
 mod logic;
 mod node;
+mod opcodes;
 mod registers;
 mod rounding;
 #[cfg(test)]

@@ -4,7 +4,7 @@
 //! right for accesses through one base, whose offsets show what overlaps. An access through another
 //! base is assumed to be apart from each write that waits.
 
-use super::choose::choose;
+use super::super::choose::choose;
 use super::round::{Round, Stop};
 use super::terms::Stage;
 use crate::fold::Builder;

@@ -20,7 +20,7 @@
 //! than the loop, so it is also left as soon as its plan is declined.
 
 mod cells;
-mod choose;
+
 mod emit;
 mod region;
 mod round;

@@ -1,7 +1,7 @@
 //! One trace of a round: following its blocks, through inner loops and along both arms of branches.
 
+use super::super::choose::choose;
 use super::cells::Cell;
-use super::choose::choose;
 use super::round::{Round, Stop};
 use super::{Blocks, Region};
 use crate::fold::Builder;

@@ -1,6 +1,6 @@
 //! The value that comes from one arm of a branch or the other, as a select.
 
-use super::super::clock::Elapsed;
+use super::clock::Elapsed;
 use crate::fold::Builder;
 use crate::ir::Value;
 use ipujit_isa::Ty::{I32, I64};
