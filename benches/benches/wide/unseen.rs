@@ -1,110 +1,144 @@
-//! Ten kernels that nobody tunes on. Do not read on, or time them, while tuning.
+//! Ten kernels that show whether tuning generalises. Do not read on, or time them, while tuning.
 //!
-//! They were drawn once, before any was timed. The pool was the 92 classes of PopLibs' assembly
-//! that the main set does not use, without helpers, misspelt names and the five classes that have
-//! no size. With names free of namespaces and lists sorted, Python's `random.Random(2027)` took
-//! `sample(classes, 10)`, and then a `choice` of each one's entries.
+//! They were drawn once from the 82 classes of PopLibs' assembly that the main set does not use,
+//! without helpers, misspelt names and the five classes that have no size. With names free of
+//! namespaces and lists sorted, Python's `random.Random(2028)` took `sample(classes, 10)`, and then
+//! a `choice` of each one's entries.
 
 use crate::job::Agreement::{Exact, Within};
 use crate::job::{Job, Size, initial};
-use crate::jobs::{Real, casts, elementwise, normals, random, rows, typed};
+use crate::jobs::{Real, casts, elementwise, normals, rows};
 use crate::kernels::{Kernel, of};
-use ipujit::VertexKind::MultiVertex;
-use ipujit::{WORKERS, f16};
-use ipujit_poplibs::Library::{Popfloat, Popnn, Popops, Poprand, Popsparse};
-use ipujit_poplibs::rig::{Rig, Zone};
-use ipujit_poplibs::sparse::rearrange;
-use ipujit_poplibs::{Case, share_search};
+use ipujit::ElementType::{U8, U16, U32};
+use ipujit::{Shape, WORKERS, f16};
+use ipujit_poplibs::Library::{Popfloat, Popnn, Popops};
+use ipujit_poplibs::gfloat::format::E5M2;
+use ipujit_poplibs::gfloat::model::{Cast, Origin};
+use ipujit_poplibs::{Case, values};
 
 #[rustfmt::skip]
 pub const ALL: &[Kernel] = &[
-    of(Popops, "divide by vector float", "BroadcastVectorInner1DInPlace<DIVIDE, float>",
-        |case, size| elementwise::with_vector(case, size, |a: f32, b| a / b)),
-    of(Popnn, "argmin half", "ReduceMinClassGather<half, int>", argmin),
-    of(Popops, "select constants half", "BroadcastSelect<half>", select_constants),
-    of(Popops, "subtract in place half", "BinaryOp1DInPlace<SUBTRACT, half>", subtract),
-    of(Poprand, "random truncated float", "TruncatedNormal<float>", truncated_normal),
-    of(Popops, "find NaN half", "HasNaNOrInf1D<half, false>", find_nan),
-    of(Popnn, "GELU 2D half", "NonLinearity2DInPlace<half, GELU>",
-        |case, size| elementwise::map(case, size, ["data"; 2], Within(f16::CLOSE), elementwise::gelu::<f16>)),
-    of(Popsparse, "gather elements float", "SparseGatherElementWise<float>", gather),
-    of(Popfloat, "pack float to gf16", "CastFloatToGf16Supervisor<ENABLE_DENORM_GF16>",
-        |case, size| casts::pack::<f32, _, 6, 9>(case, size, |code| code as u16)),
-    of(Popops, "histogram 2D half", "Histogram2D<half, false>", histogram),
+    of(Popnn, "tanh gradient half", "NonLinearityGrad1D<half, TANH>", tanh_gradient),
+    of(Popfloat, "unpack gf8 to half", "CastGf8ToHalfSupervisor<ONE_FIVE_TWO_GF8>",
+        |case, size| casts::convert(case, size, E5M2, |code: u8| f16::from_bits(u16::from(code) << 8))),
+    of(Popops, "or with scalar short", "BroadcastScalar1D<BITWISE_OR, unsigned short>", or_with_scalar),
+    of(Popops, "normalise image", "NormaliseImage<unsigned char, half>", normalise_image),
+    of(Popnn, "tanh gradient 2D half", "NonLinearityGrad2D<half, TANH>", tanh_gradient),
+    of(Popops, "update slice 2D int", "DynamicUpdateSlice2D<unsigned int>", update_slice),
+    of(Popfloat, "pack float to gf8", "CastFloatToGf8Supervisor",
+        |case, size| casts::pack::<f32, _, 4, 3>(case, size, |code| code as u8)),
+    of(Popops, "subtract in place 2D half", "BinaryOp2DInPlace<SUBTRACT, half>", elementwise::subtract_in_place),
+    of(Popfloat, "gf16 logistic in place", "CastToGfloat16SrInPlaceSupervisor<float, true, LOGISTIC>", logistic_in_place),
+    of(Popnn, "cross-entropy float", "LossCrossEntropyTransform<float>", cross_entropy),
 ];
 
-fn argmin<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    let length = size.elements(2);
-    let share = length.div_ceil(WORKERS);
-    let vertex = case.vertex().input("activations", &normals(case, length)).set("index", 0);
-    let vertex = vertex.set("size", length).set("workerSize", share);
-    let run = vertex.shape("minValue", WORKERS).shape("minIndex", WORKERS).run();
-    let data: Vec<f16> = initial(&run, "activations");
-    let native = move |out: &mut [i32]| {
-        for (worker, (out, part)) in out.iter_mut().zip(data.chunks(share)).enumerate() {
-            let least = part.iter().enumerate().min_by(|a, b| a.1.total_cmp(b.1));
-            *out = (worker * share + least.map_or(0, |(at, _)| at)) as i32;
+fn tanh_gradient<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let length = size.elements(6);
+    let activations: Vec<f64> = normals(case, length).into_iter().map(f64::tanh).collect();
+    let vertex = case.vertex().rows("out", &rows(&activations));
+    let vertex = vertex.rows("outGrad", &rows(&normals(case, length)));
+    let run = if case.has_field("n") { vertex.set("n", length) } else { vertex }.run();
+    let [activations, above] = ["out", "outGrad"].map(|field| initial::<f16>(&run, field));
+    Job::new(case, run, "inGrad", Within(f16::CLOSE), move |out: &mut [f16]| {
+        for (out, (y, above)) in out.iter_mut().zip(activations.iter().zip(&above)) {
+            *out = f16::from_f32(above.to_f32() * (1.0 - y.to_f32().powi(2)));
+        }
+    })
+}
+
+fn or_with_scalar<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let vertex = case.vertex().array("data", case.random_bits(U16, size.elements(4)));
+    let run = vertex.set("B", 0x0180).run();
+    let (data, mask) = (initial::<u16>(&run, "data"), initial::<u16>(&run, "B")[0]);
+    Job::new(case, run, "out", Exact, move |out: &mut [u16]| {
+        out.iter_mut().zip(&data).for_each(|(out, x)| *out = x | mask);
+    })
+}
+
+/// With ImageNet's means and deviations. Three bytes become four halves, of which the last is zero.
+fn normalise_image<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let pixels = size.elements(3 + 8);
+    let run = (case.vertex().array("in", case.random_bits(U8, 3 * pixels)))
+        .input("offsets", &[0.485, 0.456, 0.406])
+        .input("scales", &[0.229, 0.224, 0.225].map(f64::recip))
+        .set("inScale", f16::from_f32(1.0 / 255.0).to_f64())
+        .set("packedNPixels", pixels / WORKERS * 8 + pixels % WORKERS)
+        .shape("out", 4 * pixels)
+        .run();
+    let image: Vec<u8> = initial(&run, "in");
+    let [offsets, scales] = ["offsets", "scales"]
+        .map(|field| [0, 1, 2].map(|channel| initial::<f16>(&run, field)[channel].to_f32()));
+    Job::new(case, run, "out", Within(f16::CLOSE), move |out: &mut [f16]| {
+        for (out, pixel) in out.chunks_exact_mut(4).zip(image.chunks_exact(3)) {
+            for (channel, &byte) in pixel.iter().enumerate() {
+                let centred = f32::from(byte) * (1.0 / 255.0) - offsets[channel];
+                out[channel] = f16::from_f32(centred * scales[channel]);
+            }
+            out[3] = f16::ZERO;
+        }
+    })
+}
+
+/// Three quarters of the slices of each region, from an offset that makes them wrap around.
+fn update_slice<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let [regions, slices, width] = size.pick([1, 4, 24], [2, 32, 640]);
+    let (taken, offset) = (slices * 3 / 4, slices / 2);
+    let bits = |count| case.random_bits(U32, Shape::of_rows(vec![width; regions * count]));
+    let vertex = case.vertex().array("baseT", bits(slices)).array("subT", bits(taken));
+    let vertex = vertex.set("numBaseElements", slices).set("numSubElements", taken);
+    let run = vertex.set("offset", offset).set("numRegions", regions).run();
+    let updates: Vec<u32> = initial(&run, "subT");
+    let native = move |base: &mut [u32]| {
+        for (base, updates) in base.chunks_mut(slices * width).zip(updates.chunks(taken * width)) {
+            for (update, slice) in updates.chunks(width).zip(offset..) {
+                base[slice % slices * width..][..width].copy_from_slice(update);
+            }
         }
     };
-    Job::new(case, run, "minIndex", Exact, native).reducing(length)
+    Job { elements: regions * taken * width, ..Job::new(case, run, "baseT", Exact, native) }
 }
 
-fn select_constants<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    let (length, mut rng) = (size.elements(3), case.rng());
-    let selector: Vec<bool> = (0..length).map(|_| rng.bool()).collect();
-    let vertex = case.vertex().set("in1", 1.5).set("in2", -2).array("in3", &selector);
-    let run = vertex.shape("out", length).run();
-    let [a, b] = ["in1", "in2"].map(|field| initial::<f16>(&run, field)[0]);
-    Job::new(case, run, "out", Exact, move |out: &mut [f16]| {
-        out.iter_mut().zip(&selector).for_each(|(out, &flag)| *out = if flag { a } else { b });
-    })
-}
-
-fn subtract<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    let [a, b] = [(); 2].map(|()| normals(case, size.elements(4)));
-    let run = case.vertex().input("in1Out", &a).input("in2", &b).run();
-    let b: Vec<f16> = initial(&run, "in2");
-    Job::new(case, run, "in1Out", Exact, move |a: &mut [f16]| {
-        a.iter_mut().zip(&b).for_each(|(a, b)| *a -= b);
-    })
-}
-
-fn truncated_normal<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    let vertex = case.vertex().set("mean", 0).set("stdDev", 1).set("alpha", 2);
-    random::fill(case, size, vertex.set("iterations", 4), |rng| random::normal_within(rng, 2.0))
-}
-
-fn find_nan<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    let length = size.elements(2);
-    let mut data = normals(case, length);
-    data[length - 1] = f64::NAN;
-    let run = share_search(case.vertex().input("in", &data), length).set("outSetIfFound", 0).run();
-    let data: Vec<f16> = initial(&run, "in");
-    let native = move |found: &mut [f32]| found[0] = data.iter().any(|x| x.is_nan()).into();
-    Job::new(case, run, "outSetIfFound", Exact, native).reducing(length)
-}
-
-fn gather<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    let (mut rig, length) = (Rig::new(case, MultiVertex, false), size.pick(64, 15_360));
-    let indices: Vec<usize> = (0..length).map(|_| rig.rng.usize(..length)).collect();
-    let state = rearrange::gather(&mut rig, length, &indices);
-    let table: Vec<f32> = typed(rig.operands(Zone::Inputs));
-    let indices: Vec<u16> = indices.into_iter().map(|index| index as u16).collect();
-    Job::new(case, rig.hand.run(state), "out", Exact, move |out: &mut [f32]| {
-        out.iter_mut().zip(&indices).for_each(|(out, &index)| *out = table[usize::from(index)]);
-    })
-}
-
-fn histogram<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    const BINS: usize = 8;
-    let length = size.elements(2);
-    let limits: Vec<f64> = (1..BINS).map(|bin| bin as f64 / 2.0 - 2.0).collect();
-    let vertex = case.vertex().rows("data", &rows(&normals(case, length))).input("limits", &limits);
-    let run = vertex.shape("histogram", BINS).set("histogramCount", BINS).run();
-    let [data, limits] = ["data", "limits"].map(|field| initial::<f16>(&run, field));
-    let native = move |counts: &mut [f32]| {
-        counts.fill(0.0);
-        data.iter().for_each(|x| counts[limits.partition_point(|limit| limit <= x)] += 1.0);
+/// The kernel takes the wrong inputs and leaves some unrounded: see `gf16sr-strides` and
+/// `gf16sr-raw-input` in docs/poplibs.md. Plain Rust rounds all that it took, to within a step of it.
+fn logistic_in_place<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let ((run, inputs), cast, mut rng) = (casts::cast(case, size), Cast::of(case), case.rng());
+    let outputs = values(&run.array("inOut"));
+    let taken = |index| match cast.origin(index, &inputs, &outputs) {
+        Origin::Rounded(x) | Origin::Raw(x) => x as f32,
     };
-    Job::new(case, run, "histogram", Exact, native).reducing(length)
+    let data: Vec<f32> = (0..inputs.len()).map(taken).collect();
+    Job::new(case, run, "inOut", Within(1.0 / 8.0), move |out: &mut [f32]| {
+        for (out, &x) in out.iter_mut().zip(&data) {
+            *out = casts::with_noise(x, || casts::logistic(&mut rng));
+        }
+    })
+}
+
+/// Of softmax outputs against one-hot labels.
+fn cross_entropy<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    const CLASSES: usize = 16;
+    let (length, mut rng) = (size.elements(16), case.rng());
+    let (mut predicted, mut targets) = (normals(case, length), vec![0.0; length]);
+    for (row, targets) in predicted.chunks_mut(CLASSES).zip(targets.chunks_mut(CLASSES)) {
+        let sum: f64 = row.iter().map(|x| x.exp()).sum();
+        row.iter_mut().for_each(|x| *x = x.exp() / sum);
+        targets[rng.usize(..CLASSES)] = 1.0;
+    }
+    let vertex = case.vertex().input("probs", &predicted).input("expected", &targets);
+    let run = vertex.set("size", length).set("deltasScale", 1).set("modelOutputScaling", 1).run();
+    let [predicted, targets] = ["probs", "expected"].map(|field| initial::<f32>(&run, field));
+    let compute = move |losses: &mut [f32], deltas: &mut [f32]| {
+        for ((loss, delta), (p, target)) in
+            losses.iter_mut().zip(deltas).zip(predicted.iter().zip(&targets))
+        {
+            (*loss, *delta) = (-target * (p + f32::MIN_POSITIVE).ln(), p - target);
+        }
+    };
+    // A job checks one field, so the other is checked here.
+    let mut deltas = vec![0.0; length];
+    compute(&mut vec![0.0; length], &mut deltas);
+    run.expect_bits("deltas", &deltas);
+    Job::new(case, run, "transformed", Within(f32::CLOSE), move |losses| {
+        compute(losses, std::hint::black_box(&mut deltas));
+    })
 }

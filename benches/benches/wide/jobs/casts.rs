@@ -17,13 +17,15 @@ const LARGEST: f32 = 240.0;
 const LEAST_STEP: f32 = 1.0 / 512.0;
 
 /// Casts normal numbers. They are halves, as some kernels would otherwise round them twice.
-fn cast<'a>(case: &'a Case, size: Size) -> (Run<'a>, Vec<f64>) {
+pub fn cast<'a>(case: &'a Case, size: Size) -> (Run<'a>, Vec<f64>) {
     let cast = Cast::of(case);
-    let mut data = normals(case, size.elements(cast.input.size() + cast.output.size()));
+    let (field, output) = if cast.in_place { ("inOut", 0) } else { ("in", cast.output.size()) };
+    let mut data = normals(case, size.elements(cast.input.size() + output));
     data.iter_mut().for_each(|x| *x = round(ipujit::ElementType::F16, *x));
-    let vertex = case.vertex().array("in", array(cast.input, &data));
+    let vertex = case.vertex().array(field, array(cast.input, &data));
     let vertex = vertex.array("param", E4M3.param(case, if cast.in_half { 16 } else { 32 }));
-    (vertex.array("castParam", cast.noise_words()).run(), data)
+    let prepared = vertex.array("castParam", cast.noise_words()).prepare();
+    (prepared.may_race_if(cast.races()).run(), data)
 }
 
 /// Rounds to 1-4-3, given how to round a number of steps.
@@ -61,6 +63,11 @@ pub fn nearest<'a, T: Real>(case: &'a Case, size: Size) -> Job<'a> {
 }
 
 /// Adds noise of up to a step, and truncates.
+#[inline]
+pub fn with_noise(x: f32, noise: impl FnOnce() -> f32) -> f32 {
+    in_steps(x, |steps| (steps + noise()) as i32 as f32)
+}
+
 pub fn noisy<'a, T: Real>(
     case: &'a Case,
     size: Size,
@@ -70,7 +77,7 @@ pub fn noisy<'a, T: Real>(
     let data: Vec<T> = initial(&run, "in");
     Job::new(case, run, "out", Scatter(centres), move |out: &mut [T]| {
         for (out, x) in out.iter_mut().zip(&data) {
-            *out = T::narrow(in_steps(x.widen(), |steps| (steps + noise(&mut rng)) as i32 as f32));
+            *out = T::narrow(with_noise(x.widen(), || noise(&mut rng)));
         }
     })
 }
@@ -137,7 +144,7 @@ impl<const EXPONENT: u32, const MANTISSA: u32> Codes<EXPONENT, MANTISSA> {
     }
 }
 
-fn convert<'a, From: Plain, To: Plain>(
+pub fn convert<'a, From: Plain, To: Plain>(
     case: &'a Case,
     size: Size,
     format: Format,

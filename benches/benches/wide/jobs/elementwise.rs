@@ -62,6 +62,14 @@ pub fn binary<'a, T: Real>(
     })
 }
 
+pub fn subtract_in_place<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let run = vertex(case, &["in1Out", "in2"], "n", size.elements(4)).run();
+    let b: Vec<f16> = initial(&run, "in2");
+    Job::new(case, run, "in1Out", Exact, move |a: &mut [f16]| {
+        a.iter_mut().zip(&b).for_each(|(a, b)| *a -= b);
+    })
+}
+
 /// Each row of a matrix with one vector.
 pub fn with_vector<'a, T: Real>(
     case: &'a Case,

@@ -23,6 +23,17 @@ pub fn select<'a, T: Plain>(case: &'a Case, size: Size) -> Job<'a> {
     Job::new(case, run, "out", Exact, move |out| native::select(out, &a, &b, &selector))
 }
 
+pub fn select_constants<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let (length, mut rng) = (size.elements(3), case.rng());
+    let selector: Vec<bool> = (0..length).map(|_| rng.bool()).collect();
+    let vertex = case.vertex().set("in1", 1.5).set("in2", -2).array("in3", &selector);
+    let run = vertex.shape("out", length).run();
+    let [a, b] = ["in1", "in2"].map(|field| initial::<f16>(&run, field)[0]);
+    Job::new(case, run, "out", Exact, move |out: &mut [f16]| {
+        out.iter_mut().zip(&selector).for_each(|(out, &flag)| *out = if flag { a } else { b });
+    })
+}
+
 /// Three quarters of the slices, from an offset that makes them wrap around.
 pub fn dynamic_slice<'a>(case: &'a Case, size: Size) -> Job<'a> {
     let [slices, width] = size.pick([4, 24], [32, 1280]);
@@ -57,6 +68,17 @@ pub fn gather_rows<'a>(case: &'a Case, size: Size) -> Job<'a> {
         for (out, &index) in out.chunks_mut(width).zip(&indices) {
             out.copy_from_slice(&table[index as usize * width..][..width]);
         }
+    })
+}
+
+pub fn gather_elements<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let (mut rig, length) = (Rig::new(case, MultiVertex, false), size.pick(64, 15_360));
+    let indices: Vec<usize> = (0..length).map(|_| rig.rng.usize(..length)).collect();
+    let state = rearrange::gather(&mut rig, length, &indices);
+    let table: Vec<f32> = typed(rig.operands(Zone::Inputs));
+    let indices: Vec<u16> = indices.into_iter().map(|index| index as u16).collect();
+    Job::new(case, rig.hand.run(state), "out", Exact, move |out: &mut [f32]| {
+        out.iter_mut().zip(&indices).for_each(|(out, &index)| *out = table[usize::from(index)]);
     })
 }
 

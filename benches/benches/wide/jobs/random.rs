@@ -17,7 +17,7 @@ pub fn normal_within(rng: &mut Rng, bound: f32) -> f32 {
     }
 }
 
-pub fn fill<'a, T: Real>(
+fn fill<'a, T: Real>(
     case: &'a Case,
     size: Size,
     vertex: ByClass<'a>,
@@ -38,6 +38,11 @@ pub fn uniform<'a>(case: &'a Case, size: Size) -> Job<'a> {
 pub fn normal<'a>(case: &'a Case, size: Size) -> Job<'a> {
     let vertex = case.vertex().set("mean", 1).set("stdDev", 0.5);
     fill(case, size, vertex, |rng| f16::from_f32(1.0 + 0.5 * ipujit_benches::normal(rng)))
+}
+
+pub fn truncated_normal<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let vertex = case.vertex().set("mean", 0).set("stdDev", 1).set("alpha", 2);
+    fill(case, size, vertex.set("iterations", 4), |rng| normal_within(rng, 2.0))
 }
 
 pub fn dropout<'a>(case: &'a Case, size: Size) -> Job<'a> {

@@ -1,10 +1,10 @@
-//! Reductions along columns, along rows, and of everything.
+//! Reductions along columns, along rows, and of everything; searches and histograms.
 
 use super::{normals, rows};
 use crate::job::Agreement::{Exact, Within};
 use crate::job::{Job, Size, initial};
-use ipujit::f16;
-use ipujit_poplibs::Case;
+use ipujit::{WORKERS, f16};
+use ipujit_poplibs::{Case, share_search};
 
 /// What another order may do to a long sum of floats.
 const REORDERED: f64 = 1e-3;
@@ -61,4 +61,44 @@ pub fn sum_all<'a>(case: &'a Case, size: Size) -> Job<'a> {
     let data: Vec<f32> = initial(&run, "partials");
     let native = move |sum: &mut [f32]| sum[0] = data.iter().sum();
     Job::new(case, run, "out", Within(REORDERED), native).reducing(length)
+}
+
+pub fn argmin<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let length = size.elements(2);
+    let share = length.div_ceil(WORKERS);
+    let vertex = case.vertex().input("activations", &normals(case, length)).set("index", 0);
+    let vertex = vertex.set("size", length).set("workerSize", share);
+    let run = vertex.shape("minValue", WORKERS).shape("minIndex", WORKERS).run();
+    let data: Vec<f16> = initial(&run, "activations");
+    let native = move |out: &mut [i32]| {
+        for (worker, (out, part)) in out.iter_mut().zip(data.chunks(share)).enumerate() {
+            let least = part.iter().enumerate().min_by(|a, b| a.1.total_cmp(b.1));
+            *out = (worker * share + least.map_or(0, |(at, _)| at)) as i32;
+        }
+    };
+    Job::new(case, run, "minIndex", Exact, native).reducing(length)
+}
+
+pub fn find_nan<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    let length = size.elements(2);
+    let mut data = normals(case, length);
+    data[length - 1] = f64::NAN;
+    let run = share_search(case.vertex().input("in", &data), length).set("outSetIfFound", 0).run();
+    let data: Vec<f16> = initial(&run, "in");
+    let native = move |found: &mut [f32]| found[0] = data.iter().any(|x| x.is_nan()).into();
+    Job::new(case, run, "outSetIfFound", Exact, native).reducing(length)
+}
+
+pub fn histogram<'a>(case: &'a Case, size: Size) -> Job<'a> {
+    const BINS: usize = 8;
+    let length = size.elements(2);
+    let limits: Vec<f64> = (1..BINS).map(|bin| bin as f64 / 2.0 - 2.0).collect();
+    let vertex = case.vertex().rows("data", &rows(&normals(case, length))).input("limits", &limits);
+    let run = vertex.shape("histogram", BINS).set("histogramCount", BINS).run();
+    let [data, limits] = ["data", "limits"].map(|field| initial::<f16>(&run, field));
+    let native = move |counts: &mut [f32]| {
+        counts.fill(0.0);
+        data.iter().for_each(|x| counts[limits.partition_point(|limit| limit <= x)] += 1.0);
+    };
+    Job::new(case, run, "histogram", Exact, native).reducing(length)
 }
