@@ -6,6 +6,7 @@
 mod admit;
 mod body;
 mod fused;
+mod part;
 mod prepare;
 mod run;
 mod runtime;

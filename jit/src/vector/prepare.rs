@@ -227,7 +227,7 @@ impl Routine {
             hazards: hazards(&names, accesses.len()),
             history: plan.history.into(),
             prospects: workers::Prospects::of(&body),
-            tables: Tables::new(&body, target.cpu),
+            tables: Tables::new(&body, &target),
             variants: Variants::new(general, &target),
             starts: Heat::new(&target),
             starter: OnceLock::new(),

@@ -94,7 +94,7 @@ impl<'a> Job<'a> {
         let (Job { routine, streams, inputs, .. }, is_joint) = (*self, self.is_joint());
         let layout = Layout::observed(&routine.accesses, &routine.used, streams);
         let tables = routine.tables.as_ref().filter(|_| basis == Basis::Table);
-        let mut body = tables.map_or(&routine.body, |tables| &tables.body).clone();
+        let mut body = tables.map_or(&routine.body, |tables| &tables.part.body).clone();
         let assumed =
             if basis == Basis::Parameters { body.assume_parameters(inputs) } else { Vec::new() };
         let is_new = match basis {

@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::float::comparison;
 use super::forms::Form;
-use crate::ir::Value;
+use crate::ir::{Def, Value};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32X4, I16X8};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
@@ -46,12 +46,25 @@ impl Lowering<'_> {
                 let (a, b) = (widened(self, 1), widened(self, 2));
                 (Form::Number, self.dot(op, ty, args[0], a, b))
             }
+            Op::HalfMin | Op::HalfMax => {
+                let mut args = [args[0], args[1]];
+                args.sort_by_key(|&arg| !self.is_carried(arg));
+                let args = args.map(|arg| self.vector(arg, Form::Bits, I16X8));
+                (Form::Bits, self.extreme(op == Op::HalfMax, args))
+            }
             _ => {
                 let arg = |i: usize| self.vector(args[i.min(args.len() - 1)], Form::Bits, I16X8);
                 let args = [0, 1, 2].map(arg);
                 (Form::Bits, self.on_bits(op, args))
             }
         }
+    }
+
+    /// Whether a value comes from an earlier block or round as it is, as an accumulator does.
+    fn is_carried(&self, value: Value) -> bool {
+        let values = &self.function.values;
+        let word = values.as_apply(value, Op::Pack).map_or(value, |[low, _]| low);
+        *values.def(word) == Def::Param
     }
 
     /// The nearest finite halves, or NaN from `limit` on.
@@ -132,6 +145,30 @@ impl Lowering<'_> {
         self.b.ins().bxor(halves, flipped)
     }
 
+    /// Minimum or maximum, in which a lone NaN loses. Few instructions lie between `a` and the result.
+    ///
+    /// As integers, positive halves are in signed order and negative ones in reverse unsigned order.
+    /// So `b` gives a bound of each kind, one of which does nothing.
+    fn extreme(&mut self, is_greater: bool, [a, b]: [clif::Value; 2]) -> clif::Value {
+        let nans = [a, b].map(|it| self.is_nan(it));
+        let idle = if is_greater { [!MAGNITUDE, u16::MAX] } else { [MAGNITUDE, 0] };
+        let ([idle_signed, idle_unsigned], zero) = (idle.map(|it| self.halves(it)), self.halves(0));
+        let loser = if is_greater { idle_unsigned } else { idle_signed };
+        let bound = self.b.ins().bitselect(nans[1], loser, b);
+        let is_negative = self.b.ins().icmp(IntCC::SignedGreaterThan, zero, bound);
+        let signed = self.b.ins().bitselect(is_negative, idle_signed, bound);
+        let unsigned = self.b.ins().bitselect(is_negative, bound, idle_unsigned);
+        let picked = if is_greater {
+            let raised = self.b.ins().smax(a, signed);
+            self.b.ins().umin(raised, unsigned)
+        } else {
+            let lowered = self.b.ins().smin(a, signed);
+            self.b.ins().umax(lowered, unsigned)
+        };
+        let b = self.nan_where(nans[1], b);
+        self.b.ins().bitselect(nans[0], b, picked)
+    }
+
     fn on_bits(&mut self, op: Op, [a, b, c]: [clif::Value; 3]) -> clif::Value {
         match op {
             Op::Below16 => self.b.ins().icmp(IntCC::UnsignedLessThan, a, b),
@@ -144,16 +181,6 @@ impl Lowering<'_> {
                 let zeros = self.b.ins().icmp(IntCC::Equal, size, zero);
                 let numbers = self.b.ins().band_not(same, is_nan);
                 self.b.ins().bor(numbers, zeros)
-            }
-            Op::HalfMin | Op::HalfMax => {
-                let nans = [a, b].map(|it| self.is_nan(it));
-                let [x, y] = [a, b].map(|it| self.ordered(it));
-                let (x, y) = if op == Op::HalfMin { (y, x) } else { (x, y) };
-                let wins = self.b.ins().icmp(IntCC::SignedGreaterThan, x, y);
-                let picked = self.b.ins().bitselect(wins, a, b);
-                let a = self.nan_where(nans[0], a);
-                let picked = self.b.ins().bitselect(nans[0], b, picked);
-                self.b.ins().bitselect(nans[1], a, picked)
             }
             Op::HalfClamp => {
                 let [size, low, high] = [a, b, c].map(|it| self.magnitude(it));

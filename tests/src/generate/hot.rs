@@ -1,5 +1,5 @@
 //! Loops that are aimed at what hot code takes for granted: that workers keep to their shares of an
-//! array, and that one row goes the same way as the last.
+//! array, that one row goes the same way as the last, and that all lanes go through the same function.
 
 use super::instruction::Line;
 use super::loops::{Body, close};
@@ -133,4 +133,33 @@ pub fn rows_case(seed: u64) -> String {
     text += "st32 $m11, $mworker_base, $mzero, 16\nst32 $m11, $mworker_base, $mzero, 17\n";
     text += &close(rng, &unrolled(&lines, strides));
     text + "brnzdec $m7, 5b\nexitz $mzero\n.section .data\n.align 4\ntable:\n" + &table
+}
+
+/// A loop that takes each half through the same steps, some of them as a float, or nearly does.
+pub fn lanewise_case(seed: u64) -> String {
+    let rng = &mut Rng::with_seed(seed);
+    let pick = |rng: &mut Rng, from: &[&'static str]| from[rng.usize(..from.len())];
+    let (text, _) = start(rng, [(8, 1); 4], 90);
+    let mut lines = vec!["ld64step $a0:1, $mzero, $m0+=, 1".to_owned()];
+    for _ in 0..rng.usize(1..4) {
+        let (sum, function) =
+            (pick(rng, &["add", "mul", "sub"]), pick(rng, &["exp", "tanh", "ln"]));
+        let parameter = if rng.u8(..8) == 0 { "$a6:7" } else { "$a6:BL" };
+        lines.push(format!("f16v4{sum} $a0:1, {parameter}, $a0:1"));
+        for word in ["$a0", "$a1"] {
+            lines.push(format!("f16v2{function} {word}, {word}"));
+        }
+        if rng.bool() {
+            lines.extend(["f16v2tof32 $a2:3, $a0", "f16v2tof32 $a4:5, $a1"].map(String::from));
+            lines.extend(["$a2:3", "$a4:5"].map(|pair| format!("f32v2mul {pair}, $a7:B, {pair}")));
+            lines.extend((2..6).map(|word| format!("f32{function} $a{word}, $a{word}")));
+            lines.extend(["f32v2tof16 $a0, $a2:3", "f32v2tof16 $a1, $a4:5"].map(String::from));
+        }
+    }
+    if rng.u8(..3) == 0 {
+        let (at, other) = (rng.usize(1..lines.len()), rng.usize(1..lines.len()));
+        lines[at] = lines[other].clone();
+    }
+    lines.push("st64step $a0:1, $mzero, $m3+=, 1".into());
+    text + "1:\n" + &lines.join("\n") + "\nbrnzdec $m6, 1b\nexitz $mzero\n"
 }

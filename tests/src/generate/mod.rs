@@ -6,7 +6,7 @@ mod loops;
 mod shapes;
 mod soup;
 
-pub use hot::{rows_case, shared_case};
+pub use hot::{lanewise_case, rows_case, shared_case};
 pub use loops::loop_case;
 pub use shapes::{Shape, shaped_case};
 pub use soup::soup_case;

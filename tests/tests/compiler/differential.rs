@@ -3,7 +3,9 @@
 use ipujit::{Activity, CpuLevel, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure};
-use ipujit_tests::generate::{Shape, loop_case, rows_case, shaped_case, shared_case, soup_case};
+use ipujit_tests::generate::{
+    Shape, lanewise_case, loop_case, rows_case, shaped_case, shared_case, soup_case,
+};
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
 
@@ -12,6 +14,7 @@ type Feature = (&'static str, fn(Activity) -> u64);
 
 const VECTORS: Feature = ("used vectors", |activity| activity.vector_rounds);
 const JOINT: Feature = ("joined their workers' loops", |activity| activity.joint_rounds);
+const TABLES: Feature = ("used tables", |activity| activity.table_rounds);
 const STARTERS: Feature = ("used starters", |activity| activity.quick_starts);
 
 pub fn trials() -> Vec<Trial> {
@@ -21,7 +24,7 @@ pub fn trials() -> Vec<Trial> {
     };
     let chosen = std::env::var("IPUJIT_FUZZ").ok().map(|text| range(text).expect("FIRST..END"));
     let seeds = |count| chosen.clone().unwrap_or(0..count);
-    let [soups, loops, shared, rows] = [400, 1200, 300, 200].map(seeds);
+    let [soups, loops, shared, rows, lanewise] = [400, 1200, 300, 200, 100].map(seeds);
     let mut trials = vec![
         Trial::test("differential/any-instructions", move || {
             compare(soup_case, soups, VECTORS, 0.0)
@@ -29,6 +32,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("differential/loops", move || compare(loop_case, loops, VECTORS, 0.25)),
         Trial::test("differential/shared-arrays", move || compare(shared_case, shared, JOINT, 0.1)),
         Trial::test("differential/rows", move || compare(rows_case, rows, STARTERS, 0.2)),
+        Trial::test("differential/lanewise", move || compare(lanewise_case, lanewise, TABLES, 0.2)),
         Trial::test("differential/text-form", text_form),
     ];
     // Only a loop that has been straightened gives these any vectors.

@@ -30,6 +30,21 @@ const WORDS: &str = "
     f32add $a5, $a5, $a4
     st32step $a5, $mzero, $m1+=, 1";
 
+/// Through floats, a word at a time and then one by one.
+const FLOATS: &str = "
+    ld64step $a0:1, $mzero, $m0+=, 1
+    f16v4mul $a0:1, $a0:1, $a2:3
+    f16v2tof32 $a4:5, $a0
+    f16v2tof32 $a6:7, $a1
+    f32v2add $a4:5, $a4:5, $a2:3
+    f32v2add $a6:7, $a6:7, $a2:3
+    f32sigm $a4, $a4
+    f32sigm $a5, $a5
+    f32sigm $a6, $a6
+    f32sigm $a7, $a7
+    f32v4tof16 $a0:1, $a4:7
+    st64step $a0:1, $mzero, $m1+=, 1";
+
 const EVEN: [u64; 2] = [0x3555_3555_3555_3555, 0xC100_C100_C100_C100];
 
 pub fn trials() -> Vec<Trial> {
@@ -39,7 +54,9 @@ pub fn trials() -> Vec<Trial> {
         ("threads", threads_share_tables),
     ];
     let mut trials = Vec::new();
-    for (shape, body, lanes, out) in [("pairs", PAIRS, 4, APART), ("words", WORDS, 2, SOURCE)] {
+    for (shape, body, lanes, out) in
+        [("pairs", PAIRS, 4, APART), ("words", WORDS, 2, SOURCE), ("floats", FLOATS, 4, APART)]
+    {
         for (cpu, (name, check)) in CpuLevel::ALL.into_iter().flat_map(|c| checks.map(|k| (c, k))) {
             trials.push(Trial::test(format!("tables/{name}/{shape}/{cpu}"), move || {
                 check(Loop::new(body, lanes, out, cpu));
@@ -47,6 +64,10 @@ pub fn trials() -> Vec<Trial> {
             }));
         }
     }
+    trials.push(Trial::test("tables/unlike-lanes", || {
+        unlike_lanes_have_none();
+        Ok(())
+    }));
     trials
 }
 
@@ -111,4 +132,21 @@ fn threads_share_tables(subject: Loop) {
         }
     });
     assert_eq!(subject.0.module().compiled_functions(), 1);
+}
+
+/// Each launch is verified, so a table that took these lanes to be alike would fail.
+fn unlike_lanes_have_none() {
+    let changes = [
+        ("f32sigm $a7, $a7", "f32tanh $a7, $a7"),
+        ("f32sigm $a5, $a5", "f32sigm $a5, $a4"),
+        ("$a6:7, $a1", "$a6:7, $a0"),
+        (
+            "f32sigm $a6, $a6\n    f32sigm $a7, $a7",
+            "f32sigm $a0, $a6\nf32sigm $a6, $a7\nmov $a7, $a0",
+        ),
+    ];
+    for (old, new) in changes {
+        let mut subject = Loop::new(&FLOATS.replace(old, new), 4, APART, CpuLevel::Avx512);
+        (0..=FIRST_HOT).for_each(|_| assert!(!subject.looks_up(EVEN[0]), "with {new}"));
+    }
 }
