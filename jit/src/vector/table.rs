@@ -9,7 +9,7 @@ use super::body::Body;
 use super::part::{Formula, Part, Term};
 use ipujit_isa::Cpu;
 use ipujit_kernels::{Call, HalfTable, Kernel};
-use smallvec::SmallVec;
+
 use std::borrow::Cow;
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -61,15 +61,18 @@ impl Tables {
         if lanes < LEAST_LANES {
             return None;
         }
-        let words: SmallVec<[u32; 16]> = self.parameters(inputs).collect::<Option<_>>()?;
-        let is_wanted = |parameters: &[u32]| *parameters == *words;
+        let is_wanted = |words: &[u32]| self.parameters(inputs).eq(words.iter().copied().map(Some));
         if let Some((_, table)) = self.first.get().filter(|first| is_wanted(&first.0)) {
             return Some(Cow::Borrowed(table));
         }
         let mut known = self.known.lock().ok()?;
         let mut entry = match known.iter().position(|entry| is_wanted(&entry.parameters)) {
             Some(index) => known.remove(index),
-            None => Known { parameters: words.to_vec(), lanes: 0, table: None },
+            None => Known {
+                parameters: self.parameters(inputs).collect::<Option<_>>()?,
+                lanes: 0,
+                table: None,
+            },
         };
         entry.lanes = entry.lanes.saturating_add(lanes);
         if entry.lanes >= self.hot_lanes && entry.table.is_none() {
