@@ -185,13 +185,14 @@ impl Tile {
 
     #[cold]
     fn furthest_behind(&self) -> Option<ContextId> {
-        let is_runnable = |&id: &ContextId| self.schedule.runnable & bit(id) != 0;
-        let alone = !ContextId::workers().any(|id| is_runnable(&id));
-        let joins_in = alone || self.schedule.always_lockstep && !self.supervisor_must_wait();
-        let contexts = ContextId::workers().chain(joins_in.then_some(ContextId::SUPERVISOR));
-        let turn =
-            |&id: &ContextId| (self.schedule.stopped != bit(id), self.context(id).get(Slot::CLOCK));
-        contexts.filter(is_runnable).min_by_key(turn)
+        let Schedule { runnable, stopped, always_lockstep, .. } = self.schedule;
+        let workers = runnable & !bit(ContextId::SUPERVISOR);
+        let joins_in = workers == 0 || always_lockstep && !self.supervisor_must_wait();
+        let ready = if joins_in { runnable } else { workers };
+        let ready = if ready & stopped != 0 { stopped } else { ready };
+        let indices = (0..=WORKERS).filter(|index| ready >> index & 1 != 0);
+        let first = indices.min_by_key(|&index| self.contexts[index].get(Slot::CLOCK))?;
+        Some(ContextId::worker(first).unwrap_or(ContextId::SUPERVISOR))
     }
 
     /// Whether the supervisor's next instruction needs to know when the workers end.
