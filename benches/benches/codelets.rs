@@ -7,7 +7,7 @@ use ipujit::{
     Array, Assembler, Bindings, CpuLevel, DEFAULT_BUDGET, Element, Engine, Entry, Module,
     RunOptions, f16,
 };
-use ipujit_benches::{native, normal_floats, poplibs};
+use ipujit_benches::{native, normal_floats};
 use ipujit_poplibs::Library::{self, Popfloat, Popops};
 use std::hint::black_box;
 
@@ -42,7 +42,7 @@ fn assembled(criterion: &mut Criterion, name: &str, assembler: &Assembler) -> Mo
 }
 
 fn poplibs_file(criterion: &mut Criterion, library: Library, file: &str) -> Option<Module> {
-    Some(assembled(criterion, file, &Assembler::new().file(poplibs(library)?.join(file))))
+    Some(assembled(criterion, file, &Assembler::new().file(library.benchmark_folder()?.join(file))))
 }
 
 /// A slice that starts on a cache line, as a tile's buffers do.

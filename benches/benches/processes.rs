@@ -3,7 +3,7 @@
 
 use criterion::{BenchmarkId, SamplingMode};
 use ipujit::Array;
-use ipujit_benches::{normal_floats, poplibs};
+use ipujit_benches::normal_floats;
 use ipujit_poplibs::Library;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,7 +23,8 @@ fn binary() -> PathBuf {
 fn main() {
     let binary = binary();
     let (criterion, folder) = (&mut ipujit_benches::criterion(), tempfile::tempdir().unwrap());
-    let theirs = poplibs(Library::Popops).map(|codelets| codelets.join("select_int_float.S"));
+    let theirs =
+        Library::Popops.benchmark_folder().map(|codelets| codelets.join("select_int_float.S"));
     let command = |program: &Path, words: &str| {
         let mut command = Command::new(program);
         command.args(words.split(' ')).current_dir(&folder);

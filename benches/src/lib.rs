@@ -4,8 +4,7 @@ pub mod chart;
 pub mod native;
 
 use criterion::Criterion;
-use ipujit_poplibs::Library;
-use std::path::PathBuf;
+
 use std::time::Duration;
 
 /// One standard normal value.
@@ -24,13 +23,4 @@ pub fn normal_floats(length: usize) -> Vec<f32> {
 pub fn criterion() -> Criterion {
     let quick = Criterion::default().warm_up_time(Duration::from_millis(200)).sample_size(10);
     quick.measurement_time(Duration::from_secs(1)).configure_from_args()
-}
-
-/// The assembly folder of one of PopLibs' libraries, if `POPLIBS_DIR` is set.
-pub fn poplibs(library: Library) -> Option<PathBuf> {
-    if ipujit_poplibs::root().is_none() {
-        eprintln!("ignored: the benchmarks of {library}, which need POPLIBS_DIR");
-        return None;
-    }
-    Some(library.codelets().join("asm"))
 }

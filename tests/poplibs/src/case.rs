@@ -7,11 +7,16 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::{Deref, Range};
+use std::sync::LazyLock;
 
 /// Lengths on both sides of each vector width, and of those widths shared by six workers.
 pub const AWKWARD: [usize; 18] = [1, 2, 3, 4, 5, 7, 8, 9, 11, 12, 13, 23, 24, 25, 47, 50, 97, 391];
 
-pub(crate) const MANUAL: &str = include_str!("../../../docs/poplibs.md");
+/// It is read at run time, since it lies outside this package.
+pub(crate) static MANUAL: LazyLock<String> = LazyLock::new(|| {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/poplibs.md");
+    std::fs::read_to_string(path).expect("the manual is in the checkout")
+});
 
 /// The C++ name of an entry, without any namespaces.
 #[derive(Clone, Debug)]

@@ -47,6 +47,14 @@ impl Library {
         folders.into_iter().fold(Assembler::new(), Assembler::include_dir).define("NDEBUG", "1")
     }
 
+    /// Its assembly folder, for a benchmark. Without `POPLIBS_DIR`, it says that those are ignored.
+    pub fn benchmark_folder(self) -> Option<PathBuf> {
+        if root().is_none() {
+            eprintln!("ignored: the benchmarks of {self}, which need POPLIBS_DIR");
+        }
+        root().map(|_| self.codelets().join("asm"))
+    }
+
     /// All its assembly, afresh.
     pub fn assemble(self, arch: Arch) -> Module {
         let linked = self.options().arch(arch).file(self.codelets()).assemble();
