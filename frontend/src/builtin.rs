@@ -1,6 +1,7 @@
 //! The files that ipujit carries: stand-ins for the SDK's headers, and the runtime.
 
-use ipujit_isa::{flag_names, memory_map};
+use crate::constants;
+use ipujit_isa::memory_map;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -17,13 +18,13 @@ impl Builtin {
 
     /// Its text, and after it the constants whose values belong to the instruction set.
     pub fn text(&self) -> String {
-        let constants = match self.name {
-            "arch/gc_tile_defines.h" => flag_names(),
-            "ipujit/runtime.h.S" => vec![("STACK_BYTES".into(), memory_map::STACK)],
-            _ => Vec::new(),
-        };
-        let defines = constants.iter().map(|(name, value)| format!("#define {name} {value}\n"));
-        std::iter::once(self.text.to_owned()).chain(defines).collect()
+        match self.name {
+            "arch/gc_tile_defines.h" => [self.text, constants::defines()].concat(),
+            "ipujit/runtime.h.S" => {
+                format!("{}#define STACK_BYTES {}\n", self.text, memory_map::STACK)
+            }
+            _ => self.text.into(),
+        }
     }
 }
 

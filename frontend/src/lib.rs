@@ -24,6 +24,7 @@ mod assemble;
 mod assembler;
 mod builtin;
 mod conditionals;
+mod constants;
 mod cursor;
 mod debug;
 mod diagnostic;

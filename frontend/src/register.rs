@@ -67,9 +67,9 @@ impl Run {
             [b'a', b'q', b'0'..=b'9', ..] => (File::Aux, 4, &name[2..]),
             _ => return NAMED.iter().find(|named| named.0 == name).map(|named| named.1),
         };
-        // The names of pairs run on to `ap15`, and all those past the end are the zeros.
+        // The names run on to `ap15` and `aq15`, and all those past the end are the zeros.
         let first = number(digits)? * count;
-        let first = if (file, count) == (File::Aux, 2) { first.min(14) } else { first };
+        let first = if file == File::Aux { first.min(16 - count) } else { first };
         (first < 16).then_some(Run { file, first, count })
     }
 
@@ -97,26 +97,19 @@ fn number(digits: &str) -> Option<u8> {
 /// The name of a control register or of a weight, which is just a number to an instruction.
 pub struct Control {
     pub index: u32,
-    /// The only kind of code in which the vendor's assembler allows the name, if there is one.
+    /// The only kind of code that may use the name, if there is only one.
     pub role: Option<Role>,
     pub since: Arch,
 }
 
 impl Control {
     pub fn named(name: &str) -> Option<Control> {
-        let weight = name.strip_prefix("CWEI_").and_then(|rest| rest.split_once('_'));
-        let index = match weight {
-            Some((row, column)) => (4 * number(row)? + number(column).filter(|&n| n < 4)?).into(),
-            None => Csr::names().find(|csr| csr.0 == name)?.1,
-        };
-        let role = match name {
-            "PC" | "DBG_DATA" | "DBG_BRK_ID" => None,
-            "CR" | "CCCSLOAD" | "CTXT_STS" => Some(Role::Supervisor),
-            _ if weight.is_some() || name.starts_with("FP_I") => Some(Role::Supervisor),
-            _ => Some(Role::Worker),
-        };
-        let is_for_fp8 = name.ends_with("FMT") || name.ends_with("SCL");
-        Some(Control { index, role, since: if is_for_fp8 { Arch::Ipu21 } else { Arch::Ipu2 } })
+        if let Some((row, column)) = name.strip_prefix("CWEI_").and_then(|it| it.split_once('_')) {
+            let index = (4 * number(row)? + number(column).filter(|&n| n < 4)?).into();
+            return Some(Control { index, role: Some(Role::Supervisor), since: Arch::Ipu2 });
+        }
+        let csr = Csr::ALL.iter().find(|csr| csr.row().name == name)?;
+        Some(Control { index: csr.index(), role: csr.row().role, since: csr.row().since })
     }
 }
 

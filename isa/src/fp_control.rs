@@ -1,6 +1,6 @@
 //! The floating-point control word, and the mode that meanings are specialised on.
 
-use crate::Role;
+use crate::{Arch, Csr, CsrAccess, Role};
 use std::{fmt, str::FromStr};
 
 /// The value of `FP_CTL`. The default has every flag off.
@@ -17,19 +17,19 @@ const FLAGS: [(&str, FpControl); 5] = [
 
 impl FpControl {
     /// Stop on an invalid operation.
-    pub const TRAP_INVALID: FpControl = FpControl(1);
+    pub const TRAP_INVALID: FpControl = FpControl(Csr::FpControl.field("INV"));
     /// Stop on a division by zero.
-    pub const TRAP_DIVIDE_BY_ZERO: FpControl = FpControl(2);
+    pub const TRAP_DIVIDE_BY_ZERO: FpControl = FpControl(Csr::FpControl.field("DIV0"));
     /// Stop on an overflow.
-    pub const TRAP_OVERFLOW: FpControl = FpControl(4);
+    pub const TRAP_OVERFLOW: FpControl = FpControl(Csr::FpControl.field("OFLO"));
     /// Round half results stochastically (ESR).
-    pub const STOCHASTIC_ROUNDING: FpControl = FpControl(1 << 19);
+    pub const STOCHASTIC_ROUNDING: FpControl = FpControl(Csr::FpControl.field("ESR"));
     /// A half overflow gives NaN in place of the largest number (NANOO).
-    pub const NAN_ON_OVERFLOW: FpControl = FpControl(1 << 20);
+    pub const NAN_ON_OVERFLOW: FpControl = FpControl(Csr::FpControl.field("NANOO"));
     /// The bits that the register stores.
-    pub(crate) const MASK: u32 = 0x1F_0007;
+    pub(crate) const MASK: u32 = Csr::FpControl.bits(CsrAccess::ReadWrite);
 
-    /// The control word with these bits, less any that do not exist.
+    /// The control word with these bits, less any that cannot be set.
     pub const fn from_bits(bits: u32) -> FpControl {
         FpControl(bits & FpControl::MASK)
     }
@@ -92,6 +92,8 @@ impl fmt::Display for FpControl {
 /// It seldom changes, so code is compiled once for each mode that it is run in.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Mode {
+    /// The architecture of the tile.
+    pub arch: Arch,
     /// The kind of context that is running.
     pub role: Role,
     /// Its `FP_CTL`.

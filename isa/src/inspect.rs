@@ -1,8 +1,8 @@
 //! What a bundle reads, writes and jumps to, found by running its meaning on no values at all.
 
 use crate::op::Lanewise;
+use crate::{Arch, Ty, Width, execute_aux, execute_main};
 use crate::{Bundle, Fault, FpControl, Machine, Mode, Request, Role, Slot, SlotSet, Transfer};
-use crate::{Ty, Width, execute_aux, execute_main};
 
 /// Where control can go after a bundle.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -60,7 +60,7 @@ impl Machine for Inspector<'_> {
 
     fn mode(&self) -> Mode {
         let role = self.bundle.role().unwrap_or(Role::Worker);
-        Mode { role, control: FpControl::default(), status_is_read: false }
+        Mode { arch: Arch::Ipu21, role, control: FpControl::default(), status_is_read: false }
     }
 
     fn address(&self) -> u32 {

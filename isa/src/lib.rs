@@ -22,7 +22,7 @@ mod table;
 
 pub use argument::Argument;
 pub use cpu::{Cpu, CpuLevel, Evaluator, Helper};
-pub use csr::Csr;
+pub use csr::{Csr, CsrAccess, CsrField, CsrRow};
 pub use fp_control::{FpControl, Mode};
 pub use inspect::{Effects, Flow};
 pub use instruction::{Bundle, FormError, Instruction, MAX_OPERANDS};

@@ -118,8 +118,8 @@ pub enum Fault {
     /// The instruction belongs to the other kind of context.
     #[error("this instruction cannot run on {}", context(*.0))]
     WrongRole(Role),
-    /// There is no such CSR, or it cannot be written.
-    #[error("CSR {0} cannot be accessed in this way")]
+    /// The context has no CSR of this index.
+    #[error("there is no CSR {0} for this instruction to reach")]
     Csr(u32),
     /// An immediate selects a variant of the instruction that does not exist.
     #[error("the immediate {0:#x} has no meaning for this instruction")]
@@ -130,6 +130,12 @@ pub enum Fault {
     /// `runall` needs every worker idle.
     #[error("`runall` while a worker is active; a `sync` is missing")]
     WorkersActive,
+    /// `run` or `runall` was given an entry that is misaligned or is not in tile memory.
+    #[error("a worker cannot be launched at {0:#x}")]
+    LaunchEntry(u32),
+    /// `run` or `runall` was given a misaligned vertex base.
+    #[error("the vertex base {0:#x} is not a multiple of 4")]
+    LaunchBase(u32),
 }
 
 fn region(width: Width) -> String {

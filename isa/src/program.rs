@@ -4,8 +4,10 @@ use crate::memory_map::{BASE, INSTRUCTION, SIZE, STACKS};
 use crate::{Bundle, Flow, Instruction, Issue, Opcode, Pace, Role, Slot, SlotSet};
 use std::{fmt, str::FromStr};
 
+const CSR_ACCESSES: [Opcode; 4] = [Opcode::Get, Opcode::Put, Opcode::Uget, Opcode::Uput];
+
 /// A version of the instruction set.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub enum Arch {
     /// Mk2.
     #[default]
@@ -197,6 +199,11 @@ impl Program {
             }
             if placed.bundle.main().is_some_and(|main| main.opcode().row().issue != Issue::Main) {
                 return refuse(at, "the body of `rpt` may not hold a control instruction");
+            }
+            let mut opcodes = placed.bundle.instructions().map(Instruction::opcode);
+            if let Some(opcode) = opcodes.find(|opcode| CSR_ACCESSES.contains(opcode)) {
+                let mnemonic = opcode.row().mnemonic;
+                return refuse(at, &format!("the body of `rpt` may not hold `{mnemonic}`"));
             }
             placed.repeats_from = (at + 8 == end).then_some(first);
         }

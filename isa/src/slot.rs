@@ -58,7 +58,7 @@ named_slots! {
     PRNG_1 "prng1" I64,
     /// Where the next weight is loaded from.
     CCCSLOAD "cccsload" I32,
-    /// A word for debuggers.
+    /// A word for debuggers, which is the same in all contexts.
     DBG_DATA "dbg_data" I32,
     /// The address of the latest indirect jump, which is to blame if it leads nowhere.
     JUMPED_FROM "jumped_from" I32,

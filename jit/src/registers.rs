@@ -13,7 +13,7 @@ impl Tile {
 
     /// Writes a register, even one that instructions cannot. Bits that it lacks are dropped.
     pub fn set_register(&mut self, id: ContextId, slot: Slot, value: u64) {
-        self.state.context_mut(id).set(slot, value);
+        self.state.set_register(id, slot, value);
     }
 
     /// Reads a CSR as `get` or `uget` would. `FP_STS` needs [`Tile::track_fp_status`].
@@ -21,7 +21,8 @@ impl Tile {
         self.state.csr(self.interpreter, id, csr)
     }
 
-    /// Writes a CSR as `put` or `uput` would, with the same side effects.
+    /// Writes a CSR as `put` or `uput` would, with the same side effects. A read-only one, which
+    /// they would leave as it is, gives an error.
     pub fn set_csr(&mut self, id: ContextId, csr: Csr, value: u32) -> Result<(), CsrError> {
         self.state.set_csr(self.interpreter, id, csr, value)
     }

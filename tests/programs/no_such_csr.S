@@ -5,4 +5,4 @@ main:
 // ---- gives
 // stop: Fault(Csr(4d))
 // vector rounds: 0
-// interpreted: CSR 77 cannot be accessed in this way
+// interpreted: there is no CSR 77 for this instruction to reach

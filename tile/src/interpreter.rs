@@ -3,8 +3,8 @@
 use crate::{Context, Memory};
 use ipujit_isa::memory_map::SIZE;
 use ipujit_isa::op::{self, Lanewise, Portable};
+use ipujit_isa::{Arch, Role, Slot, Transfer, Ty, Width};
 use ipujit_isa::{Cpu, Evaluator, Fault, Machine, Mode, Placed, Program, Request};
-use ipujit_isa::{Role, Slot, Transfer, Ty, Width};
 
 /// One context with what it needs in order to run.
 pub struct Core<'a> {
@@ -32,7 +32,12 @@ impl Core<'_> {
     #[inline(always)]
     pub fn mode(&self) -> Mode {
         let control = self.context.fp_control();
-        Mode { role: self.role, control, status_is_read: self.status_is_read }
+        Mode {
+            arch: self.program.arch(),
+            role: self.role,
+            control,
+            status_is_read: self.status_is_read,
+        }
     }
 }
 
@@ -86,8 +91,8 @@ impl Interpreter {
         let (mut pc, mut clock) = (core.context.pc(), core.context.get(Slot::CLOCK));
         let mut state = State {
             evaluator: self.0,
+            arch: program.arch(),
             role,
-
             status_is_read,
             context: core.context,
             memory: core.memory.all_mut(),
@@ -142,8 +147,8 @@ const MAX_PENDING: usize = 64;
 /// The execution of the current bundle.
 struct State<'a> {
     evaluator: &'static Evaluator,
+    arch: Arch,
     role: Role,
-
     status_is_read: bool,
     context: &'a mut Context,
     memory: &'a mut [u8; SIZE as usize],
@@ -208,8 +213,8 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn mode(&self) -> Mode {
-        let State { role, status_is_read, .. } = *self.0;
-        Mode { role, control: self.0.context.fp_control(), status_is_read }
+        let State { arch, role, status_is_read, .. } = *self.0;
+        Mode { arch, role, control: self.0.context.fp_control(), status_is_read }
     }
 
     #[inline(always)]

@@ -78,7 +78,7 @@ impl Footprint {
 /// The host asked for a CSR in a way that no instruction could.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
 pub enum CsrError {
-    /// It belongs to the other kind of context.
+    /// It belongs to the other kind of context, or to a later architecture.
     #[error("{0} has no ${1}")]
     Absent(ContextId, Csr),
     /// It cannot be written.
@@ -121,9 +121,12 @@ impl Tile {
         value: u32,
     ) -> Result<(), CsrError> {
         let mut machine = Preview::of_csr(self, id, csr, interpreter)?;
-        ipujit_isa::write_csr(&mut machine, csr, value.into()).or(Err(CsrError::ReadOnly(csr)))?;
+        if !csr.is_writable() {
+            return Err(CsrError::ReadOnly(csr));
+        }
+        ipujit_isa::write_csr(&mut machine, csr, value.into());
         for (slot, value) in machine.footprint.writes {
-            self.context_mut(id).set(slot, value);
+            self.set_register(id, slot, value);
         }
         Ok(())
     }
@@ -142,7 +145,8 @@ struct Preview<'a> {
 impl<'a> Preview<'a> {
     fn new(tile: &'a Tile, id: ContextId, interpreter: Interpreter) -> Self {
         let (context, status_is_read) = (tile.context(id), tile.status_is_read);
-        let mode = Mode { role: id.role(), control: context.fp_control(), status_is_read };
+        let (arch, control) = (tile.program.arch(), context.fp_control());
+        let mode = Mode { arch, role: id.role(), control, status_is_read };
         let (pc, (reads, writes, accesses)) = (context.pc(), Default::default());
         let footprint = Footprint { context: id, pc, reads, writes, accesses };
         Preview { interpreter, mode, context, memory: &tile.memory, next: pc, footprint }
@@ -154,7 +158,8 @@ impl<'a> Preview<'a> {
         csr: Csr,
         interpreter: Interpreter,
     ) -> Result<Self, CsrError> {
-        let machine = csr.belongs_to(id.role()).then(|| Preview::new(tile, id, interpreter));
+        let exists = csr.belongs_to(id.role()) && csr.row().since <= tile.program.arch();
+        let machine = exists.then(|| Preview::new(tile, id, interpreter));
         machine.ok_or(CsrError::Absent(id, csr))
     }
 

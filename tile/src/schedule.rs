@@ -7,8 +7,10 @@
 //! running side by side: a worker starts at the supervisor's time, and `sync` waits for the latest.
 
 use crate::{ContextId, Core, Executor, Pause, Tile};
-use ipujit_isa::memory_map::{HOST_RETURN, INSTRUCTION};
-use ipujit_isa::{Fault, Opcode, Request, Role, SYNC_ZONE_LOCAL, Slot, WORKERS};
+use ipujit_isa::memory_map::{BASE, END, HOST_RETURN, INSTRUCTION};
+use ipujit_isa::{Csr, CsrAccess, Fault, Opcode, Request, Role, SYNC_ZONE_LOCAL, Slot, WORKERS};
+
+const VERTEX_BASE_BITS: u32 = Csr::VertexBase.bits(CsrAccess::ReadOnly);
 
 /// How a vertex is launched, which its C++ base class says.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -234,12 +236,16 @@ impl Tile {
             context.put(Slot::CLOCK, start);
             context.put(Slot::DEADLINE, start + allowance * role.cycles_per_issue());
             let (program, memory) = (&*self.program, &mut self.memory);
-            let status_is_read = self.status_is_read;
+            let (status_is_read, shared) = (self.status_is_read, context.get(Slot::DBG_DATA));
             let pause =
                 executor.advance(&mut Core { program, context, memory, role, status_is_read });
             let cycles = context.get(Slot::CLOCK) - start;
             // The deadline belongs to this run, and must not make two equal states differ.
             context.put(Slot::DEADLINE, 0);
+            let written = context.get(Slot::DBG_DATA);
+            if written != shared {
+                self.set_register(id, Slot::DBG_DATA, written);
+            }
             let spent = match role {
                 Role::Worker => cycles / Role::Worker.cycles_per_issue(),
                 Role::Supervisor => cycles / Role::Supervisor.cycles_per_issue(),
@@ -251,7 +257,7 @@ impl Tile {
             }
             match pause {
                 Pause::Request(Request::Exit) => {
-                    self.schedule.any_false_status |= context.word(Slot::REQUEST_0) == 0;
+                    self.schedule.any_false_status |= self.context(id).word(Slot::REQUEST_0) == 0;
                     self.schedule.retire(id);
                 }
                 Pause::Fault(Fault::NoInstruction(HOST_RETURN)) => {
@@ -290,22 +296,35 @@ impl Tile {
                 self.schedule.busy = 0;
                 return (first != SYNC_ZONE_LOCAL).then_some(Stop::Sync(first));
             }
+            Request::Run | Request::RunAll
+                if let Some(fault) = self.launch_fault(request, first, base) =>
+            {
+                self.take_back_request();
+                return Some(Stop::Fault(fault));
+            }
             Request::Run => {
                 let worker = self.free_worker();
-                self.start_worker(worker, first, base);
-            }
-            Request::RunAll if self.schedule.busy != 0 => {
-                self.take_back_request();
-                return Some(Stop::Fault(Fault::WorkersActive));
+                self.start_worker(worker, first, base & VERTEX_BASE_BITS);
             }
             Request::RunAll => {
                 for worker in ContextId::workers() {
                     let state = base.wrapping_add(step.wrapping_mul(worker.index() as u32));
-                    self.start_worker(worker, first, state);
+                    self.start_worker(worker, first, state & VERTEX_BASE_BITS);
                 }
             }
         }
         None
+    }
+
+    /// Why a `run` or `runall` cannot launch, if it cannot.
+    fn launch_fault(&self, request: Request, entry: u32, base: u32) -> Option<Fault> {
+        if request == Request::RunAll && self.schedule.busy != 0 {
+            Some(Fault::WorkersActive)
+        } else if !entry.is_multiple_of(INSTRUCTION) || !(BASE..END).contains(&entry) {
+            Some(Fault::LaunchEntry(entry))
+        } else {
+            (!base.is_multiple_of(4)).then_some(Fault::LaunchBase(base))
+        }
     }
 
     /// The first worker that is idle, or else the first to end, which the supervisor waits for.

@@ -76,6 +76,15 @@ impl Tile {
         &mut self.contexts[id.index()]
     }
 
+    /// Writes a context's register. Each has a copy of `DBG_DATA`, and those are kept equal.
+    pub fn set_register(&mut self, id: ContextId, slot: Slot, value: u64) {
+        if slot == Slot::DBG_DATA {
+            self.contexts.iter_mut().for_each(|context| context.set(slot, value));
+        } else {
+            self.context_mut(id).set(slot, value);
+        }
+    }
+
     /// The address that a context's stack grows down from, and where a worker's scratch starts.
     pub fn stack_top(&self, id: ContextId) -> u32 {
         self.stacks().start + id.index() as u32 * (STACK + SCRATCH) + STACK

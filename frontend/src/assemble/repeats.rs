@@ -1,6 +1,6 @@
-//! The vendor's rules for `rpt` that go beyond those of a [`Program`](ipujit_isa::Program).
+//! The vendor's rule for `rpt` that goes beyond those of a [`Program`](ipujit_isa::Program).
 
-use crate::object::{Argument, Code, Object, Section, Terms, Value};
+use crate::object::{Code, Object, Section};
 use crate::problem::{Result, problem};
 use ipujit_isa::memory_map::INSTRUCTION;
 use ipujit_isa::{Bundle, Opcode};
@@ -14,12 +14,8 @@ pub fn is_repeat(bundle: &Bundle) -> bool {
 
 pub fn check(object: &Object) -> Result<()> {
     for section in &object.sections {
-        for (index, rpt) in section.code.iter().enumerate() {
-            if is_repeat(&rpt.bundle) {
-                check_alignment(section, rpt)?;
-                let body = section.code[index + 1..].iter();
-                body.take(body_length(object, section, index)).try_for_each(check_body)?;
-            }
+        for rpt in section.code.iter().filter(|code| is_repeat(&code.bundle)) {
+            check_alignment(section, rpt)?;
         }
     }
     Ok(())
@@ -39,31 +35,4 @@ fn check_alignment(section: &Section, rpt: &Code) -> Result<()> {
     Err(problem!("the body of `rpt` must start on an 8-byte boundary")
         .help(help)
         .at(rpt.origins[0]))
-}
-
-/// The bundles in the body of the `rpt` at `index`, or 0 if the linker will refuse its operand.
-fn body_length(object: &Object, section: &Section, index: usize) -> usize {
-    let fixups = &section.code_fixups;
-    let fixup = fixups[fixups.partition_point(|fixup| fixup.code < index)..].first();
-    let last = match fixup.filter(|it| (it.code, it.half) == (index, 0)).map(|it| it.arguments[1]) {
-        Some(Argument::Later(value)) => match object.simplify(value, &mut Terms::default()) {
-            Ok(Value::Number(last)) => u8::try_from(last).ok(),
-            _ => None,
-        },
-        _ => section.code[index]
-            .bundle
-            .main()
-            .and_then(|rpt| Some(rpt.operands().last()?.immediate() as u8)),
-    };
-    last.map_or(0, |last| usize::from(last) + 1)
-}
-
-fn check_body(code: &Code) -> Result<()> {
-    for (half, origin) in code.bundle.instructions().zip(code.origins) {
-        if let system @ (Opcode::Get | Opcode::Put | Opcode::Uget | Opcode::Uput) = half.opcode() {
-            let mnemonic = system.row().mnemonic;
-            return Err(problem!("the body of `rpt` may not hold `{mnemonic}`").at(origin));
-        }
-    }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Reading and writing control and status registers.
 
 use super::*;
-use crate::{Argument, Csr, FpControl};
+use crate::{Argument, Csr, CsrAccess};
 
 /// Which CSRs an instruction reaches.
 #[derive(Clone, Copy)]
@@ -12,51 +12,52 @@ pub enum Space {
 
 /// Where a CSR's bits are kept.
 enum Home {
-    /// In a slot, of which these bits can be written.
-    Word(Slot, u32),
+    /// In a slot.
+    Word(Slot),
     /// In the low (0) or high (1) word of a 64-bit slot.
     Part(Slot, usize),
-    /// Nowhere: it reads as zero.
-    None,
+    /// Nowhere: it always reads as this.
+    Fixed(u32),
 }
 
-const CLEAR_ACCUMULATORS: u32 = 1 << 3;
-const CLEAR_WEIGHTS: u32 = 1 << 2;
+const CLEAR_ACCUMULATORS: u32 = Csr::FpClear.field("ZAACC");
+const CLEAR_WEIGHTS: u32 = Csr::Control.field("ZCWEI");
+const ONLY_SUPERVISOR_ACTIVE: u32 = 1 << Csr::ContextStatus.field("SU").trailing_zeros();
 
-fn home(csr: Csr) -> Home {
+fn home(m: &impl Machine, csr: Csr) -> Home {
     match csr {
-        Csr::Wsr => Home::Word(Slot::WSR, 0),
-        Csr::VertexBase => Home::Word(Slot::VERTEX_BASE, 0),
-        Csr::WorkerBase => Home::Word(Slot::WORKER_BASE, 0),
-        Csr::RepeatCount => Home::Word(Slot::REPEAT_COUNT, 0),
-        Csr::RepeatFirst => Home::Word(Slot::REPEAT_FIRST, 0),
-        Csr::RepeatEnd => Home::Word(Slot::REPEAT_END, 0),
-        Csr::FpStatus => Home::Word(Slot::FP_STS, 0),
-        Csr::FpControl | Csr::FpInitialControl => Home::Word(Slot::FP_CTL, FpControl::MASK),
-        Csr::FpFormat | Csr::FpInitialFormat => Home::Word(Slot::FP_NFMT, 3),
-        Csr::FpScale | Csr::FpInitialScale => Home::Word(Slot::FP_SCL, 0x3F),
-        Csr::Tas => Home::Word(Slot::TAS, u32::MAX),
-        Csr::WeightAddress => Home::Word(Slot::CCCSLOAD, u32::MAX),
-        Csr::DebugData => Home::Word(Slot::DBG_DATA, u32::MAX),
+        Csr::Pc => Home::Fixed(m.address()),
+        Csr::Wsr => Home::Word(Slot::WSR),
+        Csr::VertexBase => Home::Word(Slot::VERTEX_BASE),
+        Csr::WorkerBase => Home::Word(Slot::WORKER_BASE),
+        Csr::RepeatCount => Home::Word(Slot::REPEAT_COUNT),
+        Csr::RepeatFirst => Home::Word(Slot::REPEAT_FIRST),
+        Csr::RepeatEnd => Home::Word(Slot::REPEAT_END),
+        Csr::FpStatus => Home::Word(Slot::FP_STS),
+        Csr::FpControl | Csr::FpInitialControl => Home::Word(Slot::FP_CTL),
+        Csr::FpFormat | Csr::FpInitialFormat => Home::Word(Slot::FP_NFMT),
+        Csr::FpScale | Csr::FpInitialScale => Home::Word(Slot::FP_SCL),
+        Csr::Tas => Home::Word(Slot::TAS),
+        Csr::WeightAddress => Home::Word(Slot::CCCSLOAD),
+        Csr::DebugData => Home::Word(Slot::DBG_DATA),
         Csr::CountLow => Home::Part(Slot::CLOCK, 0),
         Csr::CountHigh => Home::Part(Slot::CLOCK, 1),
         Csr::Prng00 => Home::Part(Slot::PRNG_0, 0),
         Csr::Prng01 => Home::Part(Slot::PRNG_0, 1),
         Csr::Prng10 => Home::Part(Slot::PRNG_1, 0),
         Csr::Prng11 => Home::Part(Slot::PRNG_1, 1),
-        // Workers have ended by the time that the supervisor can ask, so CTXT_STS shows none.
-        Csr::ContextStatus => Home::None,
-        Csr::Pc | Csr::DebugBreakId | Csr::FpClear | Csr::PrngSeed | Csr::Control => Home::None,
+        // Workers have ended by the time that the supervisor can ask.
+        Csr::ContextStatus => Home::Fixed(ONLY_SUPERVISOR_ACTIVE),
+        Csr::DebugBreakId | Csr::FpClear | Csr::PrngSeed | Csr::Control => Home::Fixed(0),
     }
 }
 
 fn find(m: &impl Machine, space: Space, index: Argument) -> Result<Csr, Fault> {
-    let index = index.immediate();
-    let csr = match space {
-        Space::Lower => Csr::lower(m.mode().role, index),
-        Space::Upper => Csr::upper(index),
+    let address = match space {
+        Space::Lower => index.immediate(),
+        Space::Upper => index.immediate() + Csr::UPPER,
     };
-    csr.ok_or(Fault::Csr(index))
+    Csr::at(m.mode().arch, m.mode().role, address).ok_or(Fault::Csr(index.immediate()))
 }
 
 pub fn get(m: &mut impl Machine, o: &Operands, space: Space) -> Outcome {
@@ -66,25 +67,26 @@ pub fn get(m: &mut impl Machine, o: &Operands, space: Space) -> Outcome {
 
 /// The value that an instruction reads from a CSR.
 pub fn read_csr<M: Machine>(m: &mut M, csr: Csr) -> M::Value {
-    match home(csr) {
-        Home::Word(slot, _) => m.get(slot),
+    match home(m, csr) {
+        Home::Word(slot) => m.get(slot),
         Home::Part(slot, part) => {
             let pair = m.get(slot);
             m.unpack(pair)[part]
         }
-        Home::None => m.word(if csr == Csr::Pc { m.address() } else { 0 }),
+        Home::Fixed(bits) => m.word(bits),
     }
 }
 
 pub fn put(m: &mut impl Machine, o: &Operands, space: Space) -> Outcome {
     let csr = find(m, space, o[0])?;
     let value = m.read(I32, o[1]);
-    write_csr(m, csr, value)
+    write_csr(m, csr, value);
+    Ok(())
 }
 
-/// Does all that an instruction's write to a CSR does. It faults if the CSR is read-only.
-pub fn write_csr<M: Machine>(m: &mut M, csr: Csr, value: M::Value) -> Result<(), Fault> {
-    match (csr, home(csr)) {
+/// Does all that an instruction's write to a CSR does, which for a read-only one is nothing.
+pub fn write_csr<M: Machine>(m: &mut M, csr: Csr, value: M::Value) {
+    match (csr, home(m, csr)) {
         (Csr::FpClear, _) => {
             // An untracked FP_STS is left alone, so that clearing is not taken for reading it.
             if m.mode().tracks_status() {
@@ -96,20 +98,24 @@ pub fn write_csr<M: Machine>(m: &mut M, csr: Csr, value: M::Value) -> Result<(),
         }
         (Csr::Control, _) => clear_if(m, value, CLEAR_WEIGHTS, (0..64).map(Slot::weight)),
         (Csr::PrngSeed, _) => random::seed(m, value),
-        (_, Home::Word(slot, writable @ 1..)) => {
-            let value = m.with::<op::And>(value, writable);
+        (_, Home::Word(slot)) if csr.is_writable() => {
+            let mut value = m.with::<op::And>(value, csr.bits(CsrAccess::ReadWrite));
+            if let read_only @ 1.. = csr.bits(CsrAccess::ReadOnly) {
+                let old = m.get(slot);
+                let kept = m.with::<op::And>(old, read_only);
+                value = m.binary::<op::Or>(value, kept);
+            }
             m.set(slot, value);
         }
-        (_, Home::Part(slot, part)) if slot != Slot::CLOCK => {
+        (_, Home::Part(slot, part)) if csr.is_writable() => {
             let pair = m.get(slot);
             let mut words = m.unpack(pair);
             words[part] = value;
             let pair = m.pack(words[0], words[1]);
             m.set(slot, pair);
         }
-        _ => return Err(Fault::Csr(csr.index())),
+        _ => {}
     }
-    Ok(())
 }
 
 /// Zeroes the slots if `value` has this bit set.

@@ -74,7 +74,8 @@ impl Module {
             next.map(|&address| (address, role_at(address)))
         }) {
             let status_is_read = program.reads_fp_status();
-            let mode = Mode { role, control: FpControl::default(), status_is_read };
+            let mode =
+                Mode { arch: program.arch(), role, control: FpControl::default(), status_is_read };
             let region =
                 self.cache().get(address, mode).filter(|_| started.insert((address, role)));
             let Some(region) = region else { continue };

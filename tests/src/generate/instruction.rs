@@ -22,6 +22,17 @@ impl Line {
         }
     }
 
+    /// The line without any access to a CSR, which a `rpt` body may not hold.
+    pub fn repeatable(&self) -> Line {
+        let is_allowed = |text: &String| {
+            !["get ", "put ", "uget ", "uput "].iter().any(|it| text.starts_with(it))
+        };
+        Line {
+            main: self.main.clone().filter(is_allowed),
+            aux: self.aux.clone().filter(is_allowed),
+        }
+    }
+
     pub fn bundled(&self) -> String {
         let (main, aux) = (self.main.as_deref(), self.aux.as_deref());
         format!("{{ {}; {} }}", main.unwrap_or("nop"), aux.unwrap_or("fnop"))

@@ -28,8 +28,7 @@ fn preamble(rng: &mut Rng, main: [u32; 12], budget: u64) -> String {
     let aux: Vec<_> = (0..8).map(|_| interesting_word(rng)).collect();
     let words: Vec<_> = main.iter().chain(&aux).map(|word| format!("{word:#x}")).collect();
     text += &format!(".section .data\n.align 8\nstate: .int {}\n", words.join(", "));
-    // The engines must also agree on CSR accesses in a `rpt` body.
-    text += ".allow_invalid_repeat\n.section .text\n.align 8\n.globl main\nmain:\n";
+    text += ".section .text\n.align 8\n.globl main\nmain:\n";
     for index in 0..20 {
         let register = if index < 12 { format!("m{index}") } else { format!("a{}", index - 12) };
         text += &format!("ld32 ${register}, $mvertex_base, $mzero, {index}\n");
@@ -39,6 +38,6 @@ fn preamble(rng: &mut Rng, main: [u32; 12], budget: u64) -> String {
 
 /// A `rpt` over instructions, each of which is given an idle partner if it lacks one.
 fn repeat(count: &str, body: &[instruction::Line]) -> String {
-    let bundles: String = body.iter().map(|line| line.bundled() + "\n").collect();
+    let bundles: String = body.iter().map(|line| line.repeatable().bundled() + "\n").collect();
     format!(".align 8\n{{ rpt {count}, (8f - 7f) / 8 - 1; fnop }}\n7:\n{bundles}8:\n")
 }

@@ -80,7 +80,8 @@ fn text_form() -> Result<(), Failed> {
         let tile =
             case::launch(&source, CpuLevel::Baseline).map_err(|failure| format!("{failure:?}"))?;
         let program = tile.module().program();
-        let mode = Mode { role: Role::Worker, control: Default::default(), status_is_read: false };
+        let (arch, control) = (program.arch(), Default::default());
+        let mode = Mode { arch, role: Role::Worker, control, status_is_read: false };
         let entry = program.symbol("main").ok_or("there is no `main`")?.address;
         let (mut function, _) = ipujit_lowering::lift(program, entry, mode);
         crate::ir_files::round_trip(&function)?;

@@ -20,7 +20,9 @@ fn csrs_pass_both_ways() {
         assert_ne!(tile.prng(WORKER), seeded_by_host.prng(WORKER));
         finish(&mut tile);
         assert_eq!(tile.prng(WORKER), seeded_by_host.prng(WORKER));
-        assert_eq!(tile.csr(WORKER, Csr::DebugData), Ok(77));
+        assert_eq!(tile.csr(ContextId::SUPERVISOR, Csr::DebugData), Ok(77));
+        tile.set_csr(ContextId::SUPERVISOR, Csr::DebugData, 78).unwrap();
+        assert_eq!(tile.csr(WORKER, Csr::DebugData), Ok(78));
         assert_eq!(tile.csr(WORKER, Csr::Prng11), Ok((tile.prng(WORKER)[1] >> 32) as u32));
     }
 }
@@ -71,6 +73,7 @@ fn what_cannot_be_done_is_refused() {
     let absent = tile.csr(ContextId::SUPERVISOR, Csr::Tas).unwrap_err();
     assert_eq!(absent.to_string(), "the supervisor has no $TAS");
     assert_eq!(tile.set_csr(WORKER, Csr::Wsr, 1), Err(CsrError::ReadOnly(Csr::Wsr)));
+    assert_eq!(tile.csr(WORKER, Csr::FpScale), Err(CsrError::Absent(WORKER, Csr::FpScale)));
     assert!(tile.read_values::<u64>(END - 8, usize::MAX / 4).is_err());
     assert!(tile.write_values(END - 2, &[1u32]).is_err());
     let foreign = Tile::new(&module(source)).snapshot();

@@ -19,6 +19,7 @@
 
 mod case;
 mod coverage;
+mod csr_page;
 mod lockstep;
 mod page;
 mod run;
@@ -38,6 +39,7 @@ fn main() -> std::process::ExitCode {
     let mut trials = vec![
         Trial::test("every form is run by a case", || coverage::check(&cases())),
         Trial::test("docs/instructions.md is current", page::check),
+        Trial::test("docs/csrs.md is current", csr_page::check),
         Trial::test("lockstep shows a race", lockstep::check),
     ];
     trials.extend(cases().into_iter().map(|c| Trial::test(c.name.clone(), move || run::check(&c))));

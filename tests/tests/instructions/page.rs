@@ -42,10 +42,15 @@ fn table() -> String {
 }
 
 pub fn check() -> Result<(), Failed> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/instructions.md");
+    check_generated("instructions.md", MARKER, &table())
+}
+
+/// Checks that `generated` is what follows the marker in a page of the docs.
+pub fn check_generated(page: &str, marker: &str, generated: &str) -> Result<(), Failed> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs").join(page);
     let page = std::fs::read_to_string(&path)?.replace("\r\n", "\n");
-    let (prose, _) = page.split_once(MARKER).ok_or("the page has lost its marker")?;
-    let current = [prose, MARKER, &table()].concat();
+    let (prose, _) = page.split_once(marker).ok_or("the page has lost its marker")?;
+    let current = [prose, marker, generated].concat();
     if std::env::var_os(SWITCH).is_some() {
         std::fs::write(&path, current)?;
     } else if page != current {

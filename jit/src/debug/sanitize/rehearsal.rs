@@ -159,6 +159,7 @@ impl Machine for Rehearsal<'_> {
     fn mode(&self) -> Mode {
         let control = self.tile.state.context(self.id).fp_control();
         Mode {
+            arch: self.tile.module.program().arch(),
             role: self.id.role(),
             control,
             status_is_read: self.tile.module.program().reads_fp_status(),
