@@ -34,7 +34,7 @@ pub use operand::{Class, File, Operand, Part, Suffix, Written};
 pub use pace::Pace;
 pub use program::{Arch, Placed, Program, ProgramError, Symbol};
 pub use slot::{Slot, SlotSet};
-pub use table::{Certainty, Issue, Opcode, Row, execute_aux, execute_main};
+pub use table::{Gap, Issue, Opcode, Row, execute_aux, execute_main};
 
 #[cfg(target_arch = "x86_64")]
 pub use cpu::x86;

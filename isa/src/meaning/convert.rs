@@ -84,7 +84,9 @@ pub fn floats_to_halves(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome {
 }
 
 pub fn round(m: &mut impl Machine, o: &Operands) -> Outcome {
-    integer::binary::<op::FloatRound>(m, o, I32)
+    let float = m.read(I32, o[1]);
+    let value = m.with::<op::FloatRound>(float, o[2].immediate() & 7);
+    result(m, o, I32, value)
 }
 
 pub fn float_to_integer<O: Lanewise>(m: &mut impl Machine, o: &Operands) -> Outcome {
@@ -92,7 +94,7 @@ pub fn float_to_integer<O: Lanewise>(m: &mut impl Machine, o: &Operands) -> Outc
     let float = m.read(I32, o[1]);
     raised.add(m, I32, |m| nan_lanes::<op::FloatEq, _>(m, I32, float));
     raised.commit(m)?;
-    let whole = m.with::<op::FloatRound>(float, m.mode().control.rounding());
+    let whole = m.with::<op::FloatRound>(float, 0);
     let value = m.apply::<O>(I32, &[whole]);
     result(m, o, I32, value)
 }

@@ -29,5 +29,4 @@ pub const S16: Class = Class::between(-0x8000, 0x7FFF);
 /// 16 bits in either the signed or the unsigned encoding.
 pub const I16: Class = Class::between(-0x8000, 0xFFFF);
 pub const TOP12: Class = Class { top_bits: true, ..Class::NOTHING };
-pub const ROUNDING: Class = Class::between(0, 4);
 pub const CODE: Class = Class { code: true, ..Class::between(0, 0x1F_FFFF) };

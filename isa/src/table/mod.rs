@@ -17,15 +17,21 @@ pub enum Issue {
     Supervisor,
 }
 
-/// How well an instruction's meaning is known. None has been checked on an IPU.
+/// Something about an instruction that the ISA manual leaves open, and that we have had to choose.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Certainty {
-    /// Graphcore's public material states it.
-    Documented,
-    /// Part of it is deduced, mostly from how PopLibs uses it.
-    Inferred,
-    /// It is the right function or distribution, but the hardware's bits are not public.
-    Approximate,
+pub enum Gap {
+    /// The result is only bounded, and not given.
+    LastBits,
+    /// How the products of a dot product are summed and rounded.
+    DotProduct,
+    /// Which bits of the immediate hold its fields.
+    FlagBits,
+    /// The number of each class.
+    ClassCodes,
+    /// What the logarithm of zero becomes, since no half result is infinite.
+    LogOfZero,
+    /// The manual does not describe the instruction.
+    Undescribed,
 }
 
 /// The facts about one instruction.
@@ -37,8 +43,10 @@ pub struct Row {
     pub summary: &'static str,
     /// How it issues.
     pub issue: Issue,
-    /// How well it is known.
-    pub certainty: Certainty,
+    /// The turns that it takes at most. Which inputs make a long one shorter is not public.
+    pub slots: u8,
+    /// What the manual leaves open. A row with no gap is exact.
+    pub gaps: &'static [Gap],
     /// The first architecture to have it.
     pub since: Arch,
     /// What each operand may be.
@@ -48,7 +56,7 @@ pub struct Row {
 macro_rules! instructions {
     ($(
         #[doc = $summary:literal]
-        $name:ident $mnemonic:literal $issue:ident $certainty:ident $(@$since:ident)?
+        $name:ident $mnemonic:literal $issue:ident $(* $slots:literal)? $(@$since:ident)? $(? $gap:ident)*
         [$($class:ident $(| $other:ident)*),*]
         => $family:ident :: $meaning:ident $(<$($op:ident),*>)? ($($arg:expr),*);
     )*) => {
@@ -60,7 +68,8 @@ macro_rules! instructions {
             mnemonic: $mnemonic,
             summary: $summary.trim_ascii(),
             issue: Issue::$issue,
-            certainty: Certainty::$certainty,
+            slots: [$($slots,)? 1][0],
+            gaps: &[$(Gap::$gap),*],
             since: [$(Arch::$since,)? Arch::Ipu2][0],
             operands: &[$($class $(.or($other))*),*],
         },)*];

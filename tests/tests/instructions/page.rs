@@ -2,7 +2,7 @@
 
 use crate::coverage::alternatives;
 use ipujit::Arch;
-use ipujit_isa::{Certainty, Issue, Opcode, Row};
+use ipujit_isa::{Gap, Issue, Opcode, Row};
 use libtest_mimic::Failed;
 use std::path::Path;
 
@@ -18,24 +18,36 @@ fn line(row: &Row) -> String {
         Issue::Exit => "worker, alone",
         Issue::Supervisor => "supervisor",
     };
-    let Row { mnemonic, summary, certainty, since, .. } = row;
+    let Row { mnemonic, summary, slots, gaps, since, .. } = row;
+    let turns = if *slots == 1 { String::new() } else { format!(", {slots} turns") };
     let since = if *since == Arch::Ipu2 { String::new() } else { format!(" Needs {since}.") };
-    let certainty = format!("{certainty:?}").to_lowercase();
+    let gaps: Vec<_> = gaps.iter().map(|&gap| missing(gap)).collect();
+    let status =
+        if gaps.is_empty() { "exact".into() } else { format!("open: {}", gaps.join(", ")) };
     let operands = operands.join(", ");
-    format!("| `{mnemonic}` | `{operands}` | {pipeline} | {certainty} | {summary}{since} |\n")
+    format!("| `{mnemonic}` | `{operands}` | {pipeline}{turns} | {status} | {summary}{since} |\n")
+}
+
+/// The name under which the page explains a gap.
+fn missing(gap: Gap) -> &'static str {
+    match gap {
+        Gap::LastBits => "last bits",
+        Gap::DotProduct => "dot product",
+        Gap::FlagBits => "flag bits",
+        Gap::ClassCodes => "class codes",
+        Gap::LogOfZero => "log of zero",
+        Gap::Undescribed => "not in the manual",
+    }
 }
 
 fn table() -> String {
     let mut rows: Vec<_> = Opcode::ALL.iter().map(|opcode| opcode.row()).collect();
     rows.sort_by_key(|row| row.mnemonic);
     let mnemonics = rows.chunk_by(|a, b| a.mnemonic == b.mnemonic).count();
-    let [documented, inferred, approximate] =
-        [Certainty::Documented, Certainty::Inferred, Certainty::Approximate]
-            .map(|certainty| rows.iter().filter(|row| row.certainty == certainty).count());
+    let exact = rows.iter().filter(|row| row.gaps.is_empty()).count();
     format!(
-        "\n{mnemonics} mnemonics in {} rows: {documented} documented, {inferred} inferred and \
-         {approximate} approximate.\n\n\
-         | Mnemonic | Operands | Issue | Meaning is | Meaning |\n|---|---|---|---|---|\n{}",
+        "\n{mnemonics} mnemonics in {} rows, of which {exact} are exact.\n\n\
+         | Mnemonic | Operands | Issue | Status | Meaning |\n|---|---|---|---|---|\n{}",
         rows.len(),
         rows.iter().map(|row| line(row)).collect::<String>(),
     )
