@@ -133,7 +133,7 @@ impl Assembler {
     /// Preprocesses, assembles and links the sources.
     pub fn assemble(&self) -> Result<Linked, Diagnostic> {
         let mut map = SourceMap::default();
-        match self.link(&mut map) {
+        match ipujit_host::in_default_float_mode(|| self.link(&mut map)) {
             Ok((program, debug)) => Ok(Linked { program, debug: debug.with_sources(map) }),
             Err(problem) => Err(Diagnostic::new(&problem, &map)),
         }

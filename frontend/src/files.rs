@@ -222,7 +222,9 @@ pub fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
             if entry.file_type().map_err(failed)?.is_dir() {
                 folders.push(path);
             } else if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("s")) {
-                sources.push(path);
+                // To open a pipe is to wait for its writer. A broken link is reported when it is read.
+                let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
+                sources.extend((!is_special).then_some(path));
             }
         }
     }

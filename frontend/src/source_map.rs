@@ -1,8 +1,9 @@
 //! Where each statement came from: its file, its line, and the macros and includes on the way.
 
 use crate::register::Run;
+use ipujit_host::sync::OnceLock;
 use rustc_hash::FxHashSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct FileId(u32);

@@ -3,7 +3,7 @@
 
 use crate::Ty;
 use crate::op::{self, Lanewise, MAX_ARGS, Op, Portable, Visitor};
-use std::sync::OnceLock;
+use ipujit_host::sync::OnceLock;
 use std::{fmt, str::FromStr};
 
 /// A set of CPU features that code is built for. Every level gives the same bits.

@@ -2,9 +2,9 @@
 
 use crate::memory_map::INSTRUCTION;
 use crate::{Arch, Argument, Issue, Opcode, Operand, Role, Slot, SlotSet, Written};
+use ipujit_host::sync::LazyLock;
 use std::collections::HashMap;
 use std::fmt;
-use std::sync::LazyLock;
 
 /// The most operands that an instruction has.
 pub const MAX_OPERANDS: usize = 5;

@@ -6,8 +6,9 @@ use crate::{
     ClassFile, Coverage, CpuLevel, Error, Module, Result, Role, Stage, Symbol, VertexClass,
     VertexKind,
 };
+use ipujit_host::sync::OnceLock;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 /// The most names that a message lists.
 const MAX_LISTED: usize = 8;

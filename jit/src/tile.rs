@@ -5,6 +5,7 @@ use crate::watch::Watch;
 use crate::{Activity, Module};
 use bytemuck::Pod;
 use ipujit_frontend::Diagnostic;
+use ipujit_host::in_default_float_mode;
 use ipujit_isa::memory_map::INSTRUCTION;
 use ipujit_isa::{Fault, FpControl, Slot};
 use ipujit_tile::{ContextId, Interpreter, Launch, MemoryError, Stop};
@@ -163,7 +164,7 @@ impl Tile {
     pub(crate) fn run_on(&mut self, engine: Engine, budget: u64) -> Stop {
         let Tile { state, module, interpreter, activity, resume, .. } = self;
         let before = state.instructions();
-        let stop = match engine {
+        let stop = in_default_float_mode(|| match engine {
             Engine::Interpreter => state.run(interpreter, budget),
             Engine::Jit => {
                 let (cache, resuming) = (module.cache(), *resume != Resume::AtBlock);
@@ -173,7 +174,7 @@ impl Tile {
                 jit.runtime.release(state.memory_mut());
                 stop
             }
-        };
+        });
         if let Stop::Exit(_) = stop { stop } else { self.settle(stop, before) }
     }
 

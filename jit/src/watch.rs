@@ -6,6 +6,7 @@
 use crate::engine::{ClearOf, Clearances};
 use crate::tile::Resume;
 use crate::{Access, Engine, Error, Footprint, Result, Stop, Tile};
+use ipujit_host::in_default_float_mode;
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
@@ -108,7 +109,7 @@ impl Tile {
     /// What the next bundle will read and write. There is nothing if the tile is idle or the
     /// bundle faults.
     pub fn preview(&self) -> Option<Footprint> {
-        self.state.preview(self.interpreter)
+        in_default_float_mode(|| self.state.preview(self.interpreter))
     }
 
     /// As [`Tile::run`], but interpreted, and calls `hook` after each bundle.
@@ -174,7 +175,8 @@ impl Tile {
         let Tile { state, module, activity, watch, resume, .. } = self;
         let Watch { breakpoints, clearances: known, .. } = &mut **watch.get_or_insert_default();
         let (cache, before) = (module.cache(), state.instructions());
-        let stop = state.run(&mut ClearOf { breakpoints, known, cache, activity }, budget);
+        let mut executor = ClearOf { breakpoints, known, cache, activity };
+        let stop = in_default_float_mode(|| state.run(&mut executor, budget));
         *resume = Resume::Anywhere;
         self.settle(stop, before)
     }

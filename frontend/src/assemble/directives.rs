@@ -5,9 +5,9 @@ use super::{Leaving, Unit};
 use crate::cursor::{Cursor, unescape};
 use crate::object::Binding;
 use crate::problem::{Result, bail, problem};
+use ipujit_host::sync::LazyLock;
 use ipujit_isa::Role;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::sync::LazyLock;
 
 /// What directives have switched on.
 #[derive(Default)]

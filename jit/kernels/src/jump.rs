@@ -4,8 +4,8 @@
 //! entries, one for each four bits of the state now.
 
 use crate::target::keep_chunks_whole;
+use ipujit_host::sync::OnceLock;
 use ipujit_isa::op::Prng;
-use std::sync::OnceLock;
 
 /// A distance is cut into digits of this many bits. The lowest is stepped, and each other has a table.
 const DIGIT_BITS: u32 = 4;

@@ -5,9 +5,9 @@
 
 use crate::jump::{Jumps, States, advanced};
 use crate::target::{Body, Call, Kernel, keep_chunks_whole};
+use ipujit_host::sync::OnceLock;
 use ipujit_isa::op::{Convert, Prng};
 use ipujit_isa::{Cpu, CpuLevel, WORKERS};
-use std::sync::OnceLock;
 
 /// How many runs of a lone generator are stepped together: enough to hide the latency of a step.
 const RUNS: usize = 16;

@@ -2,6 +2,7 @@
 
 use super::{Array, Element, ElementType, Shape};
 use half::f16;
+use ipujit_host::in_default_float_mode;
 use std::fmt::{self, Debug};
 
 /// A longer list is shown by its two ends.
@@ -12,7 +13,8 @@ impl fmt::Display for Array<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let size = self.element.size();
         let element = |f: &mut fmt::Formatter, index| {
-            write_element(f, self.element, &self.bytes[index * size..][..size])
+            let bytes = &self.bytes[index * size..][..size];
+            in_default_float_mode(|| write_element(f, self.element, bytes))
         };
         let row = |f: &mut fmt::Formatter, start, length| {
             write_list(f, length, |f, index| element(f, start + index))

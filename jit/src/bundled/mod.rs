@@ -5,7 +5,7 @@ mod preconditions;
 
 use crate::spelling::{self, PREFIX};
 use crate::{Assembler, Entry, Error, Module, Result};
-use std::sync::OnceLock;
+use ipujit_host::sync::OnceLock;
 
 macro_rules! files {
     ($($name:literal),*) => {

@@ -1,6 +1,7 @@
 //! Gfloat16 formats.
 
 use crate::{Error, Result};
+use ipujit_host::in_default_float_mode;
 use std::{fmt, str::FromStr};
 
 const MAX_EXPONENT_BITS: u32 = 5;
@@ -48,18 +49,22 @@ impl Format {
 
     /// The greatest finite value.
     pub fn largest(&self) -> f64 {
-        let last_place = f64::from(self.mantissa_bits).exp2().recip();
-        match self.normal_binades() {
-            0.0 => self.least_normal() * (1.0 - last_place),
-            binades => self.least_normal() * (binades - 1.0).exp2() * (2.0 - last_place),
-        }
+        in_default_float_mode(|| {
+            let last_place = f64::from(self.mantissa_bits).exp2().recip();
+            match self.normal_binades() {
+                0.0 => self.least_normal() * (1.0 - last_place),
+                binades => self.least_normal() * (binades - 1.0).exp2() * (2.0 - last_place),
+            }
+        })
     }
 
     /// Whether every value is also a half.
     pub fn fits_half(&self) -> bool {
-        let finest_step = self.least_normal() / f64::from(self.mantissa_bits).exp2();
-        self.largest() <= half::f16::MAX.into()
-            && finest_step >= half::f16::MIN_POSITIVE_SUBNORMAL.into()
+        in_default_float_mode(|| {
+            let finest_step = self.least_normal() / f64::from(self.mantissa_bits).exp2();
+            self.largest() <= half::f16::MAX.into()
+                && finest_step >= half::f16::MIN_POSITIVE_SUBNORMAL.into()
+        })
     }
 
     fn least_normal(&self) -> f64 {

@@ -13,9 +13,9 @@ pub(crate) use options::{MAX_RANDOM_BITS, check_random_bits};
 use crate::bundled::Source;
 use crate::stream::{InputFile, Reuse, Stage};
 use crate::{Array, Bindings, CpuLevel, ElementType, Error, Progress, Result, RunOptions, Stream};
+use ipujit_host::{fresh_seed, in_default_float_mode};
 use noise::Distribution;
 use std::cell::Cell;
-use std::hash::{BuildHasher, RandomState};
 use std::ops::ControlFlow;
 use std::path::Path;
 
@@ -59,7 +59,7 @@ impl Caster {
     /// Checks the options.
     pub fn new(options: &CastOptions) -> Result<Caster> {
         Ok(Caster {
-            noise: options.check()?,
+            noise: in_default_float_mode(|| options.check())?,
             options: options.clone(),
             cpu_limit: None,
             streams: [None, None],
@@ -145,9 +145,7 @@ impl Caster {
 
     fn seeded_stream(&mut self, input: ElementType) -> Result<(&mut Stream, Option<u64>)> {
         let stochastic = self.options.rounding == Rounding::Stochastic;
-        // The standard library keys each of these differently, from the system's entropy.
-        let seed = stochastic
-            .then(|| self.options.seed.unwrap_or_else(|| RandomState::new().hash_one(())));
+        let seed = stochastic.then(|| self.options.seed.unwrap_or_else(fresh_seed));
         let stream = self.stream(input)?;
         stream.set_seed(seed.unwrap_or_default());
         Ok((stream, seed))
@@ -158,13 +156,16 @@ impl Caster {
         match &mut streams[slot(input)?] {
             Some(stream) => Ok(stream),
             empty => {
-                let (mut main, mut noise) = match &options.poplibs {
-                    Some(root) => (poplibs::stage(root, options, noise.as_ref(), input)?, None),
-                    None => (
-                        rounding_stage(options, input)?,
-                        noise.as_ref().map(noise_stage).transpose()?,
-                    ),
+                let stages = || -> Result<_> {
+                    Ok(match &options.poplibs {
+                        Some(root) => (poplibs::stage(root, options, noise.as_ref(), input)?, None),
+                        None => (
+                            rounding_stage(options, input)?,
+                            noise.as_ref().map(noise_stage).transpose()?,
+                        ),
+                    })
                 };
+                let (mut main, mut noise) = in_default_float_mode(stages)?;
                 if let Some(limit) = *cpu_limit {
                     for stage in noise.iter_mut().chain([&mut main]) {
                         stage.entry = stage.entry.limited_to(limit);

@@ -55,7 +55,7 @@ impl View {
             (View::Bits, small @ -0x8000..0x1_0000) => vec![small.to_string()],
             (View::Bits, _) => vec![format!("{word:#x}")],
         });
-        match &lanes.collect::<Vec<_>>()[..] {
+        match &ipujit_host::in_default_float_mode(|| lanes.collect::<Vec<_>>())[..] {
             [only] => only.clone(),
             several => format!("[{}]", several.join(", ")),
         }

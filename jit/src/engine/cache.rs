@@ -1,11 +1,12 @@
 //! Compiled code by address and mode. It only grows, so finding code takes no lock.
 
 use super::native::{Backend, Native};
+use ipujit_host::sync::OnceLock;
 use ipujit_isa::{Cpu, Mode, Program, Role};
 use ipujit_lowering::Extent;
 use ipujit_lowering::ir::{Function, Remark};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, OnceLock};
 
 /// Once this many items have gone through loops that the workers could have run together, that has
 /// cost about as much as compiling the code again.

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Linkage, Module, ModuleError};
-use std::sync::Mutex;
+use ipujit_host::sync::Mutex;
 
 /// One function's machine code.
 pub struct Executable {
@@ -24,8 +24,7 @@ impl Executable {
     ) -> Result<Executable, String> {
         let builder = JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names());
         let mut executable = Executable { address: 0, module: Mutex::new(None) };
-        let module =
-            executable.module.get_mut().expect("the lock is new").insert(JITModule::new(builder));
+        let module = executable.module.get_mut().insert(JITModule::new(builder));
         let describe = |error: ModuleError| error.to_string();
         let id = module.declare_function(name, Linkage::Local, signature).map_err(describe)?;
         define(module, id).map_err(|error| describe(*error))?;
@@ -50,7 +49,7 @@ impl Executable {
 
 impl Drop for Executable {
     fn drop(&mut self) {
-        if let Some(module) = self.module.get_mut().ok().and_then(Option::take) {
+        if let Some(module) = self.module.get_mut().take() {
             // SAFETY: code is only run through a borrow of its owner.
             unsafe { module.free_memory() }
         }

@@ -1,4 +1,5 @@
 //! Sharing chunks out over threads.
+#![allow(clippy::disallowed_types, reason = "the lock lasts for one call, so no child meets it")]
 
 use super::pipeline::{Lane, Pipeline};
 use crate::{Error, Result};

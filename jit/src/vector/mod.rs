@@ -21,10 +21,10 @@ pub(crate) use runtime::{Runtime, origin, report_access, run_plan};
 pub(crate) use schedule::Target;
 
 use crate::engine::Executable;
+use ipujit_host::sync::OnceLock;
 use ipujit_isa::Ty;
 use ipujit_isa::op::Prng;
 use ipujit_kernels::{Generator, Kernel};
-use std::sync::OnceLock;
 
 /// A plan in the form in which it is run.
 pub(crate) struct Routine {

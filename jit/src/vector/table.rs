@@ -7,11 +7,12 @@
 use super::Target;
 use super::body::Body;
 use super::part::{Formula, Part, Term};
+use ipujit_host::sync::{Mutex, OnceLock};
 use ipujit_isa::Cpu;
 use ipujit_kernels::{Call, HalfTable, Kernel};
 
 use std::borrow::Cow;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
 /// A table is built after this many lanes, so that building adds at most a third to the time.
 const HOT_LANES: usize = 3 << 16;
@@ -55,18 +56,30 @@ impl Tables {
         })
     }
 
+    fn suits(&self, parameters: &[u32], inputs: &[u64]) -> bool {
+        self.parameters(inputs).eq(parameters.iter().copied().map(Some))
+    }
+
     /// The table for a run of this many rounds, if there is one by now.
     pub fn get(&self, inputs: &[u64], rounds: usize) -> Option<Table<'_>> {
         let lanes = rounds * self.part.ty.bytes() / 2;
         if lanes < LEAST_LANES {
             return None;
         }
-        let is_wanted = |words: &[u32]| self.parameters(inputs).eq(words.iter().copied().map(Some));
-        if let Some((_, table)) = self.first.get().filter(|first| is_wanted(&first.0)) {
+        if let Some((_, table)) = self.first.get().filter(|first| self.suits(&first.0, inputs)) {
             return Some(Cow::Borrowed(table));
         }
-        let mut known = self.known.lock().ok()?;
-        let mut entry = match known.iter().position(|entry| is_wanted(&entry.parameters)) {
+        self.known.with(|known| self.count(known, inputs, lanes)).map(Cow::Owned)
+    }
+
+    /// Adds to the work that has been done with these parameters, and gives their table if it pays.
+    fn count(
+        &self,
+        known: &mut Vec<Known>,
+        inputs: &[u64],
+        lanes: usize,
+    ) -> Option<Arc<HalfTable>> {
+        let mut entry = match known.iter().position(|entry| self.suits(&entry.parameters, inputs)) {
             Some(index) => known.remove(index),
             None => Known {
                 parameters: self.parameters(inputs).collect::<Option<_>>()?,
@@ -82,7 +95,7 @@ impl Tables {
         if known.len() == REMEMBERED {
             known.remove(0);
         }
-        known.push_mut(entry).table.clone().map(Cow::Owned)
+        known.push_mut(entry).table.clone()
     }
 
     #[cold]

@@ -8,7 +8,7 @@ use super::run::Job;
 use super::schedule::Target;
 use super::streams::Layout;
 use super::table::Table;
-use std::sync::OnceLock;
+use ipujit_host::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// After this many rounds, knowing the layout can have saved what making a schedule costs.

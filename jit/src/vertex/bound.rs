@@ -3,6 +3,7 @@
 use super::image::{Buffer, Image};
 use super::{Bindings, Field, RunOptions, VertexClass, values};
 use crate::{Array, Entry, Error, Launch, Result, Shape, Stop, Tile};
+use ipujit_host::in_default_float_mode;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
@@ -37,7 +38,8 @@ impl Entry {
             return Err(Error::Entry(format!("the tile holds another module than that of {self}")));
         }
         let class = self.runnable_class()?.clone();
-        let (values, has_preconditions) = values::resolve(&class, bindings)?;
+        let (values, has_preconditions) =
+            in_default_float_mode(|| values::resolve(&class, bindings))?;
         let free = tile.free_memory();
         let free = memory.start.max(free.start)..memory.end.min(free.end);
         let image = Image::new(&class.fields, class.size(), &values, free.clone())?;

@@ -2,6 +2,7 @@
 
 use crate::{Array, ElementType, Error, Result, Shape};
 use half::f16;
+use ipujit_host::in_default_float_mode;
 use std::{fmt, str::FromStr};
 
 /// A number for a field. It is converted to the field's type, and must be in range.
@@ -75,11 +76,17 @@ macro_rules! numbers_from {
 }
 
 numbers_from!(Integer as i128: bool, i8, u8, i16, u16, i32, u32, i64, u64, isize, usize);
-numbers_from!(Float as f64: f32, f64);
+numbers_from!(Float as f64: f64);
+
+impl From<f32> for Number {
+    fn from(number: f32) -> Number {
+        Number::Float(in_default_float_mode(|| number.into()))
+    }
+}
 
 impl From<f16> for Number {
     fn from(number: f16) -> Number {
-        Number::Float(number.into())
+        Number::Float(in_default_float_mode(|| number.into()))
     }
 }
 
@@ -98,13 +105,12 @@ impl FromStr for Number {
             (_, Some(("0b", digits))) => i128::from_str_radix(digits, 2).ok(),
             _ => lower.parse().ok(),
         };
-        integer.map(Number::Integer).or_else(|| lower.parse().ok().map(Number::Float)).ok_or_else(
-            || {
-                Error::Value(format!(
-                    "`{text}` is not a number; expected one such as 7, -1.5, 0x1F or true"
-                ))
-            },
-        )
+        let float = || in_default_float_mode(|| lower.parse().ok().map(Number::Float));
+        integer.map(Number::Integer).or_else(float).ok_or_else(|| {
+            Error::Value(format!(
+                "`{text}` is not a number; expected one such as 7, -1.5, 0x1F or true"
+            ))
+        })
     }
 }
 
@@ -112,7 +118,7 @@ impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Number::Integer(integer) => integer.fmt(f),
-            Number::Float(float) => write!(f, "{float:?}"),
+            Number::Float(float) => in_default_float_mode(|| write!(f, "{float:?}")),
         }
     }
 }

@@ -9,6 +9,10 @@ use std::path::Path;
 impl Profile {
     /// The page.
     pub fn html(&self) -> String {
+        ipujit_host::in_default_float_mode(|| self.page())
+    }
+
+    fn page(&self) -> String {
         let (entry, summary, style) =
             (escape(&self.entry), self.summary(), include_str!("page.css"));
         let balance = bars("Worker balance, in cycles", &self.balance());

@@ -7,6 +7,12 @@ const BAR_WIDTH: f64 = 30.0;
 
 impl fmt::Display for Profile {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        ipujit_host::in_default_float_mode(|| self.write(f))
+    }
+}
+
+impl Profile {
+    fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}: {}", self.entry, self.summary())?;
         for (name, rows) in self.files() {
             write!(f, "\n\n{:>10} {:>10} {:>6}   {name}", "count", "cycles", "")?;
@@ -23,9 +29,7 @@ impl fmt::Display for Profile {
         }
         Ok(())
     }
-}
 
-impl Profile {
     /// The lines that ran, and those next to them.
     fn write_rows(&self, f: &mut fmt::Formatter<'_>, rows: &[Row]) -> fmt::Result {
         let mut last_shown = None;

@@ -35,6 +35,10 @@ impl Entry {
 impl Tile {
     /// Runs a vertex that has just been launched, under the sanitizer.
     pub fn sanitize(&mut self, regions: &Regions, budget: u64) -> (Stop, Vec<Finding>) {
+        ipujit_host::in_default_float_mode(|| self.run_sanitized(regions, budget))
+    }
+
+    fn run_sanitized(&mut self, regions: &Regions, budget: u64) -> (Stop, Vec<Finding>) {
         let (mut sanitizer, mut effects) = (Sanitizer::new(self, regions), Effects::default());
         let mut stop = self.run_on(Engine::Interpreter, 0);
         while stop == Stop::Budget && self.instructions() < budget {

@@ -1,0 +1,12 @@
+//! What ipujit needs of the process that it runs in.
+//!
+//! That process is someone else's. It may have changed the floating-point mode, and it may fork at
+//! any moment. Neither may change a result, repeat noise or hang a call.
+
+mod float_mode;
+pub mod fork;
+mod seed;
+pub mod sync;
+
+pub use float_mode::{FloatMode, in_default_float_mode};
+pub use seed::fresh_seed;
