@@ -1,4 +1,5 @@
-// Division, and 64-bit shifts. Division by zero returns, with a result that means nothing.
+// Division, and 64-bit shifts. A word divided by zero is 0 and leaves all of itself over, as in
+// Graphcore's runtime. For 64 bits the result means nothing.
 .section .text.ipujit_integer, "ax"
 
 // All ones if the result is to be negated.
@@ -57,6 +58,7 @@ __supervisor_divsi3:
 // Long division, from the highest place at which the divisor can fit. The quotient grows in $m2.
 .Ldivide:
   zero $m2
+  brz $m1, 3f
   clz $m3, $m1
   clz $m4, $m0
   sub $m3, $m3, $m4

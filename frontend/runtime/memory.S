@@ -46,18 +46,44 @@ memcmp:
   mov $m0, $m3
   br $lr
 
-// Each store writes the low bits of $m1 at $m0, but __st16f takes a half from $a0.
+// Each store writes the low bits of $m1 at $m0, or of $a0 if it has an `f` in its name. Graphcore's
+// first three are assembly too, and callers count on the registers that those leave alone.
+
+// Changes $m0, $m1 and $a1. The aux pipeline has no shift, so this one branches.
 .weak __st16f
-.weak __st16
-.weak __supervisor_st16
 __st16f:
-  mov $m1, $a0
-__st16:
-__supervisor_st16:
-  setzi $m2, 0xFFFF
-  merge $m0, $m1, $m2, $m3
+  andc $m1, $m0, 3
+  ld32 $a1, $m1, 0
+  and $m0, $m0, 2
+  brnz $m0, 1f
+  swap16 $a1, $a1
+  sort4x16lo $a1, $a0, $a1
+  bri 2f
+1:
+  sort4x16lo $a1, $a1, $a0
+2:
+  st32 $a1, $m1, 0
   br $lr
 
+// Changes $m0, $m2 and $m3, which leaves no room for a mask. It flips the bits that differ.
+.weak __st16
+.weak __supervisor_st16
+__st16:
+__supervisor_st16:
+  and $m2, $m0, 2
+  shl $m2, $m2, 3
+  andc $m0, $m0, 3
+  ld32 $m3, $m0, 0
+  shr $m3, $m3, $m2
+  xor $m3, $m3, $m1
+  sort4x16lo $m3, $m3, $mzero
+  shl $m3, $m3, $m2
+  ld32 $m2, $m0, 0
+  xor $m2, $m2, $m3
+  st32 $m2, $m0, 0
+  br $lr
+
+// Changes $m1 to $m3.
 .weak __st8
 .weak __supervisor_st8
 __st8:
@@ -68,6 +94,9 @@ __supervisor_st8:
 
 .weak __st16_misaligned
 .weak __supervisor_st16_misaligned
+.weak __st16f_misaligned
+__st16f_misaligned:
+  mov $m1, $a0
 __st16_misaligned:
 __supervisor_st16_misaligned:
   setzi $m5, 1
@@ -77,6 +106,11 @@ __supervisor_st16_misaligned:
 .weak __st32_align2
 .weak __supervisor_st32_align1
 .weak __supervisor_st32_align2
+.weak __st32f_align1
+.weak __st32f_align2
+__st32f_align1:
+__st32f_align2:
+  mov $m1, $a0
 __st32_align1:
 __st32_align2:
 __supervisor_st32_align1:

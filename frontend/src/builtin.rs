@@ -44,6 +44,7 @@ pub const HEADERS: &[Builtin] = files!("include":
 );
 
 const RUNTIME: &[Builtin] = files!("runtime":
+    "compare.S",
     "copy.S",
     "float.S",
     "integer.S",

@@ -4,6 +4,8 @@ use half::f16;
 use ipujit_frontend::{Assembler, Linked};
 use ipujit_isa::{Cpu, Slot, memory_map};
 use ipujit_tile::{ContextId, Interpreter, Stop, Tile};
+use std::fs::{DirEntry, read_to_string};
+use std::path::Path;
 use std::sync::Arc;
 
 const WORKER: ContextId = ContextId::worker(2).unwrap();
@@ -19,13 +21,37 @@ struct Routine {
     preserved: Vec<Slot>,
 }
 
+const ACCURACY_CHECK: &str = "_ZN6popops32checkAccuracyWhenCastComputeImplIfDhEEbT_f";
+
+/// The registers that Graphcore's routine of this name may change.
+fn clobbers(name: &str) -> Vec<Slot> {
+    let convention: (&[u8], &[u8]) = (&[0, 1, 2, 3, 4, 5, 6], &[0, 1, 2, 3, 4, 5]);
+    let (main, aux): (&[u8], &[u8]) = match name {
+        // These are assembly, so a caller can see what they leave alone.
+        "__st8" | "__supervisor_st8" => (&[0, 1, 2, 3], &[]),
+        "__st16" | "__supervisor_st16" => (&[0, 2, 3], &[]),
+        "__st16f" => (&[0, 1], &[0, 1]),
+        "__strict_f32cmp_ord" | "__strict_f32cmp_uno" => (&[0, 1, 2], &[2]),
+        _ if name.starts_with("__strict_f32cmp") => (&[0, 1, 2], &[0, 2]),
+        // This is not public. PopLibs' one caller needs none of these afterwards.
+        "_Longmemcpy_entry" => (&[0, 1, 2, 3, 4, 5, 6, 7, 8], &[]),
+        _ => convention,
+    };
+    let control = (name == ACCURACY_CHECK).then_some(Slot::FP_CTL);
+    let registers = main.iter().copied().map(Slot::m).chain(aux.iter().copied().map(Slot::a));
+    registers.chain(control).collect()
+}
+
 impl Routine {
     fn new(name: &str, context: ContextId) -> Routine {
         let caller = Assembler::new().text("caller.S", format!("bri {name}"));
         let Linked { program, debug } = caller.assemble().unwrap();
         let entry = program.symbol(name).unwrap_or_else(|| panic!("no `{name}`")).address;
         debug.reach(&program, entry).unwrap();
-        let preserved = [7, 8, 9, 10, 11].map(Slot::m).into_iter().chain([6, 7].map(Slot::a));
+        let state = [Slot::FP_CTL, Slot::TAS, Slot::PRNG_0, Slot::accumulator(0)];
+        let registers = (0..12).map(Slot::m).chain((0..8).map(Slot::a));
+        let clobbers = clobbers(name);
+        let preserved = registers.chain(state).filter(|slot| !clobbers.contains(slot));
         Routine {
             tile: Tile::new(Arc::new(program)),
             context,
@@ -49,8 +75,10 @@ impl Routine {
         }
         let before: Vec<_> = self.preserved.iter().map(|&slot| context.word(slot)).collect();
         assert_eq!(self.tile.run(&mut Interpreter::new(Cpu::detect()), 1 << 22), Stop::Exit(true));
-        let after: Vec<_> = self.preserved.iter().map(|&slot| self.word(slot)).collect();
-        assert_eq!(after, before, "a callee-saved register changed");
+        for (&slot, before) in self.preserved.iter().zip(before) {
+            let name = &self.tile.program().symbol_before(self.entry).unwrap().name;
+            assert_eq!(self.word(slot), before, "`{name}` changed ${slot}");
+        }
     }
 
     fn word(&self, slot: Slot) -> u32 {
@@ -84,11 +112,29 @@ fn at(offset: usize) -> u32 {
     BUFFER + offset as u32
 }
 
+/// [`Routine::call`] makes the check, so the other tests add paths to these.
+#[test]
+fn every_routine_changes_only_the_registers_that_it_may() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../frontend/runtime");
+    let read = |entry: std::io::Result<DirEntry>| read_to_string(entry.unwrap().path()).unwrap();
+    let source: String = folder.read_dir().unwrap().map(read).collect();
+    let exports = source.lines().filter_map(|line| line.strip_prefix(".weak "));
+    let returns = |name: &&str| !name.contains("stack") && *name != "abort";
+    let names: Vec<_> = exports.filter(returns).collect();
+    assert!(names.len() > 70, "{names:?}");
+    for name in names {
+        let mut routine = Routine::new(name, WORKER);
+        for (offset, float) in (0..4).zip([0.5, -1e9, 0.0, f32::NAN]) {
+            let main = [(0, at(offset)), (1, at(64)), (2, 9), (8, 9)].map(|(n, x)| (Slot::m(n), x));
+            routine.call(main.into_iter().chain([(Slot::a(0), f32::to_bits(float))]));
+        }
+    }
+}
+
 #[test]
 fn poplars_copy_takes_any_alignment_and_needs_no_stack() {
     let mut rng = fastrand::Rng::with_seed(1);
     let mut copy = Routine::new("_Longmemcpy_entry", WORKER);
-    copy.preserved = (9..12).map(Slot::m).chain((0..8).map(Slot::a)).collect();
     let short = (0..64).flat_map(|n| (0..40).map(move |length| (n % 8, 64 + n / 8, length)));
     // These are longer than one `rpt` can count, and so must overlap to fit.
     for (from, to, length) in short.chain([(8, 0, 270_001), (7, 0, 270_002)]) {
@@ -156,9 +202,15 @@ fn narrow_and_misaligned_stores_keep_their_neighbours() {
         ("st32_align2", 4, 2),
     ];
     let cases = stores.into_iter().flat_map(|store| BOTH.map(|context| (store, context)));
-    for ((name, width, alignment), context) in cases.chain([(("st16f", 2, 2), WORKER)]) {
+    let floats = [
+        ("st16f", 2, 2),
+        ("st16f_misaligned", 2, 1),
+        ("st32f_align1", 4, 1),
+        ("st32f_align2", 4, 2),
+    ];
+    for ((name, width, alignment), context) in cases.chain(floats.map(|store| (store, WORKER))) {
         let mut store = Routine::for_context(name, context);
-        let data = if name == "st16f" { Slot::a(0) } else { Slot::m(1) };
+        let data = if name.contains('f') { Slot::a(0) } else { Slot::m(1) };
         for offset in (0..8).step_by(alignment) {
             let (mut expected, word) = (store.scramble(16, &mut rng), rng.u32(..));
             expected[offset..][..width].copy_from_slice(&word.to_le_bytes()[..width]);
@@ -195,7 +247,9 @@ fn words_divide() {
         for mut routine in BOTH.map(|context| Routine::for_context(name, context)) {
             for (a, b) in pairs(&numbers).map(|(a, b)| (a as u32, b as u32)) {
                 let result = routine.integers(&[a, b]) as u32;
-                assert!(b == 0 || result == host(a, b), "{name}({a:#x}, {b:#x}) = {result:#x}");
+                let by_zero = if name.contains("mod") { a } else { 0 };
+                let expected = if b == 0 { by_zero } else { host(a, b) };
+                assert_eq!(result, expected, "{name}({a:#x}, {b:#x})");
             }
         }
     }
@@ -322,9 +376,37 @@ fn functions_of_two_floats_are_within_their_stated_error() {
 }
 
 #[test]
+fn strict_comparisons_raise_nothing_for_a_quiet_nan() {
+    type Relation = (&'static str, &'static str, fn(f32, f32) -> bool);
+    let relations: [Relation; 7] = [
+        ("oeq", "une", |x, y| x == y),
+        ("one", "ueq", |x, y| x.partial_cmp(&y).is_some_and(|order| order.is_ne())),
+        ("ogt", "ule", |x, y| x > y),
+        ("oge", "ult", |x, y| x >= y),
+        ("olt", "uge", |x, y| x < y),
+        ("ole", "ugt", |x, y| x <= y),
+        ("ord", "uno", |x, y| x.partial_cmp(&y).is_some()),
+    ];
+    let floats = [f32::NEG_INFINITY, -0.0, 0.0, 1.5, f32::NAN];
+    for (ordered, opposite, holds) in relations {
+        for (name, wanted) in [(ordered, true), (opposite, false)] {
+            let mut compare = Routine::new(&format!("__strict_f32cmp_{name}"), WORKER);
+            compare.tile.track_fp_status();
+            for (x, y) in pairs(&floats) {
+                compare.floats(&[x, y]);
+                let expected = if holds(x, y) == wanted { u32::MAX } else { 0 };
+                assert_eq!(compare.word(Slot::m(0)), expected, "{name}({x}, {y})");
+                assert_eq!(compare.word(Slot::FP_STS), 0, "{name}({x}, {y})");
+            }
+            compare.floats(&[1.0, f32::from_bits(0x7F80_0001)]);
+            assert_eq!(compare.word(Slot::FP_STS), ipujit_isa::op::status::INVALID, "{name}");
+        }
+    }
+}
+
+#[test]
 fn poplibs_accuracy_check_compares_the_relative_error() {
-    let name = "_ZN6popops32checkAccuracyWhenCastComputeImplIfDhEEbT_f";
-    let mut check = Routine::new(name, WORKER);
+    let mut check = Routine::new(ACCURACY_CHECK, WORKER);
     let cases = [
         (0.5, 1e-6, true),
         (0.5, 0.0, false),
