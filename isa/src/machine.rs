@@ -93,7 +93,7 @@ impl Role {
     }
 }
 
-/// Why a bundle could not be executed. A bundle that faults changes nothing.
+/// Why a bundle could not be executed. A bundle that faults changes nothing, except as its fault says.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
 pub enum Fault {
     /// An address is not a multiple of the access's size.
@@ -124,9 +124,13 @@ pub enum Fault {
     /// An immediate selects a variant of the instruction that does not exist.
     #[error("the immediate {0:#x} has no meaning for this instruction")]
     Immediate(u32),
-    /// A floating-point exception whose trap is enabled.
+    /// A floating-point exception whose trap is enabled. `FP_STS` has its flags, and any noise for
+    /// stochastic rounding has been drawn.
     #[error("floating-point trap: {}", exception(*.0))]
     FloatingPoint(u32),
+    /// The trap for an overflow in `f32div`, which comes only after its bundle has completed.
+    #[error("floating-point trap: overflow in the `f32div` that ran just before this")]
+    DivisionOverflow,
     /// `runall` needs every worker idle.
     #[error("`runall` while a worker is active; a `sync` is missing")]
     WorkersActive,

@@ -4,7 +4,7 @@ use crate::{Context, Memory};
 use ipujit_isa::memory_map::SIZE;
 use ipujit_isa::op::{self, Lanewise, Portable};
 use ipujit_isa::{Arch, Role, Slot, Transfer, Ty, Width};
-use ipujit_isa::{Cpu, Evaluator, Fault, Machine, Mode, Placed, Program, Request};
+use ipujit_isa::{Cpu, Evaluator, Fault, FpControl, Machine, Mode, Placed, Program, Request};
 
 /// One context with what it needs in order to run.
 pub struct Core<'a> {
@@ -137,7 +137,27 @@ impl Interpreter {
         };
         state.context.put(Slot::CLOCK, clock);
         state.context.put(Slot::PC, pc.into());
+        if let Some(Pause::Fault(Fault::FloatingPoint(_) | Fault::DivisionOverflow)) = pause {
+            state.keep_what_precedes_a_trap();
+        }
+        if pause == Some(Pause::Fault(Fault::DivisionOverflow)) {
+            return self.complete_division(core);
+        }
         pause
+    }
+
+    /// Runs the bundle whose trap is imprecise, with that trap off. Its main half may still fault.
+    #[cold]
+    fn complete_division(self, core: &mut Core<'_>) -> Option<Pause> {
+        let [control, clock, deadline] =
+            [Slot::FP_CTL, Slot::CLOCK, Slot::DEADLINE].map(|slot| core.context.get(slot));
+        core.context.put(Slot::FP_CTL, control & !u64::from(FpControl::TRAP_OVERFLOW.bits()));
+        core.context.put(Slot::DEADLINE, clock + 1);
+        let pause = self.run(core, false);
+        core.context.put(Slot::FP_CTL, control);
+        core.context.put(Slot::DEADLINE, deadline);
+        let completed = core.context.get(Slot::CLOCK) != clock;
+        if completed { Some(Pause::Fault(Fault::DivisionOverflow)) } else { pause }
     }
 }
 
@@ -173,6 +193,16 @@ impl State<'_> {
             ipujit_isa::repeat(&mut Pipeline::<false>(self), first);
         }
         Ok(())
+    }
+
+    /// A trap squashes an instruction's results, but not its flags or its use of the generator.
+    #[cold]
+    fn keep_what_precedes_a_trap(&mut self) {
+        for (&slot, &value) in self.pending_slots.iter().zip(&self.pending_values[..self.pending]) {
+            if [Slot::FP_STS, Slot::PRNG_0, Slot::PRNG_1].contains(&slot) {
+                self.context.put(slot, value);
+            }
+        }
     }
 
     #[inline(always)]
