@@ -49,3 +49,63 @@ pub struct Instruction {
     /// In source order.
     pub operands: Vec<Operand>,
 }
+
+impl Instruction {
+    /// Whether it is [`float`](super::float)'s.
+    pub fn is_float(&self) -> bool {
+        self.mnemonic.starts_with('f') || self.mnemonic.starts_with("urand")
+    }
+
+    pub fn is_load_or_store(&self) -> bool {
+        self.mnemonic.starts_with("ld") || self.mnemonic.starts_with("st")
+    }
+
+    /// Whether it is of the control or the system class, which the body of `rpt` cannot hold.
+    pub fn is_control_or_system(&self) -> bool {
+        let name = self.mnemonic;
+        ["br", "exit", "run"].iter().any(|prefix| name.starts_with(prefix))
+            || matches!(name, "call" | "rpt" | "get" | "put" | "uget" | "uput" | "trap" | "sync")
+    }
+
+    pub fn names_aux_registers(&self) -> bool {
+        self.operands.iter().any(|it| matches!(it, Operand::A { .. } | Operand::Broadcast(..)))
+    }
+
+    /// Whether it issues on the aux pipeline.
+    pub fn is_aux(&self) -> bool {
+        self.names_aux_registers() && !self.is_load_or_store() && self.mnemonic != "atom"
+    }
+
+    pub fn needs_worker(&self) -> bool {
+        self.names_aux_registers()
+            || self.mnemonic.starts_with("exit")
+            || matches!(self.mnemonic, "rpt" | "tapack")
+    }
+
+    pub fn needs_supervisor(&self) -> bool {
+        matches!(self.mnemonic, "run" | "runall" | "sync" | "ld64putcs" | "ld128putcs")
+    }
+}
+
+/// What issues together: one instruction, or a bundle.
+#[derive(Clone, Debug)]
+pub enum Group {
+    Solo(Instruction),
+    Bundle { main: Instruction, aux: Instruction },
+}
+
+impl Group {
+    pub fn instructions(&self) -> impl Iterator<Item = &Instruction> {
+        match self {
+            Group::Solo(only) => [Some(only), None],
+            Group::Bundle { main, aux } => [Some(main), Some(aux)],
+        }
+        .into_iter()
+        .flatten()
+    }
+
+    /// In bytes.
+    pub fn size(&self) -> u32 {
+        if let Group::Solo(_) = self { 4 } else { 8 }
+    }
+}

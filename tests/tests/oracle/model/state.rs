@@ -1,7 +1,6 @@
 //! What one context can see of a tile.
 
-use super::{Operand, Part};
-use std::collections::BTreeMap;
+use super::{Memory, Operand, Part};
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
@@ -18,6 +17,10 @@ pub const OFLO: u32 = 4;
 /// The other bits of `$FP_CTL` that can be set.
 pub const ESR: u32 = 1 << 19;
 pub const NANOO: u32 = 1 << 20;
+/// The bits that `$FP_CTL`, `$FP_NFMT` and `$FP_SCL` hold. The rounding mode is always zero.
+pub const FP_CTL_BITS: u32 = INV | DIV0 | OFLO | ESR | NANOO;
+pub const FP_NFMT_BITS: u32 = 3;
+pub const FP_SCL_BITS: u32 = 0x3F;
 
 /// The registers with storage.
 pub const M_REGISTERS: u8 = 12;
@@ -26,6 +29,7 @@ pub const A_REGISTERS: u8 = 8;
 /// A word of the state.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Place {
+    Pc,
     M(u8),
     A(u8),
     Accumulator(u8),
@@ -46,19 +50,15 @@ pub struct Latitude {
     pub accepts: Rc<dyn Fn(u32) -> bool>,
 }
 
-/// Every word that is not listed has a value that depends only on its address and the salt.
-#[derive(Clone, Default)]
-pub struct Memory {
-    pub salt: u32,
-    pub words: BTreeMap<u32, u32>,
-}
-
-impl Memory {
-    pub fn word(&self, address: u32) -> u32 {
-        let mixed = (address ^ self.salt).wrapping_mul(0x9E37_79B1);
-        let background = (mixed ^ mixed >> 15).wrapping_mul(0x85EB_CA6B);
-        self.words.get(&address).copied().unwrap_or(background ^ background >> 13)
-    }
+/// What `run` or `runall` gives a worker.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub struct Launch {
+    pub pc: u32,
+    pub vertex_base: u32,
+    pub fp_sts: u32,
+    pub fp_ctl: u32,
+    pub fp_nfmt: u32,
+    pub fp_scl: u32,
 }
 
 #[derive(Clone)]
@@ -84,6 +84,13 @@ pub struct State {
     pub worker_base: u32,
     pub cccsload: u32,
     pub dbg_data: u32,
+    pub repeat_count: u32,
+    pub repeat_first: u32,
+    pub repeat_end: u32,
+    /// Every worker that the supervisor has started.
+    pub launches: Vec<Launch>,
+    /// Whether it has started one since it last waited for them.
+    pub has_active_workers: bool,
     pub memory: Memory,
     /// The issue slots that the instruction takes. It is 1 until the instruction changes it.
     pub issue_slots: u32,
@@ -113,6 +120,11 @@ impl State {
             worker_base: 0,
             cccsload: 0,
             dbg_data: 0,
+            repeat_count: 0,
+            repeat_first: 0,
+            repeat_end: 0,
+            launches: Vec::new(),
+            has_active_workers: false,
             memory: Memory::default(),
             issue_slots: 1,
             a_written: 0,
@@ -121,6 +133,8 @@ impl State {
     }
 
     /// Word `index` of an operand. A broadcast and an immediate are the same in every word.
+    ///
+    /// The manuals leave `$m14` and `$a8` to `$a13` to the chip. Zero is a value that they allow.
     pub fn word(&self, operand: Operand, index: u8) -> u32 {
         let aux = |number: u8| self.a.get(usize::from(number)).copied().unwrap_or(0);
         match operand {
