@@ -4,12 +4,13 @@ use crate::assemble::assemble;
 use crate::files::{File, Files, SavedFile, sources_in};
 use crate::limits::Budget;
 use crate::link::Linker;
+use crate::object::Object;
 use crate::preprocess::{Preprocessed, Preprocessor};
 use crate::problem::{Result, bail};
-use crate::source_map::{Location, SourceMap};
+use crate::source_map::{FileId, Location, SourceMap};
 use crate::{DebugInfo, Diagnostic, builtin};
 use ipujit_isa::{Arch, Program};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use std::borrow::Cow;
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -142,10 +143,13 @@ impl Assembler {
     /// The sources after the C preprocessor, one after another.
     pub fn preprocess(&self) -> Result<String, Diagnostic> {
         let mut map = SourceMap::default();
-        match self.units(&mut map, &mut Budget::default()) {
-            Ok(units) => Ok(units.into_iter().map(|unit| unit.text).collect()),
-            Err(problem) => Err(Diagnostic::new(&problem, &map)),
-        }
+        self.preprocessed_text(&mut map).map_err(|problem| Diagnostic::new(&problem, &map))
+    }
+
+    fn preprocessed_text(&self, map: &mut SourceMap) -> Result<String> {
+        let flat = self.without_folders()?;
+        let units = flat.units(&mut flat.files(), map, &mut Budget::default())?;
+        units.into_iter().map(|(_, unit)| Ok(unit?.text)).collect()
     }
 
     /// Preprocesses a codelet's C++ with these options, in place of the sources. An include that
@@ -174,17 +178,15 @@ impl Assembler {
 
     fn save(&self, map: &mut SourceMap) -> Result<Assembler> {
         let flat = self.without_folders()?;
-        let mut files = flat.files();
-        flat.preprocess_roots(&mut files, map, &mut Budget::default())?;
-        let (mut saved, mut places) = (Vec::new(), FxHashMap::default());
-        for (path, id) in files.reached {
-            let place = *places.entry(id).or_insert_with(|| {
-                saved.push(SavedFile { paths: Vec::new(), text: map.text(id).to_owned() });
-                saved.len() - 1
-            });
-            saved[place].paths.push(path);
+        let (mut files, mut budget) = (flat.files(), Budget::default());
+        let units = flat.units(&mut files, map, &mut budget)?;
+        if units.iter().any(|(_, unit)| unit.as_ref().is_ok_and(may_name_files)) {
+            flat.objects(units, &mut files, map, &mut budget)?;
+        } else {
+            units.into_iter().try_for_each(|(_, unit)| unit.map(drop))?;
         }
-        Ok(Assembler { saved: Some(saved), ..flat.into_owned() })
+        let saved = Some(files.into_saved());
+        Ok(Assembler { saved, ..flat.into_owned() })
     }
 
     /// Replaces each folder among the sources with its files, and searches it for includes.
@@ -215,49 +217,48 @@ impl Assembler {
     fn link(&self, map: &mut SourceMap) -> Result<(Program, DebugInfo)> {
         let mut budget = Budget::default();
         let mut linker = Linker::new(self.arch);
-        for unit in self.units(map, &mut budget)? {
-            linker.add(assemble(self.arch, &unit, map, &mut budget)?)?;
+        let flat = self.without_folders()?;
+        let mut files = flat.files();
+        let units = flat.units(&mut files, map, &mut budget)?;
+        for object in flat.objects(units, &mut files, map, &mut budget)? {
+            linker.add(object)?;
         }
         // The runtime sees none of the user's macros or headers.
-        let mut files = Files::new(&[], Vec::new());
+        let mut files = Files::default();
         while let Some(member) = linker.find_wanted(builtin::runtime_member) {
             let file = File::builtin(map, member)?;
             let unit = Preprocessor::new(&mut files, map, &mut budget).run(&[&file])?;
-            linker.add(assemble(self.arch, &unit, map, &mut budget)?)?;
+            linker.add(assemble(self.arch, &unit, &mut files, map, &mut budget)?)?;
         }
         linker.finish()
     }
 
-    fn units(&self, map: &mut SourceMap, budget: &mut Budget) -> Result<Vec<Preprocessed>> {
-        let flat = self.without_folders()?;
-        flat.preprocess_roots(&mut flat.files(), map, budget)
-    }
-
-    /// Preprocesses each source that no other includes. None may be a folder.
-    fn preprocess_roots(
+    /// Preprocesses each source that no other has in an `#include`. None may be a folder.
+    fn units(
         &self,
         files: &mut Files<'_>,
         map: &mut SourceMap,
         budget: &mut Budget,
-    ) -> Result<Vec<Preprocessed>> {
+    ) -> Result<Outcomes<Preprocessed>> {
         let prelude = self.prelude(map, FOR_ASSEMBLY)?;
+        let roots = self.roots(files, map)?.into_iter().map(|root| (root.id, root));
+        Ok(unless_included(roots, files, budget, |root, files, budget| {
+            Preprocessor::new(files, map, budget).run(&[&prelude, &root])
+        }))
+    }
 
-        let mut units = Vec::new();
-        let mut included = FxHashSet::default();
-        for root in self.roots(files, map)? {
-            if included.contains(&root.id) {
-                continue;
-            }
-            let mut preprocessor = Preprocessor::new(files, map, budget);
-            // A later source may yet include this one, and give it the macros that it lacks.
-            let unit = preprocessor.run(&[&prelude, &root]);
-            included.extend(preprocessor.included().filter(|&id| id != root.id));
-            if budget.is_spent() {
-                return unit.map(|unit| vec![unit]);
-            }
-            units.push((root.id, unit));
-        }
-        units.into_iter().filter(|(id, _)| !included.contains(id)).map(|(_, unit)| unit).collect()
+    /// Assembles each unit that no other has in an `.include`.
+    fn objects(
+        &self,
+        units: Outcomes<Preprocessed>,
+        files: &mut Files<'_>,
+        map: &mut SourceMap,
+        budget: &mut Budget,
+    ) -> Result<Vec<Object>> {
+        let objects = unless_included(units, files, budget, |unit, files, budget| {
+            assemble(self.arch, &unit?, files, map, budget)
+        });
+        objects.into_iter().map(|(_, object)| object).collect()
     }
 
     /// Reads the sources, each once however often it is named.
@@ -289,4 +290,37 @@ impl Assembler {
         }
         File::from_text(map, "<command line>".into(), &(prelude + language))
     }
+}
+
+/// What became of each source.
+type Outcomes<T> = Vec<(FileId, Result<T>)>;
+
+/// Takes a step on each source, and leaves out those that the step includes in another. A failure
+/// waits, since a later source may yet include that one, and give it the macros that it lacks.
+fn unless_included<'f, S, T>(
+    sources: impl IntoIterator<Item = (FileId, S)>,
+    files: &mut Files<'f>,
+    budget: &mut Budget,
+    mut step: impl FnMut(S, &mut Files<'f>, &mut Budget) -> Result<T>,
+) -> Outcomes<T> {
+    let (mut outcomes, mut included) = (Vec::new(), FxHashSet::default());
+    for (id, source) in sources {
+        if included.contains(&id) {
+            continue;
+        }
+        let outcome = step(source, files, budget);
+        included.extend(files.included.drain().filter(|&other| other != id));
+        if budget.is_spent() {
+            return vec![(id, outcome)];
+        }
+        outcomes.push((id, outcome));
+    }
+    outcomes.retain(|(id, _)| !included.contains(id));
+    outcomes
+}
+
+/// Whether a unit has to be assembled in order to know the files that it needs.
+fn may_name_files(unit: &Preprocessed) -> bool {
+    let text = unit.text.to_ascii_lowercase();
+    text.contains("include") || text.contains("incbin")
 }

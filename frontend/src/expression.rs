@@ -22,6 +22,7 @@ pub enum Operator {
     And,
     Xor,
     Or,
+    OrNot,
     Both,
     Either,
 }
@@ -56,10 +57,12 @@ impl Operator {
             [b'&', ..] => (And, 1),
             [b'^', ..] => (Xor, 1),
             [b'|', ..] => (Or, 1),
+            [b'!', ..] => (OrNot, 1),
             _ => return None,
         })
     }
 
+    /// The higher binds tighter, and 0 is for an operator that the language lacks.
     fn precedence(self, dialect: Dialect) -> u8 {
         use Operator::*;
         let (c, gnu) = match self {
@@ -71,6 +74,7 @@ impl Operator {
             And => (5, 5),
             Xor => (4, 5),
             Or => (3, 5),
+            OrNot => (0, 5),
             Both => (2, 2),
             Either => (1, 1),
         };
@@ -101,6 +105,7 @@ impl Operator {
             And => left & right,
             Xor => left ^ right,
             Or => left | right,
+            OrNot => left | !right,
             Both => i64::from(left != 0 && right != 0),
             Either => i64::from(left != 0 || right != 0),
         })
@@ -165,10 +170,10 @@ fn unary<E: Evaluator>(e: &mut E, cursor: &mut Cursor<'_>, depth: usize) -> Resu
         bail!("the expression nests more than {EXPRESSION_DEPTH} deep");
     }
     match cursor.peek() {
-        Some(b'(') => {
+        Some(open @ (b'(' | b'[')) if open == b'(' || E::DIALECT == Dialect::Gnu => {
             cursor.take(1);
             let value = nested(e, cursor, depth + 1)?;
-            cursor.expect(")")?;
+            cursor.expect(if open == b'(' { ")" } else { "]" })?;
             Ok(value)
         }
         Some(sign @ (b'+' | b'-' | b'~' | b'!')) => {
@@ -197,6 +202,16 @@ fn unary<E: Evaluator>(e: &mut E, cursor: &mut Cursor<'_>, depth: usize) -> Resu
 
 /// Reads an integer as C writes it, or in binary.
 pub fn integer(cursor: &mut Cursor<'_>) -> Result<i64> {
+    let word = { *cursor }.take_while(is_word);
+    let number = u64::try_from(wide_integer(cursor)?).map(u64::cast_signed);
+    number.map_err(|_| problem!("`{word}` does not fit in 64 bits").blaming(word))
+}
+
+/// Reads such an integer of up to 128 bits.
+pub fn wide_integer(cursor: &mut Cursor<'_>) -> Result<u128> {
+    if !cursor.peek().is_some_and(is_word) {
+        return Err(cursor.expected("a number"));
+    }
     let word = cursor.take_while(is_word);
     let number = word.trim_end_matches(['u', 'U', 'l', 'L']);
     let (digits, radix) = match number.as_bytes() {
@@ -205,9 +220,9 @@ pub fn integer(cursor: &mut Cursor<'_>) -> Result<i64> {
         [b'0', ..] => (number, 8),
         _ => (number, 10),
     };
-    u64::from_str_radix(digits, radix).map(u64::cast_signed).map_err(|error| {
+    u128::from_str_radix(digits, radix).map_err(|error| {
         match error.kind() {
-            std::num::IntErrorKind::PosOverflow => problem!("`{word}` does not fit in 64 bits"),
+            std::num::IntErrorKind::PosOverflow => problem!("`{word}` does not fit in 128 bits"),
             _ if radix == 8 && digits.bytes().all(|byte| byte.is_ascii_digit()) => {
                 problem!("`{word}` is not a number").help("a leading 0 makes a number octal")
             }

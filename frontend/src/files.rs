@@ -5,7 +5,7 @@ use crate::limits::FILE_BYTES;
 use crate::preprocess::LogicalLines;
 use crate::problem::{Problem, Result, bail, problem};
 use crate::source_map::{FileId, SourceMap};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -14,8 +14,6 @@ use std::rc::Rc;
 pub struct File {
     pub id: FileId,
     pub lines: LogicalLines,
-    /// Where its quoted includes are looked for first, if it is on disk.
-    folder: Option<PathBuf>,
 }
 
 /// A file as it was when a program was assembled.
@@ -24,38 +22,54 @@ pub struct SavedFile {
     /// Each path that it was reached by.
     pub paths: Vec<PathBuf>,
     /// What it held.
-    pub text: String,
+    pub bytes: Vec<u8>,
 }
 
+/// Where a name is looked for, besides the headers in memory and the include folders.
+#[derive(Clone, Copy)]
+pub enum Search {
+    /// `#include`, and the includer if the name is in quotes. Its folder comes first, and the
+    /// stand-ins last.
+    Preprocessor(Option<FileId>),
+    /// `.include` or `.incbin` in this file. The working folder comes first, as it does for
+    /// Graphcore's assembler, and the file's own last.
+    Assembler(FileId),
+}
+
+enum Found<'a> {
+    /// An index in `Files::contents`.
+    Disk(usize),
+    Header(&'a (String, String)),
+    StandIn(&'static Builtin),
+}
+
+#[derive(Default)]
 pub struct Files<'a> {
     /// Whether an `#include` that finds nothing is skipped.
     pub may_be_missing: bool,
+    /// The files that have been included as source, since this was last emptied.
+    pub included: FxHashSet<FileId>,
+    /// The size of all that has been read from the disk.
+    pub bytes_read: usize,
     /// What stands in for the disk, if anything does: each path, and the file there.
     saved: Option<FxHashMap<&'a Path, &'a SavedFile>>,
-    /// Each path that was read, and the file there.
-    pub reached: Vec<(PathBuf, FileId)>,
     headers: &'a [(String, String)],
     include_dirs: Vec<&'a Path>,
-    /// Files on disk, under their canonical paths.
-    on_disk: FxHashMap<PathBuf, Rc<File>>,
-    /// Paths that an include has tried, and what was there.
-    tried: FxHashMap<PathBuf, Option<Rc<File>>>,
+    /// Each file that was read from the disk.
+    contents: Vec<SavedFile>,
+    /// The index in `contents` for each canonical path.
+    identities: FxHashMap<PathBuf, usize>,
+    /// Paths that an include has tried, and the index of what was there.
+    tried: FxHashMap<PathBuf, Option<usize>>,
+    on_disk: FxHashMap<usize, Rc<File>>,
     in_memory: FxHashMap<&'a str, Rc<File>>,
+    /// The folder of each source on disk.
+    folders: FxHashMap<FileId, PathBuf>,
 }
 
 impl<'a> Files<'a> {
     pub fn new(headers: &'a [(String, String)], include_dirs: Vec<&'a Path>) -> Files<'a> {
-        let (on_disk, tried, in_memory) = Default::default();
-        Files {
-            may_be_missing: false,
-            saved: None,
-            reached: Vec::new(),
-            headers,
-            include_dirs,
-            on_disk,
-            tried,
-            in_memory,
-        }
+        Files { headers, include_dirs, ..Files::default() }
     }
 
     /// Reads these files in place of the disk.
@@ -64,13 +78,18 @@ impl<'a> Files<'a> {
         self.saved = Some(files.iter().flat_map(paths).collect());
     }
 
-    pub fn read(&mut self, map: &mut SourceMap, path: &Path) -> Result<Rc<File>> {
-        let file = self.read_once(map, path)?;
-        self.reached.push((path.into(), file.id));
-        Ok(file)
+    /// Every file that was read from the disk.
+    pub fn into_saved(self) -> Vec<SavedFile> {
+        self.contents
     }
 
-    fn read_once(&mut self, map: &mut SourceMap, path: &Path) -> Result<Rc<File>> {
+    pub fn read(&mut self, map: &mut SourceMap, path: &Path) -> Result<Rc<File>> {
+        let index = self.load(path)?;
+        self.source(map, index)
+    }
+
+    /// Reads a file unless another path has led to it, and gives its index in `contents`.
+    fn load(&mut self, path: &Path) -> Result<usize> {
         let absent = || unreadable(path, &io::ErrorKind::NotFound.into());
         let saved = self.saved.as_ref().map(|saved| saved.get(path).ok_or_else(absent));
         let saved = saved.transpose()?;
@@ -79,54 +98,93 @@ impl<'a> Files<'a> {
             // A pipe has no canonical path.
             None => path.canonicalize().unwrap_or_else(|_| path.into()),
         };
-        if let Some(file) = self.on_disk.get(&identity) {
-            return Ok(file.clone());
-        }
-        let name = path.display().to_string();
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gp")) {
-            return Err(compiled(&name));
+        if let Some(&index) = self.identities.get(&identity) {
+            self.contents[index].paths.push(path.into());
+            return Ok(index);
         }
         let mut bytes = Vec::new();
         if let Some(file) = saved {
-            bytes.extend(file.text.bytes());
+            bytes.clone_from(&file.bytes);
         } else {
             std::fs::File::open(path)
                 .and_then(|file| file.take(FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
                 .map_err(|error| unreadable(path, &error))?;
         }
-        let file = File::new(map, name, &bytes, path.parent().map(Path::to_owned))?;
-        self.on_disk.insert(identity, file.clone());
+        self.bytes_read += bytes.len();
+        self.identities.insert(identity, self.contents.len());
+        self.contents.push(SavedFile { paths: vec![path.into()], bytes });
+        Ok(self.contents.len() - 1)
+    }
+
+    /// A file from the disk, as source.
+    fn source(&mut self, map: &mut SourceMap, index: usize) -> Result<Rc<File>> {
+        if let Some(file) = self.on_disk.get(&index) {
+            return Ok(file.clone());
+        }
+        let SavedFile { paths, bytes } = &self.contents[index];
+        let name = paths[0].display().to_string();
+        if paths[0].extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gp")) {
+            return Err(compiled(&name));
+        }
+        let file = File::new(map, name, bytes)?;
+        self.folders.extend(paths[0].parent().map(|folder| (file.id, folder.to_owned())));
+        self.on_disk.insert(index, file.clone());
         Ok(file)
     }
 
-    /// The file that an `#include` names. `beside` is the includer, if the name is in quotes.
+    /// The source that an include names.
     pub fn include(
         &mut self,
         map: &mut SourceMap,
         name: &str,
-        beside: Option<&File>,
+        search: Search,
     ) -> Result<Option<Rc<File>>> {
-        let folder = beside.and_then(|file| file.folder.as_deref());
-        if let Some(folder) = folder.or(Path::new(name).is_absolute().then_some(Path::new("")))
-            && let Some(file) = self.try_path(map, folder.join(name))?
-        {
-            return Ok(Some(file));
-        }
-        if let Some((name, text)) = self.headers.iter().rfind(|header| header.0 == name) {
-            return self.memorised(name, || File::from_text(map, name.clone(), text)).map(Some);
-        }
-        for index in 0..self.include_dirs.len() {
-            if let Some(file) = self.try_path(map, self.include_dirs[index].join(name))? {
-                return Ok(Some(file));
+        let found = self.find(name, search)?;
+        let open = |found| match found {
+            Found::Disk(index) => self.source(map, index),
+            Found::Header((name, text)) => {
+                self.memorised(name, || File::from_text(map, name.clone(), text))
             }
-        }
-        let stand_in = builtin::HEADERS.iter().find(|header| header.name == name);
-        stand_in.map(|file| self.memorised(file.name, || File::builtin(map, file))).transpose()
+            Found::StandIn(file) => self.memorised(file.name, || File::builtin(map, file)),
+        };
+        found.map(open).transpose()
     }
 
-    /// The error for an `#include` that finds nothing.
-    pub fn missing(&self, name: &str, includer: &File) -> Box<Problem> {
-        let folders = includer.folder.as_deref().into_iter();
+    /// The bytes that an `.incbin` in the file `includer` names.
+    pub fn data(&mut self, name: &str, includer: FileId) -> Result<&[u8]> {
+        let bytes = match self.find(name, Search::Assembler(includer))? {
+            Some(Found::Disk(index)) => &self.contents[index].bytes,
+            Some(Found::Header((_, text))) => text.as_bytes(),
+            Some(Found::StandIn(_)) | None => return Err(self.missing(name, includer)),
+        };
+        check_size(name, bytes).map(|()| bytes)
+    }
+
+    fn find(&mut self, name: &str, search: Search) -> Result<Option<Found<'a>>> {
+        let beside = |file: FileId| self.folders.get(&file).map(|folder| folder.join(name));
+        let as_it_is = Some(PathBuf::from(name));
+        let (first, last) = match search {
+            Search::Preprocessor(_) if Path::new(name).is_absolute() => (as_it_is, None),
+            Search::Preprocessor(includer) => (includer.and_then(beside), None),
+            Search::Assembler(includer) => (as_it_is, beside(includer)),
+        };
+        if let Some(index) = self.first_at(first)? {
+            return Ok(Some(Found::Disk(index)));
+        }
+        if let Some(header) = self.headers.iter().rfind(|header| header.0 == name) {
+            return Ok(Some(Found::Header(header)));
+        }
+        let paths: Vec<_> = self.include_dirs.iter().map(|folder| folder.join(name)).collect();
+        if let Some(index) = self.first_at(paths.into_iter().chain(last))? {
+            return Ok(Some(Found::Disk(index)));
+        }
+        let stand_in = builtin::HEADERS.iter().find(|header| header.name == name);
+        Ok(stand_in.filter(|_| matches!(search, Search::Preprocessor(_))).map(Found::StandIn))
+    }
+
+    /// The error for an include that finds nothing.
+    pub fn missing(&self, name: &str, includer: FileId) -> Box<Problem> {
+        let folders = self.folders.get(&includer).map(PathBuf::as_path).into_iter();
         let folders = folders.chain(self.include_dirs.iter().copied());
         let subfolder = Path::new(name).parent().unwrap_or(Path::new(""));
         let neighbours = folders
@@ -140,16 +198,21 @@ impl<'a> Files<'a> {
             .misspelt(name, neighbours.chain(headers).chain(stand_ins))
     }
 
-    fn try_path(&mut self, map: &mut SourceMap, path: PathBuf) -> Result<Option<Rc<File>>> {
-        if let Some(found) = self.tried.get(&path) {
-            return Ok(found.clone());
+    /// The file at the first of these paths that has one.
+    fn first_at(&mut self, paths: impl IntoIterator<Item = PathBuf>) -> Result<Option<usize>> {
+        paths.into_iter().find_map(|path| self.try_path(path).transpose()).transpose()
+    }
+
+    fn try_path(&mut self, path: PathBuf) -> Result<Option<usize>> {
+        if let Some(&found) = self.tried.get(&path) {
+            return Ok(found);
         }
         // The fuzzer must not name its way to the files of its host.
         let on_disk = || !cfg!(fuzzing) && path.is_file();
         let saved = self.saved.as_ref();
         let exists = saved.map_or_else(on_disk, |saved| saved.contains_key(&*path));
-        let found = exists.then(|| self.read(map, &path)).transpose()?;
-        self.tried.insert(path, found.clone());
+        let found = exists.then(|| self.load(&path)).transpose()?;
+        self.tried.insert(path, found);
         Ok(found)
     }
 
@@ -173,21 +236,14 @@ impl File {
     }
 
     pub fn from_text(map: &mut SourceMap, name: String, text: &str) -> Result<Rc<File>> {
-        File::new(map, name, text.as_bytes(), None)
+        File::new(map, name, text.as_bytes())
     }
 
-    fn new(
-        map: &mut SourceMap,
-        name: String,
-        bytes: &[u8],
-        folder: Option<PathBuf>,
-    ) -> Result<Rc<File>> {
+    fn new(map: &mut SourceMap, name: String, bytes: &[u8]) -> Result<Rc<File>> {
         if bytes.starts_with(b"\x7fELF") {
             return Err(compiled(&name));
         }
-        if bytes.len() > FILE_BYTES {
-            bail!("`{name}` is larger than {} MiB", FILE_BYTES >> 20);
-        }
+        check_size(&name, bytes)?;
         if bytes.contains(&0) {
             return Err(problem!("`{name}` is not source text: it holds NUL bytes")
                 .help("if it is text in UTF-16, save it as UTF-8"));
@@ -202,7 +258,7 @@ impl File {
         let lines = lines.map_err(|number| {
             problem!("the comment has no closing `*/`").at(map.add_line(id, number, None))
         })?;
-        Ok(Rc::new(File { id, lines, folder }))
+        Ok(Rc::new(File { id, lines }))
     }
 }
 
@@ -233,6 +289,13 @@ pub fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
     }
     sources.sort();
     Ok(sources)
+}
+
+fn check_size(name: &str, bytes: &[u8]) -> Result<()> {
+    if bytes.len() > FILE_BYTES {
+        bail!("`{name}` is larger than {} MiB", FILE_BYTES >> 20);
+    }
+    Ok(())
 }
 
 fn unreadable(path: &Path, error: &io::Error) -> Box<Problem> {

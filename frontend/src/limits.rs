@@ -4,7 +4,7 @@ use crate::problem::{Result, bail};
 
 /// The bytes in one source file.
 pub const FILE_BYTES: usize = 16 << 20;
-/// How deeply `#include` nests.
+/// How deeply `#include` nests, and how deeply `.include` does.
 pub const INCLUDE_DEPTH: usize = 64;
 /// How deeply macros nest, in the preprocessor and in the assembler. `.rept` counts as a macro.
 pub const MACRO_DEPTH: usize = 100;
@@ -28,6 +28,9 @@ pub const OBJECT_BYTES: usize = 2 << 20;
 /// What a line or a macro call costs beyond its text, so that empty ones are not free.
 const STEP_BYTES: usize = 16;
 
+/// What looking for a file costs beyond the text that is read.
+const SEARCH_BYTES: usize = 1024;
+
 /// What has been spent of the limits that span all sources.
 #[derive(Default)]
 pub(crate) struct Budget {
@@ -43,6 +46,11 @@ impl Budget {
             bail!("the source expands to more than {} MiB of text", EXPANSION_BYTES >> 20);
         }
         Ok(())
+    }
+
+    /// Pays for looking for a file.
+    pub fn search(&mut self) -> Result<()> {
+        self.expand(SEARCH_BYTES)
     }
 
     pub fn is_spent(&self) -> bool {

@@ -117,8 +117,12 @@ impl SourceMap {
         self.files.iter().map(|file| (&*file.name, &*file.text))
     }
 
-    pub fn text(&self, file: FileId) -> &str {
-        &self.files[file.0 as usize].text
+    pub fn name(&self, file: FileId) -> &str {
+        &self.files[file.0 as usize].name
+    }
+
+    pub fn file_of(&self, line: LineId) -> FileId {
+        self.lines[line.0 as usize].file
     }
 
     pub fn location(&self, line: LineId) -> Location<'_> {

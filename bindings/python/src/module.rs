@@ -9,13 +9,36 @@ use std::ffi::OsString;
 /// A file's path, or a name and the text itself.
 type Named = (OsString, Option<String>);
 
+/// What a file held: a `str` if it is UTF-8, and otherwise `bytes`.
+#[derive(FromPyObject, IntoPyObject)]
+pub enum Contents {
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+impl From<Vec<u8>> for Contents {
+    fn from(bytes: Vec<u8>) -> Contents {
+        String::from_utf8(bytes)
+            .map_or_else(|error| Contents::Bytes(error.into_bytes()), Contents::Text)
+    }
+}
+
+impl From<Contents> for Vec<u8> {
+    fn from(contents: Contents) -> Vec<u8> {
+        match contents {
+            Contents::Text(text) => text.into_bytes(),
+            Contents::Bytes(bytes) => bytes,
+        }
+    }
+}
+
 /// A program's sources as plain values, which pickle and need no file.
 type Sources = (
     String,
     Vec<OsString>,
     Vec<(String, String)>,
     Vec<Named>,
-    Vec<(Vec<OsString>, String)>,
+    Vec<(Vec<OsString>, Contents)>,
     Option<(String, Vec<(String, String, u32)>)>,
 );
 
@@ -67,7 +90,8 @@ pub fn gather(
             Source::Path(path) => (path.into(), None),
             Source::Text { name, source } => (name.into(), Some(source)),
         });
-        let saved = saved.into_iter().flatten().map(|file| (converted(file.paths), file.text));
+        let saved =
+            saved.into_iter().flatten().map(|file| (converted(file.paths), file.bytes.into()));
         let classes = classes.transpose().or_raise()?;
         Ok((arch, converted(include_dirs), defines, sources.collect(), saved.collect(), classes))
     })
@@ -91,7 +115,10 @@ impl Module {
         let Some((arch, include_dirs, defines, sources, saved, classes)) = sources else {
             return Ok(Module { module: py.detach(ipujit::Module::bundled), classes: None });
         };
-        let file = |(paths, text)| SavedFile { paths: converted(paths), text };
+        let file = |(paths, bytes): (_, Contents)| SavedFile {
+            paths: converted(paths),
+            bytes: bytes.into(),
+        };
         let saved = Some(saved.into_iter().map(file).collect());
         let assembler = Assembler { saved, ..assembler(&arch, include_dirs, defines, sources)? };
         py.detach(|| {

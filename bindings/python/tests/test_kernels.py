@@ -146,6 +146,17 @@ def test_a_pickle_needs_no_files(folder):
     assert pickle.loads(kernels)[0] is pickle.loads(kernels)[0]
 
 
+def test_a_pickle_holds_the_files_that_the_assembler_reads(tmp_path):
+    (tmp_path / "top.S").write_text('.data\n.globl table\n.include "part.inc"')
+    (tmp_path / "part.inc").write_text('table: .incbin "table.bin"')
+    (tmp_path / "table.bin").write_bytes(bytes(range(256)))
+    pickled = pickle.dumps(ipujit.load(tmp_path / "top.S"))
+    shutil.rmtree(tmp_path)
+    program = pickle.loads(pickled)
+    table = ipujit.Tile(program).read(program.address("table"), 256, np.uint8)
+    assert list(table) == list(range(256))
+
+
 def test_a_source_error_carries_its_place_through_a_pickle():
     with pytest.raises(ipujit.SourceError) as caught:
         ipujit.assemble("nop\nadd $m0, $m1\n")

@@ -5,17 +5,22 @@ use crate::expression::{Evaluator, Operator};
 use crate::object::{Argument, Arguments, Value};
 use crate::problem::{Result, bail};
 use crate::register::Run;
-use ipujit_isa::memory_map::BASE;
+use ipujit_isa::memory_map::{BASE, INSTRUCTION};
 use ipujit_isa::{File, Part, Suffix, Written};
 use smallvec::smallvec;
 use std::ops::RangeInclusive;
 
 /// The mnemonics that are only aliases, as suggestions.
-pub const MNEMONICS: [&str; 7] = ["nop", "fnop", "mov", "movnz", "zero", "swap16", "ldconst"];
+pub const MNEMONICS: [&str; 8] =
+    ["nop", "fnop", "mov", "movnz", "zero", "swap16", "ldconst", "strap"];
 
 const ZERO: Argument = number(0);
 const SIGNED: RangeInclusive<i64> = -0x8000..=0x7FFF;
 const UNSIGNED: RangeInclusive<i64> = 0..=0xFFFF;
+/// The greatest number that a branch holds.
+const LAST_TARGET: i64 = 0x7_FFFF;
+/// No context has this CSR, so `strap` faults.
+const NO_CSR: Argument = number(255);
 
 /// An instruction as the table knows it.
 pub struct Form<'a> {
@@ -93,7 +98,7 @@ pub fn synonyms(mnemonic: &str, arguments: &[Argument]) -> Arguments {
     arguments.iter().enumerate().map(synonym).collect()
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     /// What is meant by one instruction as it was written.
     pub(super) fn form<'m>(&mut self, mnemonic: &'m str, written: Arguments) -> Result<Form<'m>> {
         use File::{Aux, Main};
@@ -101,7 +106,8 @@ impl Unit<'_> {
         let (mnemonic, arguments) = match (mnemonic, &written[..]) {
             ("nop", []) => ("setzi", smallvec![registers(Run::MAIN_SINK), ZERO]),
             ("fnop", []) => ("setzi", smallvec![registers(Run::AUX_SINK), ZERO]),
-            ("nop" | "fnop", _) => bail!("`{mnemonic}` takes no operands"),
+            ("strap", []) => ("put", smallvec![NO_CSR, registers(Run::MAIN_ZERO)]),
+            ("nop" | "fnop" | "strap", _) => bail!("`{mnemonic}` takes no operands"),
             ("mov", &[to, from]) => match (shape(to), shape(from)) {
                 (Some((Main, 1)), Some((Aux, 1))) => ("atom", written),
                 (Some((Aux, 1)), Some((Main, 1))) => {
@@ -127,6 +133,18 @@ impl Unit<'_> {
             ("mov" | "swap16", _) => bail!("`{mnemonic}` takes 2 operands"),
             ("zero", _) => bail!("`zero` takes 1 operand"),
             ("movnz", _) => ("movz", written),
+            ("f16v4sisov2amp", _) => ("f16v4sisoamp", written),
+            ("f16v4sisov2slic", _) => ("f16v4sisoslic", written),
+            // A number that is known here is the field itself, where a symbol is an address.
+            (
+                "bri" | "call" | "brz" | "brnz" | "brneg" | "brpos" | "brnzdec",
+                &[ref others @ .., Argument::Known(Written::Immediate(target))],
+            ) => {
+                let target = if self.options.any_operand { target & LAST_TARGET } else { target };
+                check_range(mnemonic, number(target), 0..=LAST_TARGET)?;
+                let address = number(target * i64::from(INSTRUCTION));
+                (mnemonic, others.iter().copied().chain([address]).collect())
+            }
             ("get", &[to, _]) if is_aux(to) => ("uget", written),
             ("put", &[_, from]) if is_aux(from) => ("uput", written),
             ("sub", &[to, from, last]) if let Some(amount) = value(last) => {

@@ -30,7 +30,7 @@ pub struct OpenBundle {
     origin: Origin,
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     /// `mnemonic` is `word` in lower case.
     pub(super) fn instruction(
         &mut self,
@@ -38,15 +38,25 @@ impl Unit<'_> {
         word: &str,
         cursor: Cursor<'_>,
     ) -> Result<()> {
-        // The arguments of a misspelt macro are no operands, and it is the name that is wrong.
+        self.names.unknown_register = None;
         let written = self.operands(cursor).map_err(|problem| {
-            if mnemonics().any(|known| known == mnemonic) { problem } else { self.unknown(word) }
-        })?;
-        if mnemonic == "ldconst" {
-            return self.load_constant(&written)?.into_iter().try_for_each(|f| self.issue(f, word));
-        }
-        let form = self.form(mnemonic, written)?;
-        self.issue(form, word)
+            // The arguments of a misspelt macro are no operands, and it is the name that is wrong.
+            if is_mnemonic(mnemonic) { problem } else { self.unknown(word) }
+        });
+        let issued = written.and_then(|written| {
+            if mnemonic == "ldconst" {
+                return self
+                    .load_constant(&written)?
+                    .into_iter()
+                    .try_for_each(|f| self.issue(f, word));
+            }
+            let form = self.form(mnemonic, written)?;
+            self.issue(form, word)
+        });
+        issued.map_err(|problem| match &self.names.unknown_register {
+            Some(name) if is_mnemonic(mnemonic) => self.not_a_register(name),
+            _ => problem,
+        })
     }
 
     fn issue(&mut self, form: Form<'_>, word: &str) -> Result<()> {
@@ -205,4 +215,8 @@ impl Unit<'_> {
 
 fn mnemonics<'a>() -> impl Iterator<Item = &'a str> {
     Opcode::ALL.iter().map(|opcode| opcode.row().mnemonic).chain(aliases::MNEMONICS)
+}
+
+fn is_mnemonic(word: &str) -> bool {
+    mnemonics().any(|known| known == word)
 }

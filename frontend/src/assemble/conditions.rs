@@ -37,7 +37,7 @@ fn test_of(directive: &str) -> Option<(Test, bool)> {
     })
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     /// Obeys the directive if it belongs to a conditional, and says whether it did.
     pub(super) fn conditional(&mut self, directive: &str, cursor: Cursor<'_>) -> Result<bool> {
         let test = test_of(directive);

@@ -1,9 +1,8 @@
 //! Directives that lay down data or padding.
 
-use super::Unit;
-use super::operands::real;
+use super::{Unit, reals};
 use crate::cursor::{Cursor, unescape};
-use crate::expression::{Evaluator, Operator};
+use crate::expression::{Evaluator, Operator, wide_integer};
 use crate::object::{Binding, Contents, DataFixup, Value, store};
 use crate::problem::{Result, bail};
 use ipujit_isa::memory_map::{BANK, INSTRUCTION};
@@ -13,27 +12,43 @@ use ipujit_isa::memory_map::{BANK, INSTRUCTION};
 pub enum Data {
     /// Numbers of this many bytes.
     Integers(usize),
-    Floats,
-    Doubles,
+    /// Literals of 16 bytes.
+    WideIntegers,
+    /// Floating-point numbers of this many bytes.
+    Reals(usize),
     Leb128 {
         signed: bool,
     },
     Strings {
         terminated: bool,
     },
+    /// A count, and one item to lay down that often.
+    Copies(&'static Data),
+    /// A count of zeroed items of this many bytes.
+    Zeros(usize),
     Space,
     Fill,
+    /// Padding, in items of `width` bytes.
     Align {
         as_power: bool,
+        width: usize,
     },
+    File,
 }
 
-impl Unit<'_> {
+impl Data {
+    fn is_list(self) -> bool {
+        use Data::*;
+        matches!(self, Integers(_) | WideIntegers | Reals(_) | Leb128 { .. } | Strings { .. })
+    }
+}
+
+impl Unit<'_, '_> {
     pub(super) fn data(&mut self, data: Data, mut cursor: Cursor<'_>) -> Result<()> {
         if self.section().contents == Contents::Unloaded {
             return Ok(());
         }
-        let is_list = !matches!(data, Data::Space | Data::Fill | Data::Align { .. });
+        let is_list = data.is_list();
         if is_list && cursor.is_empty() {
             return Ok(());
         }
@@ -57,16 +72,33 @@ impl Unit<'_> {
                 self.section().data_fixups.push(DataFixup { offset, width, value, origin });
                 Ok(())
             }
-            Data::Floats => self.bytes(&real::<f32>(cursor)?.to_le_bytes()),
-            Data::Doubles => self.bytes(&real::<f64>(cursor)?.to_le_bytes()),
+            Data::WideIntegers => self.bytes(&wide_integer(cursor)?.to_le_bytes()),
+            Data::Reals(width) => self.bytes(&reals::bits(cursor, width)?.to_le_bytes()[..width]),
             Data::Leb128 { signed } => {
                 let number = self.constant(cursor)?;
                 self.bytes(&leb128(number, signed))
             }
             Data::Strings { terminated } => {
                 let mut bytes = unescape(cursor.quoted()?)?;
+                while !terminated && cursor.peek() == Some(b'"') {
+                    bytes.extend(unescape(cursor.quoted()?)?);
+                }
                 bytes.extend(terminated.then_some(0));
                 self.bytes(&bytes)
+            }
+            Data::Copies(&item) => {
+                let count = self.count(cursor)?;
+                cursor.expect(",")?;
+                let text = cursor.take(cursor.rest().len());
+                (0..count).try_for_each(|_| {
+                    self.budget.expand(text.len())?;
+                    let mut cursor = Cursor::new(text);
+                    self.item(item, &mut cursor).and_then(|()| cursor.finish())
+                })
+            }
+            Data::Zeros(width) => {
+                let count = self.count(cursor)?;
+                self.reserve(count.saturating_mul(width)).map(drop)
             }
             Data::Space => {
                 let count = self.size(cursor)?;
@@ -74,33 +106,40 @@ impl Unit<'_> {
                 self.fill(count, 1, byte.unwrap_or(0))
             }
             Data::Fill => {
-                let count = self.size(cursor)?;
-                let width = self.optional(cursor)?.unwrap_or(1);
-                if !(1..=8).contains(&width) {
-                    bail!("the items of `.fill` take from 1 to 8 bytes, not {width}");
-                }
-                let number = self.optional(cursor)?;
-                self.fill(count, width as usize, number.unwrap_or(0))
+                let count = self.count(cursor)?;
+                let width = self.optional(cursor)?.unwrap_or(1).clamp(0, 8);
+                // Only 4 bytes of the number count, however wide the items are.
+                let number = self.optional(cursor)?.unwrap_or(0) & 0xFFFF_FFFF;
+                self.fill(count, width as usize, number)
             }
-            Data::Align { as_power } => {
+            Data::File => self.include_bytes(cursor),
+            Data::Align { as_power, width } => {
                 let number = self.constant(cursor)?;
                 let alignment = if as_power { 1 << number.clamp(0, 32) } else { number.max(1) };
                 if number < 0 {
                     bail!("an alignment cannot be negative");
                 }
-                let (byte, most) = (self.optional(cursor)?, self.optional(cursor)?);
-                self.align(alignment, byte, most)
+                let (filler, most) = (self.optional(cursor)?, self.optional(cursor)?);
+                self.align(alignment, width, filler.unwrap_or(0), most)
             }
         }
     }
 
-    fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+    pub(super) fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
         self.reserve(bytes.len()).map(|room| room.copy_from_slice(bytes))
     }
 
+    /// Lays down the low `width` bytes of a number, `count` times.
     fn fill(&mut self, count: usize, width: usize, number: i64) -> Result<()> {
-        let mut items = self.reserve(count.saturating_mul(width))?.chunks_mut(width);
-        items.try_for_each(|item| store(item, number))
+        let pattern = number.to_le_bytes().into_iter().take(width).cycle();
+        let room = self.reserve(count.saturating_mul(width))?;
+        room.iter_mut().zip(pattern).for_each(|(place, byte)| *place = byte);
+        Ok(())
+    }
+
+    /// Reads a number of items. A negative one means none.
+    fn count(&mut self, cursor: &mut Cursor<'_>) -> Result<usize> {
+        Ok(usize::try_from(self.constant(cursor)?.max(0)).unwrap_or(usize::MAX))
     }
 
     fn size(&mut self, cursor: &mut Cursor<'_>) -> Result<usize> {
@@ -111,13 +150,19 @@ impl Unit<'_> {
     }
 
     /// Reads `, constant`, of which both parts or the second may be missing.
-    fn optional(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<i64>> {
+    pub(super) fn optional(&mut self, cursor: &mut Cursor<'_>) -> Result<Option<i64>> {
         let present = cursor.eat(",") && cursor.peek() != Some(b',');
         present.then(|| self.constant(cursor)).transpose()
     }
 
-    /// Pads with `byte`, or in code with `nop`, unless that takes more than `most` bytes.
-    fn align(&mut self, alignment: i64, byte: Option<i64>, most: Option<i64>) -> Result<()> {
+    /// Pads with `filler`, unless that takes more than `most` bytes. In code a zero byte means `nop`.
+    fn align(
+        &mut self,
+        alignment: i64,
+        width: usize,
+        filler: i64,
+        most: Option<i64>,
+    ) -> Result<()> {
         let valid = |alignment: &u32| alignment.is_power_of_two() && *alignment <= BANK;
         let Some(alignment) = u32::try_from(alignment).ok().filter(valid) else {
             bail!("an alignment must be a power of two up to {BANK} bytes, not {alignment}");
@@ -128,8 +173,11 @@ impl Unit<'_> {
         if padding == 0 || most.is_some_and(|most| i64::from(padding) > most) {
             return Ok(());
         }
-        if section.contents != Contents::Code || byte.is_some_and(|byte| byte != 0) {
-            return self.fill(padding as usize, 1, byte.unwrap_or(0));
+        if !(padding as usize).is_multiple_of(width) {
+            bail!("items of {width} bytes cannot fill {padding} bytes of padding");
+        }
+        if section.contents != Contents::Code || (width, filler) != (1, 0) {
+            return self.fill(padding as usize / width, width, filler);
         }
         self.reserve((padding % INSTRUCTION) as usize)?;
         (0..padding / INSTRUCTION).try_for_each(|_| self.instruction("nop", "nop", Cursor::new("")))
@@ -164,7 +212,7 @@ impl Unit<'_> {
         }
         self.push_section();
         self.enter_section(".bss", None, None)?;
-        self.align(alignment.unwrap_or(8), None, None)?;
+        self.align(alignment.unwrap_or(8), 1, 0, None)?;
         self.label(name)?;
         self.reserve(size)?;
         self.pop_section()

@@ -18,17 +18,21 @@ pub struct Options {
     pub any_role: bool,
     /// A `rpt` need only be one that can be run.
     pub any_repeat: bool,
+    /// A misaligned pair or quad is rounded down, and a branch to a number may wrap around.
+    pub any_operand: bool,
+    /// A macro's argument may be `%expression` or `<text>`.
+    pub alternate_macros: bool,
     /// The symbols that `.local` has named.
     pub locals: FxHashSet<u32>,
 }
 
-type Handler = fn(&mut Unit<'_>, Cursor<'_>) -> Result<()>;
+type Handler = fn(&mut Unit<'_, '_>, Cursor<'_>) -> Result<()>;
 
 #[derive(Clone, Copy)]
 enum Action {
     Call(Handler),
     /// Takes no operands.
-    Switch(fn(&mut Unit<'_>)),
+    Switch(fn(&mut Unit<'_, '_>)),
     Lay(Data),
     /// Means nothing to a program that is run from source.
     Ignore,
@@ -41,13 +45,16 @@ const DIRECTIVES: &[(&str, Action)] = &[
     ("macro", Call(|unit, cursor| unit.begin_macro(cursor))),
     ("purgem", Call(|unit, cursor| unit.purge_macro(cursor))),
     ("exitm", Call(|unit, _| unit.exit_macro())),
+    ("altmacro", Switch(|unit| unit.options.alternate_macros = true)),
+    ("noaltmacro", Switch(|unit| unit.options.alternate_macros = false)),
+    ("include", Call(|unit, cursor| unit.include(cursor))),
     ("rept rep", Call(|unit, cursor| unit.begin_repeat(cursor))),
     ("irp", Call(|unit, cursor| unit.begin_each(cursor, false))),
     ("irpc", Call(|unit, cursor| unit.begin_each(cursor, true))),
     ("endm endmacro", Call(|_, _| bail!("`.endm` has no `.macro`"))),
     ("endr", Call(|_, _| bail!("`.endr` has no `.rept` or `.irp`"))),
     ("end", Switch(|unit| unit.leaving = Some(Leaving::Source))),
-    ("error err", Call(|_, cursor| raise(cursor))),
+    ("error err abort", Call(|_, cursor| raise(cursor))),
     ("section", Call(|unit, cursor| unit.named_section(cursor))),
     ("text", Call(|unit, cursor| cursor.finish().and(unit.enter_section(".text", None, None)))),
     ("data", Call(|unit, cursor| cursor.finish().and(unit.enter_section(".data", None, None)))),
@@ -61,22 +68,38 @@ const DIRECTIVES: &[(&str, Action)] = &[
     ("local", Call(|unit, cursor| unit.bind(cursor, Binding::Local))),
     ("equ set", Call(|unit, cursor| unit.equate(cursor, true))),
     ("equiv", Call(|unit, cursor| unit.equate(cursor, false))),
-    ("comm", Call(|unit, cursor| unit.common(cursor, true))),
+    ("comm common", Call(|unit, cursor| unit.common(cursor, true))),
     ("lcomm", Call(|unit, cursor| unit.common(cursor, false))),
-    ("byte", Lay(Data::Integers(1))),
-    ("short half hword 2byte", Lay(Data::Integers(2))),
-    ("long int word 4byte", Lay(Data::Integers(4))),
+    ("byte dc.b", Lay(Data::Integers(1))),
+    ("short half hword value 2byte dc dc.w", Lay(Data::Integers(2))),
+    ("long int word 4byte dc.l dc.a", Lay(Data::Integers(4))),
     ("quad 8byte", Lay(Data::Integers(8))),
-    ("float single", Lay(Data::Floats)),
-    ("double", Lay(Data::Doubles)),
+    ("octa", Lay(Data::WideIntegers)),
+    ("float single dc.s", Lay(Data::Reals(4))),
+    ("double dc.d", Lay(Data::Reals(8))),
+    ("dcb.b", Lay(Data::Copies(&Data::Integers(1)))),
+    ("dcb dcb.w", Lay(Data::Copies(&Data::Integers(2)))),
+    ("dcb.l", Lay(Data::Copies(&Data::Integers(4)))),
+    ("dcb.s", Lay(Data::Copies(&Data::Reals(4)))),
+    ("dcb.d", Lay(Data::Copies(&Data::Reals(8)))),
+    ("ds.b", Lay(Data::Zeros(1))),
+    ("ds ds.w", Lay(Data::Zeros(2))),
+    ("ds.l ds.s", Lay(Data::Zeros(4))),
+    ("ds.d", Lay(Data::Zeros(8))),
+    ("ds.p ds.x", Lay(Data::Zeros(12))),
+    ("incbin", Lay(Data::File)),
     ("uleb128", Lay(Data::Leb128 { signed: false })),
     ("sleb128", Lay(Data::Leb128 { signed: true })),
     ("ascii", Lay(Data::Strings { terminated: false })),
     ("asciz string", Lay(Data::Strings { terminated: true })),
     ("space skip zero", Lay(Data::Space)),
     ("fill", Lay(Data::Fill)),
-    ("align balign", Lay(Data::Align { as_power: false })),
-    ("p2align", Lay(Data::Align { as_power: true })),
+    ("align balign", Lay(Data::Align { as_power: false, width: 1 })),
+    ("balignw", Lay(Data::Align { as_power: false, width: 2 })),
+    ("balignl align32", Lay(Data::Align { as_power: false, width: 4 })),
+    ("p2align", Lay(Data::Align { as_power: true, width: 1 })),
+    ("p2alignw", Lay(Data::Align { as_power: true, width: 2 })),
+    ("p2alignl", Lay(Data::Align { as_power: true, width: 4 })),
     ("org", Call(|unit, cursor| unit.advance_to(cursor))),
     ("worker", Switch(|unit| unit.role = Role::Worker)),
     ("supervisor", Switch(|unit| unit.role = Role::Supervisor)),
@@ -84,13 +107,13 @@ const DIRECTIVES: &[(&str, Action)] = &[
     ("allow_invalid_execution_mode", Switch(|unit| unit.options.any_role = true)),
     ("error_on_invalid_execution_mode", Switch(|unit| unit.options.any_role = false)),
     ("allow_invalid_repeat", Switch(|unit| unit.options.any_repeat = true)),
-    // What these let through has no meaning that could be run, so it is refused all the same.
-    ("allow_invalid_operands error_on_invalid_operands", Ignore),
+    ("allow_invalid_operands", Switch(|unit| unit.options.any_operand = true)),
+    ("error_on_invalid_operands", Switch(|unit| unit.options.any_operand = false)),
+    // What the first lets through can only fault, so it is refused all the same.
     ("warn_on_invalid_bundles error_on_invalid_bundles", Ignore),
     ("size", Call(|_, mut cursor| cursor.symbol().and_then(|_| cursor.expect(",")))),
     ("type extern hidden protected internal addrsig addrsig_sym", Ignore),
-    ("file loc ident warning print", Ignore),
-    ("include", Call(|_, _| Err(problem!("`.include` is not supported").help("use `#include`")))),
+    ("file line loc ident version cg_profile pseudoprobe warning print", Ignore),
 ];
 
 fn directives() -> impl Iterator<Item = (&'static str, Action)> {
@@ -103,7 +126,7 @@ fn raise(mut cursor: Cursor<'_>) -> Result<()> {
     bail!("{}", format!(".error {}", String::from_utf8_lossy(&bytes)).trim_end())
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     pub(super) fn directive(&mut self, name: &str, cursor: Cursor<'_>) -> Result<()> {
         static BY_NAME: LazyLock<FxHashMap<&str, Action>> =
             LazyLock::new(|| directives().collect());

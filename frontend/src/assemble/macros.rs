@@ -58,7 +58,7 @@ impl Macros {
     }
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     pub(super) fn begin_macro(&mut self, mut cursor: Cursor<'_>) -> Result<()> {
         let name = cursor.symbol()?;
         if let Some(earlier) = self.macros.named(name) {
@@ -100,7 +100,7 @@ impl Unit<'_> {
         cursor.eat(",");
         let mut values = Vec::new();
         while values.is_empty() || !cursor.is_empty() {
-            match parameters::argument(&mut cursor)? {
+            match self.argument(&mut cursor)? {
                 word if by_character && !word.is_empty() => {
                     for character in word.chars() {
                         self.budget.expand(0)?;
@@ -113,6 +113,18 @@ impl Unit<'_> {
             cursor.eat(",");
         }
         self.begin_recording(Purpose::Each(parameter, values))
+    }
+
+    fn argument(&mut self, cursor: &mut Cursor<'_>) -> Result<String> {
+        if self.options.alternate_macros {
+            if cursor.eat("%") {
+                return Ok(self.constant(cursor)?.to_string());
+            }
+            if let Some(text) = parameters::bracketed(cursor) {
+                return Ok(text);
+            }
+        }
+        parameters::argument(cursor)
     }
 
     fn begin_recording(&mut self, purpose: Purpose) -> Result<()> {
@@ -163,7 +175,7 @@ impl Unit<'_> {
 
     pub(super) fn call(&mut self, definition: &Macro, cursor: Cursor<'_>) -> Result<()> {
         let Macro { name, parameters, body, origin } = definition;
-        let values = parameters::values(name, parameters, cursor)
+        let values = parameters::values(name, parameters, cursor, |cursor| self.argument(cursor))
             .map_err(|problem| problem.related("the macro is defined here", *origin))?;
         for value in &values {
             self.budget.expand(value.len())?;

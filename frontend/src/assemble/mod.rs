@@ -10,15 +10,18 @@ mod code;
 mod conditions;
 mod data;
 mod directives;
+mod includes;
 mod macros;
 mod operands;
 mod parameters;
+mod reals;
 mod repeats;
 mod sections;
 mod symbols;
 
 use crate::conditionals::Conditionals;
 use crate::cursor::{Cursor, is_symbol, lower_case};
+use crate::files::Files;
 use crate::limits::Budget;
 use crate::object::Object;
 use crate::preprocess::Preprocessed;
@@ -29,8 +32,9 @@ use ipujit_isa::{Arch, Role};
 use parameters::Bindings;
 
 /// The state of one source that is being assembled.
-struct Unit<'a> {
+struct Unit<'a, 'f> {
     arch: Arch,
+    files: &'a mut Files<'f>,
     map: &'a mut SourceMap,
     budget: &'a mut Budget,
     object: Object,
@@ -44,6 +48,8 @@ struct Unit<'a> {
     sections: sections::Sections,
     bundle: Option<code::OpenBundle>,
     leaving: Option<Leaving>,
+    /// How many `.include`s are being read.
+    include_depth: usize,
 }
 
 /// Why the remaining statements are passed over.
@@ -58,6 +64,7 @@ enum Leaving {
 pub fn assemble(
     arch: Arch,
     source: &Preprocessed,
+    files: &mut Files<'_>,
     map: &mut SourceMap,
     budget: &mut Budget,
 ) -> Result<Object> {
@@ -65,6 +72,7 @@ pub fn assemble(
     let mut object = Object::default();
     let mut unit = Unit {
         arch,
+        files,
         map,
         budget,
         sections: sections::Sections::new(&mut object),
@@ -77,6 +85,7 @@ pub fn assemble(
         names: Default::default(),
         bundle: None,
         leaving: None,
+        include_depth: 0,
     };
     for (text, &line) in source.text.split('\n').zip(&source.lines) {
         unit.line(text, line.into())?;
@@ -93,7 +102,7 @@ pub fn assemble(
     Ok(unit.object)
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     /// Assembles the body of a macro or a loop.
     fn block(&mut self, block: &Block, bindings: &Bindings, call: Option<CallId>) -> Result<()> {
         let mut buffer = String::new();

@@ -1,6 +1,7 @@
 //! Reads the operands of an instruction. Which of them it admits is for the table to say.
 
 use super::Unit;
+use super::reals::{decimal, nearest_half, real_length};
 use crate::cursor::{Cursor, is_symbol, is_word, lower_case, run_end};
 use crate::expression::Evaluator;
 use crate::object::{Argument, Arguments, Value};
@@ -8,9 +9,8 @@ use crate::problem::{Result, bail, problem};
 use crate::register::Run;
 use half::f16;
 use ipujit_isa::{MAX_OPERANDS, Part, Suffix};
-use std::str::FromStr;
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     pub(super) fn operands(&mut self, mut cursor: Cursor<'_>) -> Result<Arguments> {
         let mut arguments = Arguments::new();
         while !cursor.is_empty() {
@@ -34,7 +34,12 @@ impl Unit<'_> {
         if !ahead.eat("$") || lower_case(word) != word && self.defined(word).is_some() {
             return None;
         }
-        Run::read(&mut ahead).inspect(|_| *cursor = ahead)
+        let mut run = Run::read(&mut ahead)?;
+        *cursor = ahead;
+        if self.options.any_operand {
+            run.first -= run.first % run.count;
+        }
+        Some(run)
     }
 
     /// Reads an expression, or a half such as `1.5h`, which stands for its bits.
@@ -51,7 +56,7 @@ impl Unit<'_> {
                         .blaming(number)
                         .help("a float operand is written as its bits, such as 0x3F800000"));
                 }
-                nearest_half(real(&mut Cursor::new(number))?)
+                nearest_half(decimal(number)?)
             }
             [b'i', ..] if ahead.take_while(is_symbol) == "infh" => f16::INFINITY,
             _ => return self.expression(cursor),
@@ -59,30 +64,6 @@ impl Unit<'_> {
         *cursor = ahead;
         Ok(Value::Number((sign | magnitude.to_bits()).into()))
     }
-}
-
-/// Rounds a number that is not negative. `f16::from_f64` may round twice.
-fn nearest_half(number: f64) -> f16 {
-    let exponent = ((number.to_bits() >> 52) as i32 - 1023).clamp(-14, 16);
-    let step = 2_f64.powi(exponent - 10);
-    f16::from_f64((number / step).round_ties_even() * step)
-}
-
-/// The length of the decimal number, with its fraction and exponent, that starts `text`.
-fn real_length(text: &str) -> usize {
-    let end = run_end(text, 0, |byte| byte.is_ascii_digit() || byte == b'.');
-    match text.as_bytes()[end..] {
-        [b'e' | b'E', b'+' | b'-' | b'0'..=b'9', ..] => {
-            run_end(text, end + 2, |byte| byte.is_ascii_digit())
-        }
-        _ => end,
-    }
-}
-
-/// Reads a floating-point number that reaches to the next comma.
-pub fn real<T: FromStr>(cursor: &mut Cursor<'_>) -> Result<T> {
-    let text = cursor.take_while(|byte| byte != b',').trim_ascii_end();
-    text.parse().map_err(|_| problem!("`{text}` is not a floating-point number").blaming(text))
 }
 
 fn suffix(cursor: &mut Cursor<'_>) -> Result<Suffix> {

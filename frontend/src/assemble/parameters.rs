@@ -60,7 +60,12 @@ pub struct Bindings<'a> {
 }
 
 /// Reads the arguments of a call of the macro `name`, and returns the value of each parameter.
-pub fn values(name: &str, parameters: &[Parameter], mut cursor: Cursor<'_>) -> Result<Vec<String>> {
+pub fn values(
+    name: &str,
+    parameters: &[Parameter],
+    mut cursor: Cursor<'_>,
+    mut argument: impl FnMut(&mut Cursor<'_>) -> Result<String>,
+) -> Result<Vec<String>> {
     let mut values = vec![None; parameters.len()];
     let mut next = 0;
     while !cursor.is_empty() {
@@ -138,6 +143,21 @@ pub fn argument(cursor: &mut Cursor<'_>) -> Result<String> {
     }
     cursor.take(at);
     Ok(value)
+}
+
+/// Reads `<text>`, in which `!` takes the next character as it is, if that is here.
+pub fn bracketed(cursor: &mut Cursor<'_>) -> Option<String> {
+    let mut characters = cursor.rest().strip_prefix('<')?.chars();
+    let mut value = String::new();
+    loop {
+        match characters.next()? {
+            '>' => break,
+            '!' => value.push(characters.next()?),
+            other => value.push(other),
+        }
+    }
+    *cursor = Cursor::new(characters.as_str());
+    Some(value)
 }
 
 impl Bindings<'_> {

@@ -72,7 +72,7 @@ fn field<'a>(cursor: &mut Cursor<'a>) -> Result<&'a str> {
     Ok(field)
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     pub(super) fn section(&mut self) -> &mut Section {
         &mut self.object[self.sections.current]
     }

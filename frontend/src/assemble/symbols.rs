@@ -18,9 +18,12 @@ pub struct Names {
     behind: FxHashMap<u64, SymbolId>,
     /// What `1f` means now.
     ahead: FxHashMap<u64, SymbolId>,
+    /// A name in the instruction in hand that starts with `$` and has no meaning yet. If the
+    /// instruction fails, it is more likely a misspelt register than a later label.
+    pub unknown_register: Option<String>,
 }
 
-impl Unit<'_> {
+impl Unit<'_, '_> {
     /// Fails if the object has no room for another symbol, section or formula.
     pub(super) fn check_room(&self) -> Result<()> {
         let object = &self.object;
@@ -147,11 +150,16 @@ impl Unit<'_> {
                 .at(self.object[id].origin));
         }
         for symbol in &self.object.symbols {
-            if let Symbol { name: Some(name), definition: None, used: true, origin, .. } = symbol
-                && name.starts_with(".L")
-            {
+            let Symbol { name: Some(name), definition: None, used: true, origin, .. } = symbol
+            else {
+                continue;
+            };
+            if name.starts_with(".L") {
                 let problem = problem!("the local label `{name}` is not defined");
                 return Err(problem.misspelt(name, self.known_names()).at(*origin));
+            }
+            if name.starts_with('$') && symbol.binding == Binding::Local {
+                return Err(self.not_a_register(name).at(*origin));
             }
         }
         Ok(())
@@ -202,20 +210,24 @@ impl Unit<'_> {
             self.check_role(role, "use", word)?;
             return Ok(Value::Number(index.into()));
         }
-        symbol.map(|id| self.value_of(id)).ok_or_else(|| self.not_a_register(word))
+        if symbol.is_none() {
+            if register::Run::read(&mut Cursor::new(name)).is_some() {
+                let problem = problem!("the register `{word}` cannot be part of an expression");
+                return Err(problem.blaming(word));
+            }
+            self.names.unknown_register = Some(word.into());
+        }
+        self.symbol(word).map(|id| self.value_of(id))
     }
 
-    fn not_a_register(&self, word: &str) -> Box<Problem> {
-        if register::Run::read(&mut Cursor::new(&word[1..])).is_some() {
-            return problem!("the register `{word}` cannot be part of an expression").blaming(word);
-        }
+    pub(super) fn not_a_register(&self, word: &str) -> Box<Problem> {
         let numbered = (0..16).flat_map(|number| [format!("$m{number}"), format!("$a{number}")]);
         let named = register::names().chain(self.map.defines()).map(|name| format!("${name}"));
         problem!("`{word}` is not a register").misspelt(word, numbered.chain(named))
     }
 }
 
-impl Evaluator for Unit<'_> {
+impl Evaluator for Unit<'_, '_> {
     type Value = Value;
     const DIALECT: Dialect = Dialect::Gnu;
 

@@ -27,11 +27,20 @@ pub fn token(text: &str, at: usize) -> (usize, bool) {
     }
 }
 
+/// A macro whose replacement the preprocessor works out at each use.
+#[derive(Clone, Copy)]
+pub enum Computed {
+    File,
+    Line,
+    Counter,
+}
+
 pub struct Define {
     pub name: Arc<str>,
     /// The replacement, with each `##` and the blanks around it gone.
     pub body: Rc<str>,
     pub signature: Option<Signature>,
+    pub computed: Option<Computed>,
     /// Whether it is being expanded.
     pub active: Cell<bool>,
 }
@@ -73,7 +82,12 @@ impl Define {
         };
         let signature =
             takes_arguments.then_some(Signature { parameters: names.len(), variadic, holes });
-        Ok(Define { name, body, signature, active: Cell::new(false) })
+        Ok(Define { name, body, signature, computed: None, active: Cell::new(false) })
+    }
+
+    pub fn computed(name: Arc<str>, computed: Computed) -> Define {
+        let (body, active) = Default::default();
+        Define { name, body, signature: None, computed: Some(computed), active }
     }
 }
 

@@ -4,7 +4,7 @@
 //! had one. PopLibs depends on that: it pastes assembler macro parameters such as `\TYPE\()` into
 //! names, which other preprocessors see as several tokens and may keep apart.
 
-use super::define::{Define, Filling, PAINT, Signature, identifier, token};
+use super::define::{Computed, Define, Filling, PAINT, Signature, identifier, token};
 use crate::cursor::{Cursor, run_end};
 use crate::limits::{Budget, MACRO_DEPTH};
 use crate::problem::{Result, bail, problem};
@@ -37,10 +37,29 @@ pub struct Expander {
     pub defines: FxHashMap<Arc<str>, Rc<Define>>,
     /// The macros that stood for registers in what has been expanded.
     pub aliases: Vec<(Arc<str>, Run)>,
+    /// The name of the file that is being read.
+    pub file: Rc<str>,
+    /// The number of the line that is being read.
+    pub line: u32,
+    /// How often `__COUNTER__` has been used.
+    counter: u32,
     contexts: Vec<Context>,
 }
 
 impl Expander {
+    pub fn new() -> Expander {
+        let computed = [
+            ("__FILE__", Computed::File),
+            ("__LINE__", Computed::Line),
+            ("__COUNTER__", Computed::Counter),
+        ];
+        let define = |(name, computed)| {
+            let name = Arc::<str>::from(name);
+            (name.clone(), Rc::new(Define::computed(name, computed)))
+        };
+        Expander { defines: computed.into_iter().map(define).collect(), ..Expander::default() }
+    }
+
     /// Expands `text` from `at` to the end of the line, and returns where it stopped: the
     /// arguments of a macro may run on into later lines.
     pub fn expand(
@@ -137,7 +156,9 @@ impl Expander {
         budget: &mut Budget,
     ) -> Result<()> {
         let text = match &define.signature {
-            None => define.body.clone(),
+            None => {
+                define.computed.map_or_else(|| define.body.clone(), |it| self.compute(it).into())
+            }
             Some(_) if !self.parenthesis_follows(floor) => {
                 out.push_str(&define.name);
                 return Ok(());
@@ -150,6 +171,17 @@ impl Expander {
         budget.expand(text.len())?;
         define.active.set(true);
         self.push(Context { text, at: 0, define: Some(define) })
+    }
+
+    fn compute(&mut self, computed: Computed) -> String {
+        match computed {
+            Computed::File => format!("\"{}\"", escaped(&self.file)),
+            Computed::Line => self.line.to_string(),
+            Computed::Counter => {
+                self.counter += 1;
+                (self.counter - 1).to_string()
+            }
+        }
     }
 
     fn push(&mut self, context: Context) -> Result<()> {
@@ -287,6 +319,11 @@ fn operand_of_defined(text: &str) -> Result<(&str, usize)> {
     Ok((name, text.len() - cursor.rest().len()))
 }
 
+/// Text as it is written inside a string literal.
+fn escaped(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('"', "\\\"")
+}
+
 /// Appends `argument` as a string literal.
 fn quote(argument: &str, out: &mut String) {
     out.push('"');
@@ -294,9 +331,7 @@ fn quote(argument: &str, out: &mut String) {
     while at < argument.len() {
         let (end, _) = token(argument, at);
         match &argument[at..end] {
-            literal if literal.starts_with(['"', '\'']) => {
-                out.push_str(&literal.replace('\\', "\\\\").replace('"', "\\\""));
-            }
+            literal if literal.starts_with(['"', '\'']) => out.push_str(&escaped(literal)),
             other => out.push_str(other),
         }
         at = end;

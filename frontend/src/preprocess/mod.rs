@@ -9,7 +9,7 @@ pub use lines::LogicalLines;
 
 use crate::conditionals::Conditionals;
 use crate::cursor::{Cursor, is_word, run_end};
-use crate::files::{File, Files};
+use crate::files::{File, Files, Search};
 use crate::limits::{Budget, INCLUDE_DEPTH};
 use crate::problem::{Result, bail, problem};
 use crate::source_map::{Alias, FileId, LineId, SourceMap};
@@ -17,9 +17,6 @@ use define::{Define, identifier};
 use expand::{Expander, Purpose};
 use rustc_hash::FxHashSet;
 use std::rc::Rc;
-
-/// What an `#include` costs beyond the text that it reads.
-const INCLUDE_BYTES: usize = 1024;
 
 /// A translation unit: lines of assembly with no comments.
 #[derive(Default)]
@@ -34,7 +31,6 @@ pub struct Preprocessor<'a, 'f> {
     map: &'a mut SourceMap,
     budget: &'a mut Budget,
     expander: Expander,
-    included: FxHashSet<FileId>,
     /// The files that said `#pragma once`.
     once: FxHashSet<FileId>,
     depth: usize,
@@ -43,8 +39,8 @@ pub struct Preprocessor<'a, 'f> {
 
 impl<'a, 'f> Preprocessor<'a, 'f> {
     pub fn new(files: &'a mut Files<'f>, map: &'a mut SourceMap, budget: &'a mut Budget) -> Self {
-        let (expander, included, once, out) = Default::default();
-        Preprocessor { files, map, budget, expander, included, once, depth: 0, out }
+        let (expander, (once, out)) = (Expander::new(), Default::default());
+        Preprocessor { files, map, budget, expander, once, depth: 0, out }
     }
 
     /// Reads the files as if they were one.
@@ -53,15 +49,10 @@ impl<'a, 'f> Preprocessor<'a, 'f> {
         Ok(std::mem::take(&mut self.out))
     }
 
-    /// The files that have been included.
-    pub fn included(self) -> impl Iterator<Item = FileId> + use<> {
-        self.included.into_iter()
-    }
-
     fn file(&mut self, file: &File, included_by: Option<LineId>) -> Result<()> {
         let LogicalLines { text, lines } = &file.lines;
         let mut conditionals = Conditionals::new('#');
-        let mut read = 0;
+        let (name, mut read) = (Rc::<str>::from(self.map.name(file.id)), 0);
         for line in lines {
             let directive = text[line.range.clone()].strip_prefix('#');
             let paid = self.budget.expand(line.range.len());
@@ -70,6 +61,7 @@ impl<'a, 'f> Preprocessor<'a, 'f> {
                 continue;
             }
             let id = self.map.add_line(file.id, line.number, included_by);
+            (self.expander.file, self.expander.line) = (name.clone(), line.number);
             paid.and_then(|()| match directive {
                 Some(directive) => self.directive(directive, file, id, &mut conditionals),
                 None => self.assembly(text, line.range.start, id).map(|end| read = end),
@@ -137,11 +129,12 @@ impl<'a, 'f> Preprocessor<'a, 'f> {
     fn answer_has_include(&mut self, mut text: &str, file: &File) -> Result<String> {
         let mut answered = String::new();
         while let Some((before, after)) = text.split_once("__has_include(") {
-            self.budget.expand(INCLUDE_BYTES)?;
+            self.budget.search()?;
             let mut cursor = Cursor::new(after);
             let (name, quoted) = header_name(&mut cursor)?;
             cursor.expect(")")?;
-            let found = self.files.include(self.map, name, quoted.then_some(file))?;
+            let search = Search::Preprocessor(quoted.then_some(file.id));
+            let found = self.files.include(self.map, name, search)?;
             answered.extend([before, if found.is_some() { "1 " } else { "0 " }]);
             text = cursor.rest();
         }
@@ -180,18 +173,19 @@ impl<'a, 'f> Preprocessor<'a, 'f> {
     fn include(&mut self, text: &str, includer: &File, line: LineId) -> Result<()> {
         let text = if text.starts_with(['"', '<']) { text.into() } else { self.expanded(text)? };
         let (name, quoted) = header_name(&mut Cursor::new(&text))?;
-        self.budget.expand(INCLUDE_BYTES)?;
-        let Some(file) = self.files.include(self.map, name, quoted.then_some(includer))? else {
+        self.budget.search()?;
+        let search = Search::Preprocessor(quoted.then_some(includer.id));
+        let Some(file) = self.files.include(self.map, name, search)? else {
             return if self.files.may_be_missing {
                 Ok(())
             } else {
-                Err(self.files.missing(name, includer))
+                Err(self.files.missing(name, includer.id))
             };
         };
         if self.depth == INCLUDE_DEPTH {
             bail!("includes nest more than {INCLUDE_DEPTH} deep");
         }
-        self.included.insert(file.id);
+        self.files.included.insert(file.id);
         if !self.once.contains(&file.id) {
             self.depth += 1;
             self.file(&file, Some(line))?;

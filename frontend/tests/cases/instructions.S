@@ -221,3 +221,38 @@ $M1 = 5
 $pc = 6
 add $m0, $m0, $M1               // => add $m0, $m0, 5
 add $m0, $m0, $pc               // => add $m0, $m0, 6
+
+//--- a branch to a number counts instructions, unless the number is defined later
+.set earlier, 0x13001
+bri 0x13000               // => bri 0x4c000
+call $lr, earlier         // => call $m10, 0x4c004
+brz $m0, 1; brnz $m0, 2   // => brz $m0, 4 | brnz $m0, 8
+brneg $m0, 3              // => brneg $m0, 12
+brpos $m0, 4              // => brpos $m0, 16
+brnzdec $m0, 0x7FFFF      // => brnzdec $m0, 0x1ffffc
+bri later                 // => bri 0x4c008
+.set later, 0x4C008
+
+//--- rare aliases
+strap                                       // => put 255, $m15
+f16v4sisov2amp $a0:1, $a2:3, $a4:5, 48      // => f16v4sisoamp $a0:1, $a2:3, $a4:5, 48
+f16v4sisov2slic $a0:1, $a2:3, $a4:5, 48     // => f16v4sisoslic $a0:1, $a2:3, $a4:5, 48
+f16v8acc $aq15                              // => f16v8acc $a12:15
+
+//--- .allow_invalid_operands rounds registers down
+.allow_invalid_operands
+ld64 $a3:4, $m0, 0        // => ld64 $a2:3, $m0, $m15, 0
+f16v8acc $a6:9            // => f16v8acc $a4:7
+bri 0x93000               // => bri 0x4c000
+
+//--- a name that starts with $ may be defined later
+bri $next                 // => bri 0x4c004
+$next: setzi $m0, $size   // => setzi $m0, 7
+.set $size, 7
+
+//--- errors of branches and of names that start with $
+bri 1 << 19               // error: from 0 to 524287
+bri -4                    // error: from 0 to 524287
+add $m0, $m0, $mzer       // error: not a register | `$mzero`
+ld32step $m0, $mzero, $mm1+=, 1   // error: `$mm1` is not a register
+.allow_invalid_operands; .error_on_invalid_operands; zero $a1:2   // error: aligned

@@ -156,7 +156,7 @@ pari x y                // error: unknown instruction or macro `pari` | did you 
 .ifc one                // error: expected `,`
 .error "no\tgood"       // error: .error no good
 .alig 8                 // error: did you mean `.align`?
-.include "x"            // error: use `#include`
+.include "x"            // error: cannot find the include file `x`
 DEF_STACK_USAGE 0 f     // error: StackSizeDefs.hpp
 
 //--- an error inside a macro is on the macro's line
@@ -170,3 +170,18 @@ outer
 
 //--- a label may have the name of a directive
 .if: .byte 1            // bytes: 01
+
+//--- .altmacro
+.macro pair first, second
+  .byte \first
+  .ascii "\second"
+.endm
+.set three, 3
+.altmacro
+pair %three * 2, %three + 4       // bytes: 06 37
+pair <1, 2>, <a!>b>               // bytes: 01 02 61 3e 62
+.irp digit, %three - 1
+  .ascii "\digit"                 // bytes: 32
+.endr
+.noaltmacro
+pair 0, %three                    // bytes: 00 25 74 68 72 65 65

@@ -138,3 +138,12 @@ LONG; \
 #if 0
 #ELSE                           // error: `#ELSE` is not a directive
 #endif
+
+//--- the place in the source
+#define HERE __LINE__
+#define JOIN(a, b) a ## b
+#define LABEL(n) JOIN(at, n)
+#if defined(__FILE__) && HERE > 1
+__FILE__                              // text: "preprocessor.S"
+#endif
+LABEL(__COUNTER__) LABEL(__COUNTER__) // text: at0 at1

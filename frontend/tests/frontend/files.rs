@@ -12,6 +12,9 @@ trials![
     a_folder_leaves_out_the_files_that_others_include,
     a_file_named_twice_is_assembled_once,
     a_portable_assembler_outlives_its_files,
+    the_assembler_includes_source_and_bytes,
+    an_error_in_an_included_file_names_both_places,
+    line_numbers_are_those_of_each_file,
     defines_must_be_one_line_with_a_name,
     control_characters_do_not_reach_the_terminal,
 ];
@@ -147,4 +150,37 @@ fn a_portable_assembler_outlives_its_files() {
     assert_eq!(code(&after.program), code(&before.program));
     assert_eq!(after.debug.location(0x4C008), before.debug.location(0x4C008));
     refused(assembler, "cannot read");
+}
+
+fn the_assembler_includes_source_and_bytes() {
+    let main = b".set N_, 1\n.macro take name\n.include \"\\name\\().s\"\n.endm\n\
+        take a\n.if 0\n.include \"absent\"\n.endif\n.incbin \"all.bin\", 253\n";
+    let part = b"#define N_ 8\n.byte N_ # one\n.ascii \"#\" // two\n\
+        .incbin \"all.bin\", , 2\n.incbin \"all.bin\", 128, 1\n.incbin \"text\", 0, 99\n";
+    let every_byte: Vec<u8> = (0..=255).collect();
+    // The part comes first in the folder, and does not assemble alone.
+    let part = [b".if N_\n", &part[..], b".endif\n"].concat();
+    let folder = folder(&[("src/a.s", &part), ("src/main.S", main), ("lib/all.bin", &every_byte)]);
+    let path = |name| folder.path().join(name);
+    let assembler =
+        Assembler::new().include_dir(path("lib")).header("text", "hi").file(path("src"));
+    let expected = [1, b'#', 0, 1, 128, b'h', b'i', 253, 254, 255];
+    let portable = assembler.portable().unwrap();
+    assert_eq!(assembler.assemble().unwrap().program.image(), expected);
+    let skipping = sources(&[".incbin \"all.bin\", 257"]).include_dir(path("lib"));
+    refused(skipping, "cannot skip 257 bytes of `all.bin`, which has 256");
+    drop(folder);
+    assert_eq!(portable.portable().unwrap().assemble().unwrap().program.image(), expected);
+}
+
+fn an_error_in_an_included_file_names_both_places() {
+    let assembler = sources(&["nop\n.include \"part\""]).header("part", "\n\nnopp");
+    let error = refused(assembler, "a.S:2");
+    assert_eq!((error.file(), error.line()), (Some("part"), Some(3)));
+}
+
+fn line_numbers_are_those_of_each_file() {
+    let main = "#define HERE __LINE__\n#include \"x\\y.h\"\n/*\n*/ HERE \\\n\n__FILE__ __LINE__";
+    let text = sources(&[main]).header("x\\y.h", "__FILE__ HERE").preprocess().unwrap();
+    assert_eq!(text, "\"x\\\\y.h\" 1\n4\n\"a.S\" 6\n");
 }

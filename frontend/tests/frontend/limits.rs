@@ -22,15 +22,20 @@ fn stops_after(limit: usize, source: impl Fn(usize) -> String, message: &str) {
 }
 
 fn includes() {
-    let error = refused(sources(&["#include \"a.h\""]).header("a.h", "#include \"a.h\""), "nest");
-    assert!(error.to_string().lines().count() < 60, "{error}");
-    let chain = |depth: usize| {
-        let start = sources(&["#include \"1\""]).header(depth.to_string(), "nop");
-        (1..depth)
-            .fold(start, |all, n| all.header(n.to_string(), format!("#include \"{}\"", n + 1)))
-    };
-    chain(INCLUDE_DEPTH).assemble().unwrap();
-    refused(chain(INCLUDE_DEPTH + 1), "includes nest more than");
+    for directive in ["#include", ".include"] {
+        let include = |name: usize| format!("{directive} \"{name}\"");
+        let error = refused(sources(&[&include(1)]).header("1", include(1)), "nest");
+        assert!(error.to_string().lines().count() < 60, "{error}");
+        let chain = |depth: usize| {
+            let start = sources(&[&include(1)]).header(depth.to_string(), "nop");
+            (1..depth).fold(start, |all, n| all.header(n.to_string(), include(n + 1)))
+        };
+        chain(INCLUDE_DEPTH).assemble().unwrap();
+        refused(chain(INCLUDE_DEPTH + 1), "includes nest more than");
+    }
+    let slice = |size| sources(&[".incbin \"big\", 0, 1"]).header("big", "x".repeat(size));
+    slice(FILE_BYTES).assemble().unwrap();
+    refused(slice(FILE_BYTES + 1), "larger than");
 }
 
 fn preprocessor_macros() {
@@ -99,9 +104,12 @@ fn text_that_doubles_itself() {
     for source in sources_that_double {
         refused(sources(&[&source]), "expands to more than");
     }
-    let twice = |n: usize| format!("#include \"{0}\"\n#include \"{0}\"", n + 1);
-    let start = sources(&[&twice(0)]).header("60", "");
-    refused((1..60).fold(start, |all, n| all.header(n.to_string(), twice(n))), "expands to more");
+    for directive in ["#include", ".include"] {
+        let twice = |n: usize| format!("{directive} \"{}\"\n", n + 1).repeat(2);
+        let start = sources(&[&twice(0)]).header("60", "");
+        let all = (1..60).fold(start, |all, n| all.header(n.to_string(), twice(n)));
+        refused(all, "expands to more");
+    }
 }
 
 fn empty_loops_are_not_free() {
