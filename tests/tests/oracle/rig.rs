@@ -54,19 +54,13 @@ fn slots(state: &State) -> Vec<(Slot, u64)> {
     all
 }
 
-/// The slot of a place, and the bit at which it starts there.
-fn locate(place: Place) -> (Slot, u8) {
+fn slot_of(place: Place) -> Slot {
     match place {
-        Place::Pc => (Slot::PC, 0),
-        Place::M(number) => (Slot::m(number), 0),
-        Place::A(number) => (Slot::a(number), 0),
-        Place::Accumulator(number) => (Slot::accumulator(number), 0),
-        Place::Tas => (Slot::TAS, 0),
-        Place::Generator(word) => {
-            ([Slot::PRNG_0, Slot::PRNG_1][usize::from(word / 2)], word % 2 * 32)
-        }
-        Place::FpStatus => (Slot::FP_STS, 0),
-        Place::IssueSlots => (Slot::CLOCK, 0),
+        Place::Pc => Slot::PC,
+        Place::M(number) => Slot::m(number),
+        Place::A(number) => Slot::a(number),
+        Place::Accumulator(number) => Slot::accumulator(number),
+        Place::IssueSlots => Slot::CLOCK,
     }
 }
 
@@ -74,13 +68,10 @@ fn locate(place: Place) -> (Slot, u8) {
 fn agrees(latitudes: &[Latitude], slot: Slot, found: u64, expected: u64) -> bool {
     let mut fixed = u64::MAX;
     // A register without storage is zero whatever was sent to it.
-    for latitude in latitudes.iter().filter(|_| !slot.is_zero()) {
-        let (at, shift) = locate(latitude.place);
-        if at == slot {
-            fixed &= !(u64::from(latitude.mask) << shift);
-            if !(latitude.accepts)((found >> shift) as u32) {
-                return false;
-            }
+    for latitude in latitudes.iter().filter(|it| slot_of(it.place) == slot && !slot.is_zero()) {
+        fixed &= !u64::from(latitude.mask);
+        if !(latitude.accepts)(found as u32) {
+            return false;
         }
     }
     (found ^ expected) & fixed == 0

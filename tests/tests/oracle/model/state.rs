@@ -33,10 +33,6 @@ pub enum Place {
     M(u8),
     A(u8),
     Accumulator(u8),
-    Tas,
-    /// `$PRNG_0_0`, `$PRNG_0_1`, `$PRNG_1_0` and `$PRNG_1_1` are 0 to 3.
-    Generator(u8),
-    FpStatus,
     /// The number of issue slots that the instruction takes.
     IssueSlots,
 }
