@@ -45,19 +45,23 @@ pub fn immediate(rng: &mut Rng, mnemonic: &'static str) -> Option<u32> {
     Some(rng.u32(..) & known_bits)
 }
 
-/// Puts telling values in the `$a` registers, accumulators, weights and `$TAS` of a random state,
-/// to suit its generator, `fp_nfmt` and `fp_scl`.
+/// Puts telling values in the `$a` registers, accumulators, weights, `$TAS` and generator of a
+/// random state, to suit its `fp_nfmt` and `fp_scl`.
 pub fn enrich(rng: &mut Rng, state: &mut State, instruction: &Instruction) {
     let name = Name::parse(instruction.mnemonic, state);
     let (format, operands) = (name.format, &instruction.operands[..]);
-    let draw = random::draw(&mut state.generator.clone());
     let mut sampler = Sampler::new(rng);
+    if sampler.one_in(3) {
+        // With zero in the second word, the first word is the first output.
+        state.generator = [(0..4).map(|lane| sampler.coarse_noise() << (16 * lane)).sum(), 0];
+    }
+    let draw = random::draw(&mut state.generator.clone());
 
     state.a = state.a.map(|_| sampler.word(format));
     state.tas = sampler.word(format);
     state.accumulators = state.accumulators.map(|_| sampler.code(Format::Single));
     if sampler.one_in(3) {
-        // Each group of four holds the heads of the queues, which leave as lanes 0 and 1.
+        // Each gets the noise of the lane in which it would leave.
         for (index, accumulator) in state.accumulators.iter_mut().enumerate() {
             let lane = index / 2 % 4 + if name.is_matrix() { index / 16 * 2 } else { 0 };
             *accumulator = sampler.near_carry(random::noise(draw, Format::Half, lane % 4));
@@ -71,6 +75,15 @@ pub fn enrich(rng: &mut Rng, state: &mut State, instruction: &Instruction) {
             state.weights = state.weights.map(|_| word() << 32 | word());
             let incoming = Shape::of(name).incoming;
             fill(state, operands[2], incoming, |_| sampler.code(incoming));
+            if format == Format::Single && sampler.one_in(2) {
+                let x = format.decode(state.read(operands[1]));
+                let mut word = || u64::from(sampler.partner(name, x));
+                state.weights = state.weights.map(|_| word() << 32 | word());
+            }
+        }
+        "axpy" if sampler.one_in(2) => {
+            let factor = format.decode(state.tas);
+            fill(state, operands[1], format, |_| sampler.partner(name, factor));
         }
         "tof16" if format == Format::Single && sampler.one_in(2) => {
             let noise = |lane| random::noise(draw, Format::Half, lane);
@@ -93,10 +106,12 @@ pub fn enrich(rng: &mut Rng, state: &mut State, instruction: &Instruction) {
             fill(state, operands[2], Format::Single, |_| probability | any << 17);
         }
         _ if !format.is_quarter() && sampler.one_in(2) => {
-            if let [.., first @ (Operand::A { .. } | Operand::Broadcast(..)), second] = *operands {
+            let is_register = |operand: &&Operand| !matches!(operand, Operand::Immediate(_));
+            let registers: Vec<Operand> = operands.iter().filter(is_register).copied().collect();
+            if let [.., first, second] = registers[..] {
                 let words: [u32; 4] = state.words(first);
                 let other = |lane| format.decode(format.lane(lane, |index| words[index]));
-                fill(state, second, format, |lane| sampler.partner(format, other(lane)));
+                fill(state, second, format, |lane| sampler.partner(name, other(lane)));
             }
         }
         _ => {}
@@ -218,13 +233,25 @@ impl<'a> Sampler<'a> {
     }
 
     /// A second operand that equals or cancels `x`, or takes a result to a tie or a limit.
-    fn partner(&mut self, format: Format, x: f64) -> u32 {
+    fn partner(&mut self, name: Name, x: f64) -> u32 {
         if !x.is_normal() {
-            return self.code(format);
+            return self.code(name.format);
         }
-        let (limit, tie) = (self.limit(format), format.spacing(x) / 2.0);
-        let wanted = self.pick(&[x, -x, tie, -tie, limit - x, x - limit, limit / x, x / limit]);
-        self.near(format, wanted)
+        let (limit, tie) = (self.limit(name.format), name.format.spacing(x) / 2.0);
+        let wanted = match name.operation {
+            "add" | "sub" | "absadd" => self.sign() * self.pick(&[x, tie, limit - x]),
+            "mul" | "mac" | "aop" | "axpy" => limit / x,
+            _ if name.is_matrix() => limit / x,
+            "div" => x / limit,
+            _ => self.sign() * x,
+        };
+        self.near(name.format, wanted)
+    }
+
+    /// Noise that ends in a run of one bit, as it must to only just carry into a sum of halves.
+    fn coarse_noise(&mut self) -> u64 {
+        let round = self.rng.u16(..) << self.rng.u32(8..14);
+        self.pick(&[round, !round]).into()
     }
 
     /// An integer of any length, which often ends in the bits of a tie.
