@@ -100,8 +100,8 @@ fn ends_alike(stop: Stop, end: End) -> bool {
 
 /// The name of a variant, without its values.
 fn variant(debug: &str) -> String {
-    let words = debug.split(['(', '{']).filter(|word| word.starts_with(char::is_uppercase));
-    words.last().unwrap_or_default().trim_end_matches([')', ' ']).to_owned()
+    let innermost = debug.split(['(', '{']).rfind(|word| word.starts_with(char::is_uppercase));
+    innermost.unwrap_or_default().trim_end_matches([')', ' ']).to_owned()
 }
 
 /// A tile with a case's program on it, for many states in turn.

@@ -133,10 +133,8 @@ fn steer(rng: &mut Rng, state: &mut State, subject: &Instruction, start: u32) {
                 state.m[usize::from(EARLY_WORKER)] = start + pick(rng, WORKER_ENTRIES);
             }
         }
-        name if name.starts_with("br") || name.starts_with("exit") => {
-            if rng.u8(..3) == 0 {
-                set(state, operands[0], 0);
-            }
+        name if (name.starts_with("br") || name.starts_with("exit")) && rng.u8(..3) == 0 => {
+            set(state, operands[0], 0);
         }
         // Comparisons turn on whether their sources are equal.
         _ if let [_, x @ Operand::M { .. }, y] = *operands
