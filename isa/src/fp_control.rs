@@ -48,11 +48,6 @@ impl FpControl {
     pub(crate) const fn traps(self) -> u32 {
         self.0 & 7
     }
-
-    /// The RND field, numbered as the immediate of `f32int` is.
-    pub(crate) const fn rounding(self) -> u32 {
-        self.0 >> 16 & 7
-    }
 }
 
 impl std::ops::BitOr for FpControl {

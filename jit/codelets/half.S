@@ -99,19 +99,6 @@ FLOAT_TO_HALF RA
 FLOAT_TO_HALF RU
 FLOAT_TO_HALF RD
 
-.macro IF_MODE number, mode
-  cmpeq $k, $temp, \number
-  brnz $k, .Lnarrow_\mode
-.endm
-
-// The current mode is the RND field of FP_CTL.
+// The RND field of FP_CTL cannot be changed from nearest-even.
 ENTRY FloatToHalf___Current
-  uget $a0, $FP_CTL
-  atom $temp, $a0
-  shr $temp, $temp, 16
-  and $temp, $temp, 7
-  IF_MODE 1, RU
-  IF_MODE 2, RD
-  IF_MODE 3, RZ
-  IF_MODE 4, RA
   bri .Lnarrow_RN

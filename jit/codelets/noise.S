@@ -24,6 +24,7 @@
 // The probability of the nearer tail, and a word whose sign says which tail that is.
 #define tail a2
 #define side a3
+#define is_whole a3
 
 .macro FLOAT_CONSTANT operation, register, constant
   ldconst $operand, \constant
@@ -138,9 +139,14 @@
 .endif
   FLOAT_FIELD f32max, LOWEST
   FLOAT_FIELD f32min, HIGHEST
-  // The conversion saturates, so a whole step becomes the largest fraction.
+  // The conversion does not saturate, so a mask turns a whole step into the largest fraction.
+  f32max $sample, $sample, $azero
+  ldconst $operand, ONE
+  f32cmpge $is_whole, $sample, $operand
+  andc $sample, $sample, $is_whole
   FLOAT_CONSTANT f32mul, $sample, POWER(32)
   f32toui32 $sample, $sample
+  or $sample, $sample, $is_whole
   STORE $sample
 .endm
 

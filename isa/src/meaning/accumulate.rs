@@ -2,11 +2,14 @@
 //!
 //! Each of the 16 units has an even accumulator, which sums, and an odd one, through which results
 //! leave and partial sums arrive. Lane `i` of a plain accumulation is the even one of unit `i`.
+//!
+//! Adding to an accumulator raises only what the inputs do. An overflow shows when it is read.
 
-use super::convert::{narrow, widen};
-use super::float::float_binary;
-use super::status::Raised;
+use super::convert::{narrow, rounds_stochastically, widen};
+use super::float::magnitudes;
+use super::status::{Raised, in_words};
 use super::*;
+use crate::op::status::{INVALID, OVERFLOW};
 use crate::{Argument, Part};
 
 /// The units in a set. There are two sets.
@@ -58,24 +61,68 @@ pub fn floats_at<M: Machine>(
     raised: &mut Raised<M>,
 ) -> M::Value {
     if element == F32 {
-        return m.read(I64, run.pairs()[usize::from(index)]);
+        let floats = m.read(I64, run.pairs()[usize::from(index)]);
+        raised.add_signals(m, F32, I64, floats);
+        return floats;
     }
     let halves = m.read(I32, run.register(index));
     widen(m, halves, raised)
 }
 
-/// `sum + a * b` on floats.
+/// The same, as they are put in accumulators.
+pub fn partials_at<M: Machine>(
+    m: &mut M,
+    run: Argument,
+    element: Element,
+    index: u8,
+    raised: &mut Raised<M>,
+) -> M::Value {
+    let floats = floats_at(m, run, element, index, raised);
+    if element == F32 { m.apply::<op::FloatCanonical>(I64, &[floats]) } else { floats }
+}
+
+/// Two accumulators as a result. An infinity is taken for an overflow.
+pub fn read_floats<M: Machine>(m: &mut M, pair: M::Value, raised: &mut Raised<M>) -> M::Value {
+    raised.add(m, I64, |m| {
+        let sizes = magnitudes(m, F32, I64, pair);
+        let (infinity, flag) =
+            (in_words(m, I64, f32::INFINITY.to_bits()), in_words(m, I64, OVERFLOW));
+        let is_infinite = m.apply::<op::FloatEq>(I64, &[sizes, infinity]);
+        m.apply::<op::And>(I64, &[is_infinite, flag])
+    });
+    m.apply::<op::FloatCanonical>(I64, &[pair])
+}
+
+/// One pair of accumulators (for `I32`) or two (for `I64`) as a result of halves.
+pub fn read_halves<M: Machine>(
+    m: &mut M,
+    ty: Ty,
+    mut pairs: [M::Value; 2],
+    stochastic: bool,
+    raised: &mut Raised<M>,
+) -> M::Value {
+    // Only the flags can tell a float from its canonical form once it is narrowed.
+    if m.mode().tracks_status() {
+        for pair in &mut pairs[..ty.bytes() / 4] {
+            *pair = read_floats(m, *pair, raised);
+        }
+    }
+    narrow(m, ty, pairs, stochastic, raised)
+}
+
+/// `sum + a * b` on floats. Of all that may go wrong, only an invalid product is raised.
 pub fn multiply_add<M: Machine>(
     m: &mut M,
     ty: Ty,
     [sum, a, b]: [M::Value; 3],
     raised: &mut Raised<M>,
 ) -> M::Value {
-    if !m.mode().tracks_status() {
-        return m.apply::<op::FloatMulAdd>(ty, &[sum, a, b]);
-    }
-    let product = float_binary::<op::FloatMul, _>(m, ty, a, b, raised);
-    float_binary::<op::FloatAdd, _>(m, ty, sum, product, raised)
+    raised.add(m, ty, |m| {
+        let product = m.apply::<op::FloatMul>(ty, &[a, b]);
+        let args = [m.apply::<op::FloatStatus>(ty, &[a, b, product]), in_words(m, ty, INVALID)];
+        m.apply::<op::And>(ty, &args)
+    });
+    m.apply::<op::FloatMulAdd>(ty, &[sum, a, b])
 }
 
 /// Adds the exceptions of using halves in a dot product.
@@ -95,13 +142,13 @@ pub fn lanes(
     for index in 0..count / 2 {
         let (sum, x) = (sums(m, 2 * index), floats_at(m, o[0], element, index, &mut raised));
         let sum = match term {
-            Term::Value => float_binary::<op::FloatAdd, _>(m, I64, sum, x, &mut raised),
+            Term::Value => m.apply::<op::FloatAdd>(I64, &[sum, x]),
             Term::Magnitude => {
-                let unsigned = m.constant(I64, 0x7FFF_FFFF_7FFF_FFFF);
-                let size = m.apply::<op::And>(I64, &[x, unsigned]);
-                float_binary::<op::FloatAdd, _>(m, I64, sum, size, &mut raised)
+                // The adder drops the sign of the accumulator too.
+                let sizes = [sum, x].map(|floats| magnitudes(m, F32, I64, floats));
+                m.apply::<op::FloatAdd>(I64, &sizes)
             }
-            Term::Square => multiply_add(m, I64, [sum, x, x], &mut raised),
+            Term::Square => m.apply::<op::FloatMulAdd>(I64, &[sum, x, x]),
         };
         set_sums(m, 2 * index, sum);
     }
@@ -143,6 +190,8 @@ pub fn outer_product(m: &mut impl Machine, o: &Operands) -> Outcome {
 pub fn axpy(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let (previous, [x, y], scale) = (sums(m, 0), sources(m, o, I64), m.get(Slot::TAS));
+    let previous = read_floats(m, previous, &mut raised);
+    raised.add_signals(m, F32, I64, y);
     let args = [y, m.fill(I64, scale), x];
     let sum = multiply_add(m, I64, args, &mut raised);
     raised.commit(m)?;
@@ -152,7 +201,7 @@ pub fn axpy(m: &mut impl Machine, o: &Operands) -> Outcome {
 
 fn four_as_halves<M: Machine>(m: &mut M, raised: &mut Raised<M>) -> M::Value {
     let floats = [sums(m, 0), sums(m, 2)];
-    narrow(m, I64, floats, raised)
+    read_halves(m, I64, floats, rounds_stochastically(m), raised)
 }
 
 pub fn mix(m: &mut impl Machine, o: &Operands) -> Outcome {
@@ -180,48 +229,55 @@ pub fn get(m: &mut impl Machine, o: &Operands) -> Outcome {
     result(m, o, I64, halves)
 }
 
-/// The pair at the front of a row of accumulators. The rest of the row moves to the front of `to`.
-fn advance<M: Machine>(m: &mut M, from: impl Fn(u8) -> Slot, to: impl Fn(u8) -> Slot) -> M::Value {
-    let row: [_; SET as usize] = std::array::from_fn(|unit| m.get(from(unit as u8)));
-    for (unit, &value) in (0..).zip(&row[2..]) {
+/// The pair at the front of a row of accumulators. The next `moved` go to the front of `to`.
+fn advance<M: Machine>(
+    m: &mut M,
+    from: impl Fn(u8) -> Slot,
+    to: impl Fn(u8) -> Slot,
+    moved: u8,
+) -> M::Value {
+    let (low, high) = (m.get(from(0)), m.get(from(1)));
+    for unit in 0..moved {
+        let value = m.get(from(unit + 2));
         m.set(to(unit), value);
     }
-    m.pack(row[0], row[1])
+    m.pack(low, high)
 }
 
-/// The immediate of an instruction that has `count` variants.
-fn variant(operand: Argument, count: u32) -> Result<u8, Fault> {
-    let flags = operand.immediate();
-    if flags < count { Ok(flags as u8) } else { Err(Fault::Immediate(flags)) }
-}
-
+/// Bit 0 of the immediate picks the odd accumulators, and bit 1 the second set.
 pub fn get_and_initialise(m: &mut impl Machine, o: &Operands, element: Element) -> Outcome {
-    let flags = variant(o[2], 4)?;
+    let flags = match o[2].immediate() {
+        flags @ ..4 => flags as u8,
+        unknown => return Err(Fault::Immediate(unknown)),
+    };
     let row = |unit| even(flags / 2 * SET + unit).plus(flags % 2);
     let mut raised = Raised::none();
-    let new = floats_at(m, o[1], element, 0, &mut raised);
-    let front = advance(m, row, row);
+    let new = partials_at(m, o[1], element, 0, &mut raised);
+    let front = advance(m, row, row, SET - 2);
     let [low, high] = m.unpack(new);
     m.set(row(SET - 2), low);
     m.set(row(SET - 1), high);
     let (ty, value) = match element {
-        F32 => (I64, front),
-        F16 => (I32, narrow(m, I32, [front; 2], &mut raised)),
+        F32 => (I64, read_floats(m, front, &mut raised)),
+        F16 => (I32, read_halves(m, I32, [front; 2], rounds_stochastically(m), &mut raised)),
     };
     raised.commit(m)?;
     result(m, o, ty, value)
 }
 
-/// Phase 0 moves the sums to the odd accumulators, and phase 1 moves those along.
+/// Phase 0 moves the sums to the odd accumulators, and phase 1 moves what is left of them along.
 pub fn sort(m: &mut impl Machine, o: &Operands) -> Outcome {
-    let front = advance(m, if variant(o[1], 2)? == 0 { even } else { odd }, odd);
+    let front = match o[1].immediate() % 2 {
+        0 => advance(m, even, odd, 6),
+        _ => advance(m, odd, odd, 4),
+    };
     result(m, o, I64, front)
 }
 
 /// Takes two rows of a 4x4 matrix of halves, and lays them out so that columns come out.
 pub fn sort_with_input(m: &mut impl Machine, o: &Operands) -> Outcome {
-    let phase = variant(o[3], 2)?;
-    let front = advance(m, odd, odd);
+    let phase = (o[3].immediate() % 2) as u8;
+    let front = advance(m, odd, odd, if phase == 0 { 2 } else { 0 });
     for word in 0..2 {
         let rows = [o[1], o[2]].map(|row| m.read(I32, row.register(word)));
         for (column, picks) in (2 * word..).zip([permute::LOW_HALVES, permute::HIGH_HALVES]) {

@@ -1,6 +1,6 @@
 //! Floating-point comparison, minimum, maximum and clamp.
 
-use super::float::{Inputs, inputs, on_halves};
+use super::float::{Inputs, element_of, inputs};
 use super::status::{Raised, nan_lanes};
 use super::*;
 use crate::Part;
@@ -30,16 +30,27 @@ pub fn mask<O: Lanewise, Equal: Lanewise>(
     result(m, o, ty, value)
 }
 
+/// Applies an operation that picks among its arguments, for which only a signalling NaN is invalid.
 #[inline(always)]
-pub fn extreme<O: Lanewise>(m: &mut impl Machine, o: &Operands, ty: Ty, kind: Inputs) -> Outcome {
-    let args = inputs::<O, _>(m, o, ty, kind);
-    let value = m.apply::<O>(ty, &args);
+fn choose<O: Lanewise, M: Machine>(m: &mut M, o: &Operands, ty: Ty, args: &[M::Value]) -> Outcome {
+    let mut raised = Raised::none();
+    for &arg in args {
+        raised.add_signals(m, element_of::<O>(), ty, arg);
+    }
+    raised.commit(m)?;
+    let value = m.apply::<O>(ty, args);
     result(m, o, ty, value)
 }
 
 #[inline(always)]
+pub fn extreme<O: Lanewise>(m: &mut impl Machine, o: &Operands, ty: Ty, kind: Inputs) -> Outcome {
+    let args = inputs::<O, _>(m, o, ty, kind);
+    choose::<O, _>(m, o, ty, &args)
+}
+
+#[inline(always)]
 pub fn clamp<O: Lanewise>(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome {
-    let [low, high] = if on_halves::<O>() {
+    let [low, high] = if element_of::<O>() == F16 {
         let bounds = m.read(I32, o[2]);
         [m.splat(bounds, Part::Lower), m.splat(bounds, Part::Upper)]
     } else {
@@ -47,16 +58,15 @@ pub fn clamp<O: Lanewise>(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome
         m.unpack(bounds)
     };
     let args = [m.read(ty, o[1]), m.fill(ty, low), m.fill(ty, high)];
-    let value = m.apply::<O>(ty, &args);
-    result(m, o, ty, value)
+    choose::<O, _>(m, o, ty, &args)
 }
 
-/// The greater half of each source word. One word's answer fills the result.
+/// The greater half of each source word. With one word, the upper half of the result is zero.
 pub fn lateral_max(m: &mut impl Machine, o: &Operands, source: Ty) -> Outcome {
-    let words = [0, u8::from(source == I64)].map(|index| m.read(I32, o[1].register(index)));
+    let second = if source == I64 { m.read(I32, o[1].register(1)) } else { m.word(0) };
+    let words = [m.read(I32, o[1]), second];
     let halves = [permute::LOW_HALVES, permute::HIGH_HALVES].map(|p| permute::pick(m, words, p));
-    let value = m.apply::<op::HalfMax>(I32, &halves);
-    result(m, o, I32, value)
+    choose::<op::HalfMax, _>(m, o, I32, &halves)
 }
 
 /// One byte for each element of the source, and zeros above.

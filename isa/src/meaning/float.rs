@@ -11,9 +11,17 @@ pub enum Inputs {
     Magnitudes,
 }
 
-/// Whether the operation works on halves.
-pub const fn on_halves<O: Lanewise>() -> bool {
-    O::SIGNATURE.result == 2
+/// What the lanes of an operation's result hold.
+pub const fn element_of<O: Lanewise>() -> Element {
+    if O::SIGNATURE.result == 2 { F16 } else { F32 }
+}
+
+/// Clears the sign of each element.
+#[inline(always)]
+pub fn magnitudes<M: Machine>(m: &mut M, element: Element, ty: Ty, value: M::Value) -> M::Value {
+    let signs = if element == F16 { 0x8000_8000_8000_8000 } else { 0x8000_0000_8000_0000 };
+    let rest = m.constant(ty, !signs);
+    m.apply::<op::And>(ty, &[value, rest])
 }
 
 /// The two sources of operation `O`.
@@ -28,9 +36,7 @@ pub fn inputs<O: Lanewise, M: Machine>(
     if inputs == Signed {
         return [a, b];
     }
-    let signs = if on_halves::<O>() { 0x8000_8000_8000_8000 } else { 0x8000_0000_8000_0000 };
-    let rest = m.constant(ty, !signs);
-    [m.apply::<op::And>(ty, &[a, rest]), m.apply::<op::And>(ty, &[b, rest])]
+    [magnitudes(m, element_of::<O>(), ty, a), magnitudes(m, element_of::<O>(), ty, b)]
 }
 
 /// `O` is the operation in the default mode, and `Wide` is the same on floats.
@@ -43,7 +49,7 @@ pub fn arithmetic<O: Lanewise, Wide: Lanewise>(
 ) -> Outcome {
     let [a, b] = inputs::<O, _>(m, o, ty, kind);
     let mode = m.mode();
-    let value = if !on_halves::<O>() {
+    let value = if element_of::<O>() == F32 {
         let mut raised = Raised::none();
         let value = float_binary::<O, _>(m, ty, a, b, &mut raised);
         raised.commit(m)?;
@@ -88,7 +94,7 @@ fn through_floats<O: Lanewise, M: Machine>(
         let b = convert::widen(m, b[word], &mut raised);
         floats[word] = m.apply::<O>(I64, &[a, b]);
     }
-    let value = convert::narrow(m, ty, floats, &mut raised);
+    let value = convert::narrow(m, ty, floats, convert::rounds_stochastically(m), &mut raised);
     raised.commit(m)?;
     Ok(value)
 }
@@ -101,9 +107,22 @@ pub fn exact<O: Lanewise>(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome
     result(m, o, ty, value)
 }
 
+fn quotient<M: Machine>(m: &mut M, o: &Operands, [a, b]: [M::Value; 2]) -> Outcome {
+    let mut raised = Raised::none();
+    let value = float_binary::<op::FloatDiv, _>(m, I32, a, b, &mut raised);
+    raised.commit_with(m, Fault::DivisionOverflow)?;
+    result(m, o, I32, value)
+}
+
+pub fn divide(m: &mut impl Machine, o: &Operands) -> Outcome {
+    let args = sources(m, o, I32);
+    quotient(m, o, args)
+}
+
+/// It cannot overflow, since a denormal counts as zero.
 pub fn reciprocal(m: &mut impl Machine, o: &Operands) -> Outcome {
-    let one = crate::Argument::constant(1f32.to_bits());
-    arithmetic::<op::FloatDiv, op::FloatDiv>(m, &[o[0], one, o[1], o[3], o[4]], I32, Signed)
+    let args = [m.word(1f32.to_bits()), m.read(I32, o[1])];
+    quotient(m, o, args)
 }
 
 pub fn float_function<O: Lanewise>(m: &mut impl Machine, o: &Operands) -> Outcome {

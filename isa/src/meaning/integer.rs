@@ -42,7 +42,9 @@ pub fn not(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome {
 pub fn absolute(m: &mut impl Machine, o: &Operands) -> Outcome {
     let (zero, value) = (m.word(0), m.read(I32, o[1]));
     let negated = m.binary::<op::Sub>(zero, value);
-    let value = m.binary::<op::Max>(value, negated);
+    let greater = m.binary::<op::Max>(value, negated);
+    // The least integer has no magnitude that fits, and gives zero.
+    let value = m.with::<op::And>(greater, 0x7FFF_FFFF);
     result(m, o, I32, value)
 }
 

@@ -1,17 +1,19 @@
 //! The accumulating matrix product (AMP) and the slim convolution (SLIC).
 //!
-//! An engine is two neighbouring units of each set in use. Taken engine by engine, the units form a
-//! chain: results leave at its front, and partial sums join behind the last enabled engine. Every
-//! enabled unit multiplies the input by one word from its own row of the weights.
+//! Each set of units is a chain of up to four engines, of two units each. Results leave at its
+//! front, and partial sums join behind the last enabled engine. Every enabled unit multiplies the
+//! input by one word from its own row of the weights.
+//!
+//! With floats, a chain moves only in every other phase. The second set then runs one phase behind
+//! the first, on the input before, so that the two take turns at the operands.
 
-use super::accumulate::{EMPTY_SUM, SET, check_halves, even, floats_at, multiply_add, odd};
-use super::float::float_binary;
+use super::accumulate::{SET, check_halves, even, multiply_add, odd};
+use super::accumulate::{partials_at, read_floats, read_halves};
+use super::convert::rounds_stochastically;
 use super::status::Raised;
 use super::*;
-use crate::Argument;
+use crate::{Arch, Argument};
 
-/// The units in the longest chain.
-const UNITS: usize = 2 * SET as usize;
 /// The immediate is the phase or weight set, and above it the engines, less one. Public compiler
 /// output has 48 to 55 for the eight phases of four engines.
 const ENGINES_SHIFT: u32 = 4;
@@ -53,169 +55,182 @@ pub struct Shape {
     input: Input,
     partials: Element,
     results: Element,
-    /// The partial sums taken, and the results given, in one step along the chain.
-    width: usize,
     /// The sets of units in use.
-    sets: usize,
+    sets: u8,
 }
 
 const fn shape(input: Input, partials: Element, results: Element) -> Shape {
-    Shape { input, partials, results, width: 2, sets: 1 }
+    Shape { input, partials, results, sets: 1 }
 }
 
 pub const F16_SISO: Shape = shape(Input::Halves, F32, F32);
 pub const F16_SIHO: Shape = shape(Input::Halves, F32, F16);
 pub const F16_HIHO: Shape = shape(Input::Halves, F16, F16);
-pub const F16_HIHO_V4: Shape = Shape { width: 4, sets: 2, ..F16_HIHO };
+pub const F16_HIHO_V4: Shape = Shape { sets: 2, ..F16_HIHO };
 pub const F8_HIHO_V4: Shape = Shape { input: Input::Quarters, ..F16_HIHO_V4 };
 pub const F32_SISO: Shape = shape(Input::Float, F32, F32);
 pub const F32_SISO_V2: Shape = Shape { sets: 2, ..F32_SISO };
 
+/// A value for each unit of a set.
+type Row<M> = [<M as Machine>::Value; SET as usize];
+
+/// What one set is about to do.
+struct Step<M: Machine> {
+    /// Its own phase, which picks the weights.
+    phase: u8,
+    /// What the products are added to.
+    sums: Row<M>,
+    /// The two accumulators that it offers as results.
+    front: M::Value,
+}
+
 /// One instruction at work.
-struct Chain<M: Machine> {
+struct Chains<M: Machine> {
     shape: Shape,
     phase: u8,
-    /// How many units are enabled.
-    length: usize,
+    /// How many units of each set are enabled.
+    length: u8,
+    /// For each set, the two partial sums that join it if it moves.
+    partials: [[M::Value; 2]; 2],
     raised: Raised<M>,
 }
 
-impl<M: Machine> Chain<M> {
-    fn new(shape: Shape, flags: Argument) -> Result<Self, Fault> {
-        let flags = flags.immediate();
+impl<M: Machine> Chains<M> {
+    fn new(m: &mut M, o: &Operands, shape: Shape) -> Result<Self, Fault> {
+        let flags = o[3].immediate();
         let (engines, phase) = ((flags >> ENGINES_SHIFT) + 1, flags % (1 << ENGINES_SHIFT));
         if phase >= 8 || phase >= 4 && shape.input != Input::Float {
             return Err(Fault::Immediate(flags));
         }
-        let length = 2 * shape.sets * engines as usize;
-        Ok(Chain { shape, phase: phase as u8, length, raised: Raised::none() })
+        let mut raised = Raised::none();
+        let mut pair = |m: &mut M, index| {
+            let floats = partials_at(m, o[2], shape.partials, index, &mut raised);
+            m.unpack(floats)
+        };
+        let first = pair(m, 0);
+        let second = if shape.sets == 2 && shape.partials == F16 { pair(m, 1) } else { first };
+        let (phase, length) = (phase as u8, 2 * engines as u8);
+        Ok(Chains { shape, phase, length, partials: [first, second], raised })
     }
 
-    /// The unit at a place in the chain.
-    fn unit(&self, place: usize) -> u8 {
-        let (pair, sets) = (place as u8 / 2, self.shape.sets as u8);
-        pair % sets * SET + pair / sets * 2 + place as u8 % 2
+    /// How many phases a set is behind the instruction.
+    fn lag(&self, set: u8) -> u8 {
+        if self.shape.input == Input::Float { set } else { 0 }
     }
 
-    /// Whether this phase moves the chain. One set takes floats too slowly to move in every phase.
-    fn moves(&self) -> bool {
-        self.shape.input != Input::Float || self.shape.sets == 2 || self.phase.is_multiple_of(2)
+    /// Whether a set's chain moves when the set is in this phase.
+    fn moves(&self, phase: u8) -> bool {
+        self.shape.input != Input::Float || phase.is_multiple_of(2)
     }
 
-    /// The even or the odd accumulators, in the order of the chain.
-    fn read(&self, m: &mut M, which: fn(u8) -> Slot) -> [M::Value; UNITS] {
-        let mut values = [m.word(0); UNITS];
-        for (place, value) in values[..self.length].iter_mut().enumerate() {
-            *value = m.get(which(self.unit(place)));
+    /// The even or the odd accumulators of a set's enabled units.
+    fn read(&self, m: &mut M, set: u8, which: fn(u8) -> Slot) -> Row<M> {
+        let mut row = [m.word(0); SET as usize];
+        for unit in 0..self.length {
+            row[usize::from(unit)] = m.get(which(set * SET + unit));
         }
-        values
+        row
     }
 
-    fn write(&self, m: &mut M, which: fn(u8) -> Slot, values: [M::Value; UNITS]) {
-        for (place, &value) in values[..self.length].iter().enumerate() {
-            m.set(which(self.unit(place)), value);
-        }
+    /// A row one engine nearer the front, with the set's partial sums behind it.
+    fn moved(&self, set: u8, mut row: Row<M>) -> Row<M> {
+        row.copy_within(2.., 0);
+        row[usize::from(self.length - 2)..][..2].copy_from_slice(&self.partials[usize::from(set)]);
+        row
     }
 
-    /// The values one step nearer the front, with the partial sums behind them.
-    fn moved(&mut self, m: &mut M, o: &Operands, from: [M::Value; UNITS]) -> [M::Value; UNITS] {
-        let Shape { width, partials, .. } = self.shape;
-        let mut values = from;
-        values.copy_within(width.., 0);
-        for (index, pair) in (0..).zip(values[self.length - width..self.length].chunks_mut(2)) {
-            let floats = floats_at(m, o[2], partials, index, &mut self.raised);
-            pair.copy_from_slice(&m.unpack(floats));
+    /// Adds each unit's product to its sum, and leaves the outcome in its even accumulator.
+    fn accumulate(&mut self, m: &mut M, input: Argument, steps: &[Step<M>; 2]) {
+        let Shape { input: kind, sets, .. } = self.shape;
+        let x = m.read(if kind == Input::Float { I32 } else { I64 }, input);
+        let quarters =
+            (kind == Input::Quarters).then(|| quarter::Factor::new(m, x, &mut self.raised));
+        let mut inputs = [x; 2];
+        if kind == Input::Halves {
+            check_halves(m, I64, x, &mut self.raised);
+        } else if kind == Input::Float && sets == 2 {
+            inputs[1] = delay(m, x);
         }
-        values
-    }
-
-    /// Adds each unit's product to `sums`, and leaves the outcome in the even accumulators.
-    fn accumulate(&mut self, m: &mut M, o: &Operands, mut sums: [M::Value; UNITS]) {
-        let (phase, input) = (self.phase, self.shape.input);
-        let x = m.read(if input == Input::Float { I32 } else { I64 }, o[1]);
-        let quarters = (input == Input::Quarters).then(|| quarter::Factor::new(m, x));
-        match input {
-            Input::Halves => check_halves(m, I64, x, &mut self.raised),
-            // The hardware keeps something of its own here.
-            Input::Float => m.set(Slot::TAS, x),
-            Input::Quarters => {}
-        }
-        let column = if input == Input::Float { phase / 2 } else { phase };
-        for (place, sum) in sums[..self.length].iter_mut().enumerate() {
-            let weights = m.get(Slot::weight(4 * self.unit(place) + column));
-            *sum = if let Some(x) = &quarters {
-                let empty = m.constant(I32, EMPTY_SUM);
-                let args = [*sum, x.dot(m, empty, weights), x.scale];
-                multiply_add(m, I32, args, &mut self.raised)
-            } else if input == Input::Float {
-                let weight = m.unpack(weights)[usize::from(phase % 2)];
-                multiply_add(m, I32, [*sum, x, weight], &mut self.raised)
+        // The compiler joins four steps in a row, so those whose sums travel together are neighbours.
+        let together = if kind == Input::Float { self.length } else { 2 };
+        for index in 0..sets * self.length {
+            let (run, within) = (index / together, index % together);
+            let (set, place) = (run % sets, run / sets * together + within);
+            let (step, x) = (&steps[usize::from(set)], inputs[usize::from(set)]);
+            let (unit, sum) = (set * SET + place, step.sums[usize::from(place)]);
+            let column = if kind == Input::Float { step.phase / 2 } else { step.phase };
+            let weights = m.get(Slot::weight(4 * unit + column));
+            let sum = if let Some(x) = &quarters {
+                x.accumulate(m, sum, weights, &mut self.raised)
+            } else if kind == Input::Float {
+                let weight = m.unpack(weights)[usize::from(step.phase % 2)];
+                multiply_add(m, I32, [sum, x, weight], &mut self.raised)
             } else {
                 check_halves(m, I64, weights, &mut self.raised);
-                m.apply::<op::HalfDot4>(I32, &[*sum, x, weights])
+                m.apply::<op::HalfDot4>(I32, &[sum, x, weights])
             };
+            m.set(even(unit), sum);
         }
-        self.write(m, even, sums);
     }
 
-    /// Gives the front of the chain as the result, or zeros in a phase that does not move it.
-    fn finish(mut self, m: &mut M, o: &Operands, from: [M::Value; UNITS]) -> Outcome {
-        let Shape { width, results, .. } = self.shape;
-        let floats = [0, width - 2].map(|place| m.pack(from[place], from[place + 1]));
-        let ty = if results == F16 && width == 2 { I32 } else { I64 };
-        let value = match results {
-            F16 => convert::narrow(m, ty, floats, &mut self.raised),
-            F32 if self.moves() => floats[0],
-            F32 => m.constant(I64, 0),
+    /// Runs the instruction, given how each set prepares for its products.
+    fn run(
+        mut self,
+        m: &mut M,
+        o: &Operands,
+        prepare: impl Fn(&Self, &mut M, u8) -> Step<M>,
+    ) -> Outcome {
+        let Shape { results, sets, .. } = self.shape;
+        let first = prepare(&self, m, 0);
+        let second = if sets == 2 { prepare(&self, m, 1) } else { Step { ..first } };
+        let (fronts, steps) = ([first.front, second.front], [first, second]);
+        self.accumulate(m, o[1], &steps);
+        let ty = if results == F16 && sets == 1 { I32 } else { I64 };
+        let value = if results == F16 {
+            let stochastic = rounds_stochastically(m) && m.mode().arch == Arch::Ipu2;
+            read_halves(m, ty, fronts, stochastic, &mut self.raised)
+        } else {
+            read_floats(m, fronts[usize::from(self.phase % sets)], &mut self.raised)
         };
         self.raised.commit(m)?;
         result(m, o, ty, value)
     }
 }
 
+/// Swaps a float with the one in `$TAS`. A denormal is flushed, but a NaN keeps its bits.
+fn delay<M: Machine>(m: &mut M, float: M::Value) -> M::Value {
+    let exponent = m.with::<op::And>(float, f32::INFINITY.to_bits());
+    let sign = m.with::<op::And>(float, 1 << 31);
+    let (flushed, earlier) =
+        (m.apply::<op::Select>(I32, &[exponent, float, sign]), m.get(Slot::TAS));
+    m.set(Slot::TAS, flushed);
+    earlier
+}
+
 /// Phase 0 swaps finished sums for waiting partial sums. Those wait in the odd accumulators.
 pub fn amp<M: Machine>(m: &mut M, o: &Operands, shape: Shape) -> Outcome {
-    let mut chain = Chain::<M>::new(shape, o[3])?;
-    let (sums, waiting) = (chain.read(m, even), chain.read(m, odd));
-    let (sums, waiting) = if chain.phase == 0 { (waiting, sums) } else { (sums, waiting) };
-    if chain.moves() {
-        let moved = chain.moved(m, o, waiting);
-        chain.write(m, odd, moved);
-    }
-    chain.accumulate(m, o, sums);
-    chain.finish(m, o, waiting)
+    Chains::new(m, o, shape)?.run(m, o, |chains, m, set| {
+        let phase = chains.phase.wrapping_sub(chains.lag(set)) % 8;
+        let (sums, waiting) = (chains.read(m, set, even), chains.read(m, set, odd));
+        let (sums, waiting) = if phase == 0 { (waiting, sums) } else { (sums, waiting) };
+        if chains.moves(phase) {
+            for (unit, value) in (0..chains.length).zip(chains.moved(set, waiting)) {
+                m.set(odd(set * SET + unit), value);
+            }
+        }
+        Step { phase, sums, front: m.pack(waiting[0], waiting[1]) }
+    })
 }
 
 /// Each sum moves on by one engine with every input, and so meets each tap of the filter in turn.
 pub fn slic<M: Machine>(m: &mut M, o: &Operands, shape: Shape) -> Outcome {
-    let mut chain = Chain::<M>::new(shape, o[3])?;
-    let sums = chain.read(m, even);
-    let moved = if chain.moves() { chain.moved(m, o, sums) } else { sums };
-    chain.accumulate(m, o, moved);
-    chain.finish(m, o, sums)
-}
-
-/// Both sets filter floats, and take turns at the operands: the first in even phases, and the
-/// second in odd ones. The second's results wait in its odd accumulators.
-pub fn slic_in_turns<M: Machine>(m: &mut M, o: &Operands) -> Outcome {
-    let mut chain = Chain::<M>::new(F32_SISO_V2, o[3])?;
-    let (mut sums, partials) = (chain.read(m, even), m.read(I64, o[2]));
-    let (mut results, last, waiting) = (sums, chain.length - 4, [odd(SET), odd(SET + 1)]);
-    let partials = m.unpack(partials);
-    if chain.phase.is_multiple_of(2) {
-        m.set(waiting[0], sums[2]);
-        m.set(waiting[1], sums[3]);
-        let empty = m.constant(I32, EMPTY_SUM);
-        sums.copy_within(4.., 0);
-        sums[last..last + 4].copy_from_slice(&[partials[0], partials[1], empty, empty]);
-    } else {
-        results[..2].copy_from_slice(&waiting.map(|slot| m.get(slot)));
-        for (sum, partial) in sums[last + 2..].iter_mut().zip(partials) {
-            *sum = float_binary::<op::FloatAdd, _>(m, I32, *sum, partial, &mut chain.raised);
-        }
-    }
-    chain.accumulate(m, o, sums);
-    chain.finish(m, o, results)
+    Chains::new(m, o, shape)?.run(m, o, |chains, m, set| {
+        // Both sets use the same weight set, and only their halves of it differ.
+        let phase = chains.phase ^ chains.lag(set);
+        let before = chains.read(m, set, even);
+        let sums = if chains.moves(phase) { chains.moved(set, before) } else { before };
+        Step { phase, sums, front: m.pack(before[0], before[1]) }
+    })
 }
 
 /// Loads one word of weights, or two, and moves `CCCSLOAD` past them.

@@ -17,6 +17,37 @@ pub fn draw<M: Machine>(m: &mut M) -> [M::Value; 2] {
     outputs
 }
 
+/// The noise for rounding four floats, as two pairs. Only the low 24 bits of each word count.
+///
+/// Float `i` takes half `i` of a draw's first output, and above that byte `i` of its second.
+#[inline(always)]
+pub fn noise_for_halves<M: Machine>(m: &mut M) -> [M::Value; 2] {
+    let [first, second] = draw(m);
+    let ([low, high], [bytes, _]) = (m.unpack(first), m.unpack(second));
+    let halves = [low, m.with::<op::Shr>(low, 16), high, m.with::<op::Shr>(high, 16)];
+    let (up_two, up_one) = (m.with::<op::Shl>(bytes, 16), m.with::<op::Shl>(bytes, 8));
+    let above = [up_two, up_one, bytes, m.with::<op::Shr>(bytes, 8)];
+    let [a, b, c, d] = std::array::from_fn(|lane| {
+        let half = m.with::<op::And>(halves[lane], 0xFFFF);
+        let byte = m.with::<op::AndNot>(above[lane], 0xFFFF);
+        m.binary::<op::Or>(half, byte)
+    });
+    [m.pack(a, b), m.pack(c, d)]
+}
+
+/// The noise for rounding floats `2 * index` and the next to 8 bits, from a draw.
+///
+/// Float `i` takes byte `i` of the first output, and above that byte `i` of the second.
+pub fn noise_for_quarters<M: Machine>(m: &mut M, draw: [M::Value; 2], index: u8) -> M::Value {
+    let words = draw.map(|output| m.unpack(output)[usize::from(index / 2)]);
+    let [low, high] = [0, 1].map(|lane| {
+        let byte = u32::from(2 * (index % 2) + lane);
+        let noise = permute::pick(m, words, [byte, 4 + byte, byte, byte]);
+        m.with::<op::And>(noise, 0x7FF)
+    });
+    m.pack(low, high)
+}
+
 /// What a write to `PRNG_SEED` does: the second word is the first, rotated left by 13.
 pub fn seed<M: Machine>(m: &mut M, seed: M::Value) {
     let inverse = complement(m, I32, seed);
@@ -67,9 +98,8 @@ pub fn mask_halves(m: &mut impl Machine, o: &Operands) -> Outcome {
 
 pub fn mask_floats(m: &mut impl Machine, o: &Operands) -> Outcome {
     let masks = kept(m, o);
-    let [masks, _] = m.unpack(masks);
-    let (low, high) = (m.splat(masks, Part::Lower), m.splat(masks, Part::Upper));
-    let args = [m.read(I64, o[1]), m.pack(low, high)];
+    // Each float goes by the first of the two masks in its word.
+    let args = [m.read(I64, o[1]), m.apply::<op::SplatHalf>(I64, &[masks])];
     let value = m.apply::<op::And>(I64, &args);
     result(m, o, I64, value)
 }

@@ -21,6 +21,15 @@ impl<M: Machine> Raised<M> {
         }
     }
 
+    /// Adds the invalid flag if a lane is a signalling NaN.
+    #[inline(always)]
+    pub fn add_signals(&mut self, m: &mut M, element: Element, ty: Ty, value: M::Value) {
+        self.add(m, ty, |m| match element {
+            F16 => m.apply::<op::HalfSignals>(ty, &[value]),
+            F32 => m.apply::<op::FloatSignals>(ty, &[value]),
+        });
+    }
+
     fn merge(&mut self, m: &mut M, ty: Ty, mut lanes: M::Value) {
         if ty == I64 {
             let [low, high] = m.unpack(lanes);
@@ -29,27 +38,41 @@ impl<M: Machine> Raised<M> {
         self.0 = Some(self.0.map_or(lanes, |earlier| m.binary::<op::Or>(earlier, lanes)));
     }
 
-    /// Takes any enabled trap, and otherwise records the flags in `FP_STS`.
+    /// Records the flags in `FP_STS`, and takes any trap that is enabled.
     #[inline(always)]
     pub fn commit(self, m: &mut M) -> Outcome {
-        self.0.map_or(Ok(()), |lanes| record(m, lanes))
+        self.commit_with(m, Fault::FloatingPoint(OVERFLOW))
+    }
+
+    /// The same, given what an overflow traps as.
+    #[inline(always)]
+    pub fn commit_with(self, m: &mut M, overflow: Fault) -> Outcome {
+        self.0.map_or(Ok(()), |lanes| record(m, lanes, overflow))
     }
 }
 
-fn record<M: Machine>(m: &mut M, lanes: M::Value) -> Outcome {
+fn record<M: Machine>(m: &mut M, lanes: M::Value, overflow: Fault) -> Outcome {
     let upper = m.with::<op::Shr>(lanes, 16);
     let both = m.binary::<op::Or>(lanes, upper);
     let flags = m.with::<op::And>(both, INVALID | DIVIDE_BY_ZERO | OVERFLOW);
-    for flag in [INVALID, DIVIDE_BY_ZERO, OVERFLOW] {
-        if m.mode().control.traps() & flag != 0 {
-            let raised = m.with::<op::And>(flags, flag);
-            m.fault_if(raised, Fault::FloatingPoint(flag))?;
-        }
-    }
     let earlier = m.get(Slot::FP_STS);
     let all = m.binary::<op::Or>(earlier, flags);
     m.set(Slot::FP_STS, all);
+    for flag in [INVALID, DIVIDE_BY_ZERO, OVERFLOW] {
+        if m.mode().control.traps() & flag != 0 {
+            let raised = m.with::<op::And>(flags, flag);
+            m.fault_if(
+                raised,
+                if flag == OVERFLOW { overflow } else { Fault::FloatingPoint(flag) },
+            )?;
+        }
+    }
     Ok(())
+}
+
+/// The same bits in each word of a value.
+pub fn in_words<M: Machine>(m: &mut M, ty: Ty, bits: u32) -> M::Value {
+    m.constant(ty, u64::from(bits) * 0x1_0000_0001)
 }
 
 /// [`INVALID`] in each lane that is NaN, given the equality test for that kind of lane.

@@ -44,6 +44,6 @@ pub fn of_quarters(codes: u32, format: u32) -> u32 {
     u32::from_le_bytes(each(|lane| {
         let code = u32::from(codes.to_le_bytes()[lane]);
         let number = of_number(code > quarter::NAN, code & quarter::MAX, least_normal, false);
-        if code == quarter::NAN { QUIET_NAN } else { number }
+        if code == quarter::NAN { SIGNALLING_NAN } else { number }
     }))
 }

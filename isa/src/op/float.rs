@@ -1,12 +1,13 @@
 //! Operations on one float. They are free of branches, so that loops over them vectorise.
 
-use super::half;
 use std::hint::select_unpredictable;
 
 /// The NaN that the IPU generates. Narrowed, it is the half NaN.
 pub const NAN: u32 = 0x7FD9_C07E;
 pub const EXPONENT: u32 = 0x7F80_0000;
 const SIGN: u32 = 0x8000_0000;
+/// The bit that a quiet NaN has, and a signalling one lacks.
+pub const QUIET: u32 = 0x40_0000;
 
 #[inline(always)]
 fn flush(bits: u32) -> u32 {
@@ -42,16 +43,36 @@ fn pick(a: f32, b: f32, which: impl Fn(i32, i32) -> i32) -> f32 {
     f32::from_bits(ordered(which(key(a), key(b))).cast_unsigned())
 }
 
-/// Minimum or maximum, in which a lone NaN loses.
+/// Flipping the quiet bit puts signalling NaNs above all else.
 #[inline(always)]
-pub fn extreme(a: f32, b: f32, which: impl Fn(i32, i32) -> i32) -> f32 {
-    pick(if a.is_nan() { b } else { a }, if b.is_nan() { a } else { b }, which)
+pub fn is_signalling(float: f32) -> bool {
+    ((float.to_bits() ^ QUIET) & !SIGN).cast_signed() > (EXPONENT | QUIET).cast_signed()
 }
 
+/// Minimum or maximum, in which a lone quiet NaN loses and a signalling one wins.
+#[inline(always)]
+pub fn extreme(a: f32, b: f32, which: impl Fn(i32, i32) -> i32) -> f32 {
+    let picked = pick(if a.is_nan() { b } else { a }, if b.is_nan() { a } else { b }, which);
+    select_unpredictable(is_signalling(a) | is_signalling(b), f32::NAN, picked)
+}
+
+/// The upper bound is tested first, which shows if the bounds cross or are zeros.
 #[inline(always)]
 pub fn clamp(value: f32, low: f32, high: f32) -> f32 {
-    let limited = pick(pick(value, low, i32::max), high, i32::min);
+    let limited = select_unpredictable(value > high, high, pick(value, low, i32::max));
     if value.is_nan() | low.is_nan() | high.is_nan() { f32::NAN } else { limited }
+}
+
+/// Toward zero. Whatever is out of range gives the least integer.
+#[inline(always)]
+pub fn to_int(value: f32) -> i32 {
+    select_unpredictable(value < 2_147_483_648.0, value as i32, i32::MIN)
+}
+
+/// Toward zero. Whatever is out of range gives zero.
+#[inline(always)]
+pub fn to_uint(value: f32) -> u32 {
+    select_unpredictable(value < 4_294_967_296.0, value as u32, 0)
 }
 
 #[inline(always)]
@@ -78,21 +99,22 @@ pub fn gaussian(bits: u64) -> f32 {
     (sum.cast_signed() - 186) as f32 / 32.0
 }
 
-/// Adds noise below the last bit that a half keeps, and drops those bits.
+/// Stochastic rounding to a format with this many mantissa bits, whose least normal number has
+/// this exponent field as a float. The result has still to be rounded to nearest, which only
+/// changes one that is out of the format's range.
+///
+/// The low bits of the noise are added to the bits that the format drops, and then those are cut off.
 #[inline(always)]
-pub fn dither(bits: u32, noise: u32) -> u32 {
-    const DROPPED: u32 = 0x1FFF;
-    /// Denormal halves are counted in fixed point, with this many fraction bits.
-    const FRACTION: u32 = 20;
-    const DENORMAL_STEP: f32 = 1.0 / (1 << 24) as f32;
-    let size = bits & !SIGN;
-    let normal = (size + (noise & DROPPED)) & !DROPPED;
-    let significand = (bits | 1 << 23) << 8 >> 1;
-    let below_normal = (half::LEAST_NORMAL >> 23).wrapping_sub(size >> 23);
-    let fixed = (significand >> below_normal.clamp(1, 31)).cast_signed();
-    let steps = (fixed + (noise >> (32 - FRACTION)).cast_signed()) >> FRACTION;
-    let denormal = (steps as f32 * DENORMAL_STEP).to_bits();
-    let rounded = select_unpredictable(size < half::LEAST_NORMAL, denormal, normal);
-    // From 2^16 on there is nothing to round to, and noise must not make an infinity.
-    select_unpredictable(size >= 65536f32.to_bits(), bits, rounded | bits & SIGN)
+pub fn dither(bits: u32, noise: u32, mantissa_bits: u32, least_exponent: u32) -> u32 {
+    const HIDDEN: u32 = 1 << 23;
+    // At half of the least denormal, all 24 bits of the significand are dropped.
+    let exponents = least_exponent - mantissa_bits - 1..127 + 16;
+    let exponent = (bits & EXPONENT) >> 23;
+    let kept_bits = exponent.wrapping_sub(exponents.start).min(mantissa_bits + 1);
+    let dropped = (2 * HIDDEN - 1) >> kept_bits;
+    let significand = bits & (HIDDEN - 1) | HIDDEN;
+    let kept = (significand + (noise & dropped)) & !dropped;
+    // If nothing is kept, this leaves a quarter of the least denormal.
+    let rounded = bits.wrapping_sub(significand).wrapping_add(kept);
+    select_unpredictable(exponents.contains(&exponent), rounded, bits)
 }

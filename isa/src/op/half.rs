@@ -5,6 +5,8 @@ use std::sync::OnceLock;
 
 /// The NaN that the IPU generates.
 pub const NAN: u16 = 0x7ECE;
+/// The bit that a quiet NaN has, and a signalling one lacks.
+pub const QUIET: u16 = 0x200;
 /// The positive infinity.
 pub const INFINITY: u16 = 0x7C00;
 /// The greatest finite half.
@@ -16,7 +18,7 @@ const SIGN: u16 = 0x8000;
 /// What turns a half's exponent field into a float's.
 const REBIAS: u32 = (127 - 15) << 23;
 /// The least normal half, as float bits.
-pub const LEAST_NORMAL: u32 = REBIAS + (1 << 23);
+const LEAST_NORMAL: u32 = REBIAS + (1 << 23);
 
 #[inline(always)]
 pub fn magnitude(half: u16) -> u16 {
@@ -33,6 +35,12 @@ pub fn is_nan(half: u16) -> bool {
     magnitude(half).cast_signed() > INFINITY.cast_signed()
 }
 
+/// Flipping the quiet bit puts signalling NaNs above all else.
+#[inline(always)]
+pub fn is_signalling(half: u16) -> bool {
+    magnitude(half ^ QUIET).cast_signed() > (INFINITY | QUIET).cast_signed()
+}
+
 #[inline(always)]
 pub fn mask(holds: bool) -> u16 {
     u16::from(holds).wrapping_neg()
@@ -43,13 +51,16 @@ pub fn equal(a: u16, b: u16) -> bool {
     (a == b) & !is_nan(b) | (magnitude(a | b) == 0)
 }
 
-/// A mask from a test on integers that are ordered as the halves are.
+/// An integer that is ordered as halves are, with both zeros equal.
+#[inline(always)]
+fn number(half: u16) -> i16 {
+    let size = magnitude(half).cast_signed();
+    if half.cast_signed() < 0 { -size } else { size }
+}
+
+/// A mask from a test on such integers.
 #[inline(always)]
 pub fn compare(a: u16, b: u16, test: impl Fn(i16, i16) -> bool) -> u16 {
-    let number = |half: u16| {
-        let size = magnitude(half).cast_signed();
-        if half.cast_signed() < 0 { -size } else { size }
-    };
     mask(test(number(a), number(b)) & !is_nan(a) & !is_nan(b))
 }
 
@@ -59,19 +70,27 @@ fn ordered(bits: i16) -> i16 {
     bits ^ (bits >> 15 & i16::MAX)
 }
 
-/// Minimum or maximum, in which a lone NaN loses.
+/// Minimum or maximum, in which a lone quiet NaN loses and a signalling one wins.
 #[inline(always)]
 pub fn extreme(a: u16, b: u16, pick: impl Fn(i16, i16) -> i16) -> u16 {
+    let signals = is_signalling(a) | is_signalling(b);
     let (a, b) = (if is_nan(a) { b } else { a }, if is_nan(b) { a } else { b });
     let picked = ordered(pick(ordered(a.cast_signed()), ordered(b.cast_signed())));
-    if is_nan(a) { NAN } else { picked.cast_unsigned() }
+    if is_nan(a) | signals { NAN } else { picked.cast_unsigned() }
 }
 
+/// The upper bound is tested first, which shows if the bounds cross or are zeros.
 #[inline(always)]
 pub fn clamp(half: u16, low: u16, high: u16) -> u16 {
-    let raised = ordered(half.cast_signed()).max(ordered(low.cast_signed()));
-    let limited = ordered(raised.min(ordered(high.cast_signed()))).cast_unsigned();
+    let raised = ordered(ordered(half.cast_signed()).max(ordered(low.cast_signed())));
+    let limited = if number(half) > number(high) { high } else { raised.cast_unsigned() };
     if is_nan(half) | is_nan(low) | is_nan(high) { NAN } else { limited }
+}
+
+/// A float whose nearest half is the result of rounding it stochastically.
+#[inline(always)]
+pub fn dither(float: u32, noise: u32) -> u32 {
+    super::float::dither(float, noise, 10, LEAST_NORMAL >> 23)
 }
 
 #[inline(always)]
@@ -108,7 +127,7 @@ fn narrow_double(double: f64) -> u16 {
 }
 
 impl Function {
-    /// The IEEE half that is nearest to the function of a half.
+    /// The IEEE half that is nearest to the function of a half. That of an infinity is NaN.
     #[inline(always)]
     pub fn of_half(self, half: u16) -> u16 {
         static TABLES: [OnceLock<Box<[u16; 1 << 16]>>; 6] = [const { OnceLock::new() }; 6];
@@ -119,7 +138,8 @@ impl Function {
     fn tabulate(self) -> Box<[u16; 1 << 16]> {
         let mut table = bytemuck::zeroed_box::<[u16; 1 << 16]>();
         for (half, entry) in (0..=u16::MAX).zip(table.iter_mut()) {
-            *entry = narrow_double(self.of(widen(half).into()));
+            let nearest = narrow_double(self.of(widen(half).into()));
+            *entry = if is_infinite(half) { NAN } else { nearest };
         }
         table
     }

@@ -13,9 +13,10 @@ mod prng;
 pub(crate) mod quarter;
 pub mod status;
 
-pub use float::NAN as FLOAT_NAN;
+pub use float::{NAN as FLOAT_NAN, QUIET as FLOAT_QUIET};
 pub use half::{
     INFINITY as HALF_INFINITY, MAX as HALF_MAX, NAN as HALF_NAN, OVERFLOW as HALF_OVERFLOW,
+    QUIET as HALF_QUIET,
 };
 pub use lane::{Bits, Convert, Lane, Portable};
 pub use prng::Prng;
@@ -112,13 +113,27 @@ pub fn evaluate<O: Lanewise>(convert: impl Convert, ty: Ty, args: [u64; MAX_ARGS
 }
 
 impl Op {
-    /// Whether a run of it gives the same bits in any order. No floating-point sum does.
+    /// Whether a run of it gives the same bits in any order. None on floats or halves does: sums
+    /// round, and a signalling NaN makes a minimum or maximum forget what came before.
     pub fn associates(self) -> bool {
         use Op::*;
-        matches!(
-            self,
-            Add | Mul | Min | Max | And | Or | Xor | HalfMin | HalfMax | FloatMin | FloatMax
-        )
+        matches!(self, Add | Mul | Min | Max | And | Or | Xor)
+    }
+
+    /// Whether a loop can gather a block of terms and then combine them into an accumulator.
+    pub fn reduces(self) -> bool {
+        use Op::*;
+        self.associates() || matches!(self, FloatAdd | FloatMin | FloatMax | HalfMin | HalfMax)
+    }
+
+    /// Whether its results are canonical floats: none is denormal, and any NaN is the IPU's own.
+    pub fn gives_canonical_floats(self) -> bool {
+        use Op::*;
+        matches!(self, FloatCanonical | FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMulAdd)
+            || matches!(self, FloatMin | FloatMax | FloatClamp | FloatRound | HalfDot2 | HalfDot4)
+            || matches!(self, FloatSqrt | FloatReciprocalSqrt | Widen | WidenExactly)
+            || matches!(self, FloatExp | FloatExp2 | FloatLn | FloatLog2 | FloatSigm | FloatTanh)
+            || matches!(self, FloatFromInt | FloatFromUint | FloatFromUniform | Gaussian)
     }
 
     /// Whether each bit of the result depends only on the same bit of each argument.

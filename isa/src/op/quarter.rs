@@ -1,7 +1,7 @@
 //! The two 8-bit formats of IPU21. Neither has an infinity or a negative zero.
 
 use super::lane::each;
-use super::{Bits, half, status};
+use super::{Bits, float, half, status};
 
 /// The only NaN, which is also the sign bit.
 pub const NAN: u32 = 0x80;
@@ -55,14 +55,14 @@ pub(super) fn widen(codes: u32, settings: u32) -> u64 {
 /// The code of a float in the low byte, and the exceptions raised in the next.
 #[inline(always)]
 pub(super) fn narrow(float: f32, settings: u32, noise: u32) -> u32 {
-    const FRACTION: u32 = 16;
     let Format { mantissa_bits, least_exponent } = Format::new(settings);
+    // The noise lines up with the last bit of a half, which is where the float came from.
+    let dithered = float::dither(float.to_bits(), noise << 13, mantissa_bits, least_exponent);
+    let size = if settings & STOCHASTIC != 0 { f32::from_bits(dithered) } else { float }.abs();
     // This is beyond both formats, and keeps the exponents below in range.
-    let size = if float.abs() < 65536.0 { float.abs() } else { 65536.0 };
+    let size = if size < 65536.0 { size } else { 65536.0 };
     let exponent = (size.to_bits() >> 23).max(least_exponent);
-    let steps = size * power_of_two(254 + mantissa_bits - exponent);
-    let dithered = ((steps * (1 << FRACTION) as f32) as u32 + (noise & 0xFFFF)) >> FRACTION;
-    let steps = if settings & STOCHASTIC != 0 { dithered } else { steps.round_ties_even() as u32 };
+    let steps = (size * power_of_two(254 + mantissa_bits - exponent)).round_ties_even() as u32;
     let code = ((exponent - least_exponent) << mantissa_bits) + steps;
     let signed = code.min(MAX) | if (float < 0.0) & (code != 0) { NAN } else { 0 };
     let overflows = float.is_finite() & (code > MAX);

@@ -92,7 +92,7 @@ operations! {
     HalfClamp "hclamp" (a: u16, low: u16, high: u16) -> u16 = half::clamp(a, low, high);
     /// 16 bits spread evenly from -1/2 to 1/2.
     HalfFromUniform "huniform" (a: u16) -> Half = (f32::from(a) - 32767.5) / 65536.0;
-    /// The IEEE half nearest to e^x.
+    /// The IEEE half nearest to e^x. Here and below, an infinite argument gives NaN.
     HalfExp "hexp" (a: u16) -> u16 = Function::Exp.of_half(a);
     /// The IEEE half nearest to 2^x.
     HalfExp2 "hexp2" (a: u16) -> u16 = Function::Exp2.of_half(a);
@@ -117,9 +117,11 @@ operations! {
     Narrow "narrow" (a: u32) -> Half = f32::from_bits(a);
     /// The nearest half, or NaN on overflow.
     NarrowOrNan "narrow_or_nan" (a: u32) -> HalfOrNan = f32::from_bits(a);
-    /// A float rounded stochastically to a half's precision, given random bits.
-    Dither "dither" (a: u32, noise: u32) -> u32 = float::dither(a, noise);
+    /// A float whose nearest half is its stochastic rounding, given 24 random bits.
+    Dither "dither" (a: u32, noise: u32) -> u32 = half::dither(a, noise);
 
+    /// The float as arithmetic leaves it: flushed, and with the IPU's own NaN.
+    FloatCanonical "fcanonical" (a: Float) -> Float = a;
     /// Float sum.
     FloatAdd "fadd" (a: Float, b: Float) -> Float = a + b;
     /// Float difference.
@@ -146,10 +148,10 @@ operations! {
     FloatClamp "fclamp" (a: Float, low: Float, high: Float) -> Float = float::clamp(a, low, high);
     /// A whole number, by a rounding mode numbered as for `f32int`.
     FloatRound "fround" (a: Float, mode: u32) -> Float = float::round(a, mode);
-    /// Toward zero and saturating; NaN gives the least integer.
-    FloatToInt "fto_int" (a: Float) -> i32 = if a.is_nan() { i32::MIN } else { a as i32 };
-    /// Toward zero and saturating; NaN gives zero.
-    FloatToUint "fto_uint" (a: Float) -> u32 = a as u32;
+    /// Toward zero; NaN and whatever is out of range give the least integer.
+    FloatToInt "fto_int" (a: Float) -> i32 = float::to_int(a);
+    /// Toward zero; NaN and whatever is out of range give zero.
+    FloatToUint "fto_uint" (a: Float) -> u32 = float::to_uint(a);
     /// The float nearest to a signed integer.
     FloatFromInt "ffrom_int" (a: i32) -> u32 = (a as f32).to_bits();
     /// The float nearest to an unsigned integer.
@@ -188,13 +190,15 @@ operations! {
     QuarterClasses "qclass" (codes: u32, settings: u32) -> u32 = class::of_quarters(codes, settings);
 
     /// The exceptions of a float operation, from its arguments and result.
-    FloatStatus "fstatus" (a: u32, b: u32, result: u32) -> u32 = status::of_float(a, b, result);
+    FloatStatus "fstatus" (a: Float, b: Float, result: Float) -> u32 = status::of_float(a, b, result);
     /// The exceptions of a half function, from its argument, IEEE result and final result.
     HalfFunctionStatus "hstatus" (a: u16, ieee: u16, last: u16) -> u16 = status::of_half(a, ieee, last);
     /// The exceptions of widening.
     WidenStatus "widen_status" (a: u16) -> u16 = status::of_widening(a);
-    /// The exceptions of widening exactly.
-    WidenExactlyStatus "widen_exactly_status" (a: u16) -> u16 = status::of_exact_widening(a);
     /// The exceptions of narrowing, given those of an overflow.
-    NarrowStatus "narrow_status" (a: u32, overflow: u32) -> u32 = status::of_narrowing(a, overflow);
+    NarrowStatus "narrow_status" (a: Float, overflow: u32) -> u32 = status::of_narrowing(a, overflow);
+    /// The invalid flag, if a half is a signalling NaN.
+    HalfSignals "hsignals" (a: u16) -> u16 = status::flag(half::is_signalling(a), status::INVALID) as u16;
+    /// The invalid flag, if a float is a signalling NaN.
+    FloatSignals "fsignals" (a: Float) -> u32 = status::flag(float::is_signalling(a), status::INVALID);
 }

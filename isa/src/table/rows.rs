@@ -54,7 +54,7 @@ instructions! {
     Cmpne "cmpne" Main [M, M, M] => integer::flipped<Eq>(1);
     /// Complement of the exclusive OR.
     Xnor "xnor" Main [M, M, M] => integer::flipped<Xor>(u32::MAX);
-    /// Magnitude of a signed number.
+    /// Magnitude of a signed number; that of the least is 0.
     Abs "abs" Main [M, M] => integer::absolute();
     /// Number of one bits.
     Popc "popc" Main [M, M] => integer::unary<CountOnes>();
@@ -272,9 +272,9 @@ instructions! {
     F16v2mul "f16v2mul" Aux [A, A | BLU, A] => float::arithmetic<HalfMul, FloatMul>(I32, Signed);
     /// Sum of magnitudes.
     F16v2absadd "f16v2absadd" Aux [A, A, A] => float::arithmetic<HalfAdd, FloatAdd>(I32, Magnitudes);
-    /// Minimum; a lone NaN loses.
+    /// Minimum; a lone quiet NaN loses.
     F16v2min "f16v2min" Aux [A, A, A] => compare::extreme<HalfMin>(I32, Signed);
-    /// Maximum; a lone NaN loses.
+    /// Maximum; a lone quiet NaN loses.
     F16v2max "f16v2max" Aux [A, A, A] => compare::extreme<HalfMax>(I32, Signed);
     /// Greater magnitude.
     F16v2absmax "f16v2absmax" Aux [A, A, A] => compare::extreme<HalfMax>(I32, Magnitudes);
@@ -316,9 +316,9 @@ instructions! {
     F16v4mul "f16v4mul" Aux [AA, AA | BLU, AA] => float::arithmetic<HalfMul, FloatMul>(I64, Signed);
     /// Sum of magnitudes.
     F16v4absadd "f16v4absadd" Aux [AA, AA, AA] => float::arithmetic<HalfAdd, FloatAdd>(I64, Magnitudes);
-    /// Minimum; a lone NaN loses.
+    /// Minimum; a lone quiet NaN loses.
     F16v4min "f16v4min" Aux [AA, AA, AA] => compare::extreme<HalfMin>(I64, Signed);
-    /// Maximum; a lone NaN loses.
+    /// Maximum; a lone quiet NaN loses.
     F16v4max "f16v4max" Aux [AA, AA, AA] => compare::extreme<HalfMax>(I64, Signed);
     /// Greater magnitude.
     F16v4absmax "f16v4absmax" Aux [AA, AA, AA] => compare::extreme<HalfMax>(I64, Magnitudes);
@@ -348,9 +348,9 @@ instructions! {
     F32mul "f32mul" Aux [A, A, A] => float::arithmetic<FloatMul, FloatMul>(I32, Signed);
     /// Sum of magnitudes.
     F32absadd "f32absadd" Aux [A, A, A] => float::arithmetic<FloatAdd, FloatAdd>(I32, Magnitudes);
-    /// Minimum; a lone NaN loses.
+    /// Minimum; a lone quiet NaN loses.
     F32min "f32min" Aux [A, A, A] => compare::extreme<FloatMin>(I32, Signed);
-    /// Maximum; a lone NaN loses.
+    /// Maximum; a lone quiet NaN loses.
     F32max "f32max" Aux [A, A, A] => compare::extreme<FloatMax>(I32, Signed);
     /// Greater magnitude.
     F32absmax "f32absmax" Aux [A, A, A] => compare::extreme<FloatMax>(I32, Magnitudes);
@@ -383,7 +383,7 @@ instructions! {
     /// Hyperbolic tangent.
     F32tanh "f32tanh" Aux*5 ?LastBits [A, A] => float::float_function<FloatTanh>();
     /// Quotient.
-    F32div "f32div" Aux*3 [A, A, A] => float::arithmetic<FloatDiv, FloatDiv>(I32, Signed);
+    F32div "f32div" Aux*3 [A, A, A] => float::divide();
     /// Reciprocal.
     F32oox "f32oox" Aux*3 [A, A] => float::reciprocal();
     /// Square root.
@@ -400,9 +400,9 @@ instructions! {
     F32v2mul "f32v2mul" Aux [AA, AA | B, AA] => float::arithmetic<FloatMul, FloatMul>(I64, Signed);
     /// Sum of magnitudes.
     F32v2absadd "f32v2absadd" Aux [AA, AA, AA] => float::arithmetic<FloatAdd, FloatAdd>(I64, Magnitudes);
-    /// Minimum; a lone NaN loses.
+    /// Minimum; a lone quiet NaN loses.
     F32v2min "f32v2min" Aux [AA, AA, AA] => compare::extreme<FloatMin>(I64, Signed);
-    /// Maximum; a lone NaN loses.
+    /// Maximum; a lone quiet NaN loses.
     F32v2max "f32v2max" Aux [AA, AA, AA] => compare::extreme<FloatMax>(I64, Signed);
     /// Greater magnitude.
     F32v2absmax "f32v2absmax" Aux [AA, AA, AA] => compare::extreme<FloatMax>(I64, Magnitudes);
@@ -437,9 +437,9 @@ instructions! {
     /// Rounds to a whole number.
     F32int "f32int" Aux [A, A, U4] => convert::round();
     /// Rounds to a signed integer.
-    F32toi32 "f32toi32" Aux [A, A] => convert::float_to_integer<FloatToInt>();
+    F32toi32 "f32toi32" Aux [A, A] => convert::float_to_integer<FloatToInt>(i32::MIN as f32);
     /// Rounds to an unsigned integer.
-    F32toui32 "f32toui32" Aux [A, A] => convert::float_to_integer<FloatToUint>();
+    F32toui32 "f32toui32" Aux [A, A] => convert::float_to_integer<FloatToUint>(0.0);
     /// Converts a signed integer.
     F32fromi32 "f32fromi32" Aux [A, A] => float::exact<FloatFromInt>(I32);
     /// Converts an unsigned integer.
@@ -450,7 +450,7 @@ instructions! {
     F16v2sum "f16v2sum" Aux [A, A] => accumulate::lateral_sum(I32);
     /// The sum of the halves of each word, as two floats.
     F16v4sum "f16v4sum" Aux [AA, AA] => accumulate::lateral_sum(I64);
-    /// The greater of two halves, in both halves.
+    /// The greater of two halves, in the lower half.
     F16v2maxc "f16v2maxc" Aux [A, A] => compare::lateral_max(I32);
     /// The greater half of each word.
     F16v4maxc "f16v4maxc" Aux [A, AA] => compare::lateral_max(I64);
@@ -520,7 +520,7 @@ instructions! {
     F16v4hihov4amp "f16v4hihov4amp" Aux ?DotProduct ?FlagBits [AA, AA, AA, U6] => matrix::amp(F16_HIHO_V4);
     /// A phase of an 8x8 product of floats.
     F32sisoamp "f32sisoamp" Aux ?FlagBits [AA, A, AA, U6] => matrix::amp(F32_SISO);
-    /// A phase of a 16x8 product of floats.
+    /// A phase of a 16x8 product of floats. `$TAS` holds the input for the second set.
     F32sisov2amp "f32sisov2amp" Aux ?FlagBits [AA, A, AA, U6] => matrix::amp(F32_SISO_V2);
     /// A phase of a 16x32 product of 8-bit floats, with half partial sums and results.
     F8v8hihov4amp "f8v8hihov4amp" Aux @Ipu21 ?DotProduct ?FlagBits [AA, AA, AA, U6] => matrix::amp(F8_HIHO_V4);
@@ -534,8 +534,8 @@ instructions! {
     F16v4hihov4slic "f16v4hihov4slic" Aux ?DotProduct ?FlagBits [AA, AA, AA, U6] => matrix::slic(F16_HIHO_V4);
     /// Half a step of two filters over floats.
     F32sisoslic "f32sisoslic" Aux ?FlagBits [AA, A, AA, U6] => matrix::slic(F32_SISO);
-    /// Half a step of four filters over floats; each half serves two of them.
-    F32sisov2slic "f32sisov2slic" Aux ?FlagBits [AA, A, AA, U6] => matrix::slic_in_turns();
+    /// Half a step of four filters over floats. `$TAS` holds the input for the second two.
+    F32sisov2slic "f32sisov2slic" Aux ?FlagBits [AA, A, AA, U6] => matrix::slic(F32_SISO_V2);
     /// A step of four filters over 8-bit floats, with half partial sums and results.
     F8v8hihov4slic "f8v8hihov4slic" Aux @Ipu21 ?DotProduct ?FlagBits [AA, AA, AA, U6] => matrix::slic(F8_HIHO_V4);
 

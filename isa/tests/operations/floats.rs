@@ -10,6 +10,7 @@ fn mask(holds: bool) -> u32 {
 fn arithmetic_rounds_to_nearest_and_flushes_denormals() {
     for bits in float_samples() {
         let [a, b] = bits.map(float_value);
+        check(Op::FloatCanonical, [bits[0]], nearest_float(a));
         check(Op::FloatAdd, bits, nearest_float(a + b));
         check(Op::FloatSub, bits, nearest_float(a - b));
         check(Op::FloatMul, bits, nearest_float(a * b));
@@ -30,6 +31,7 @@ fn order_is_that_of_the_numbers() {
         check(Op::FloatEq, bits, mask(a == b));
         check(Op::FloatLt, bits, mask(a < b));
         check(Op::FloatLe, bits, mask(a <= b));
+        let [a, b] = if bits.into_iter().any(float_signals) { [f64::NAN; 2] } else { [a, b] };
         check(Op::FloatMin, bits, nearest_float(extreme(a, b, false)));
         check(Op::FloatMax, bits, nearest_float(extreme(a, b, true)));
     }
@@ -47,8 +49,9 @@ fn integers_convert_both_ways() {
         for (mode, round) in (0..).zip(modes) {
             check(Op::FloatRound, [bits, mode], nearest_float(round(x)));
         }
-        let limited =
-            |low: i64, high: i64| if x.is_nan() { low } else { (x as i64).clamp(low, high) };
+        let limited = |low: i64, high: i64| {
+            if !x.is_nan() && (low..=high).contains(&(x as i64)) { x as i64 } else { low }
+        };
         check(Op::FloatToInt, [bits], limited(-1 << 31, (1 << 31) - 1) as u32);
         check(Op::FloatToUint, [bits], limited(0, (1 << 32) - 1) as u32);
         check(Op::FloatFromInt, [bits], nearest_float(bits.cast_signed().into()));

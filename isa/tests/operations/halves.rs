@@ -81,6 +81,7 @@ fn order_is_that_of_the_numbers() {
         check(Op::HalfEq, bits, mask(a == b));
         check(Op::HalfLt, bits, mask(a < b));
         check(Op::HalfLe, bits, mask(a <= b));
+        let [a, b] = if bits.into_iter().any(half_signals) { [f64::NAN; 2] } else { [a, b] };
         check(Op::HalfMin, bits, nearest_half(extreme(a, b, false)));
         check(Op::HalfMax, bits, nearest_half(extreme(a, b, true)));
     }
@@ -94,7 +95,8 @@ fn order_is_that_of_the_numbers() {
 fn transcendentals_are_correctly_rounded_on_every_input() {
     for (op, _, function) in FUNCTIONS {
         for bits in 0..=u16::MAX {
-            let (x, y) = (half_value(bits), function(half_value(bits)));
+            let x = half_value(bits);
+            let y = if x.is_infinite() { f64::NAN } else { function(x) };
             // A double decides the rounding unless it is this close to a tie.
             let [low, high] = [1.0 - 1e-14, 1.0 + 1e-14].map(|error| nearest_half(y * error));
             let exact_tie = op == Op::HalfExp2 && x == -25.0;

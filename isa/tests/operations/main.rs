@@ -121,8 +121,19 @@ fn extreme(a: f64, b: f64, greater: bool) -> f64 {
 }
 
 fn clamp(x: f64, low: f64, high: f64) -> f64 {
-    let any_nan = [x, low, high].iter().any(|x| x.is_nan());
-    if any_nan { f64::NAN } else { extreme(extreme(x, low, true), high, false) }
+    match x {
+        _ if [x, low, high].iter().any(|x| x.is_nan()) => f64::NAN,
+        _ if x > high => high,
+        _ => extreme(x, low, true),
+    }
+}
+
+fn half_signals(bits: u16) -> bool {
+    half_value(bits).is_nan() && bits & 0x200 == 0
+}
+
+fn float_signals(bits: u32) -> bool {
+    float_value(bits).is_nan() && bits & 0x40_0000 == 0
 }
 
 /// The class code of a value in a format whose least normal number is given.

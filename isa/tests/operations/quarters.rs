@@ -38,7 +38,7 @@ fn every_code_widens_exactly_and_has_its_class() {
             let args = [code << (8 * place), format];
             check(Op::QuartersToHalves, args, u64::from(nearest_half(x)) << (16 * place));
             let mut classes = [6; 4];
-            classes[place as usize] = class(x, false, sizes[1 << mantissa_bits]);
+            classes[place as usize] = class(x, true, sizes[1 << mantissa_bits]);
             check(Op::QuarterClasses, args, u32::from_le_bytes(classes));
         }
     }
@@ -69,12 +69,12 @@ fn every_half_narrows_to_the_nearest_code() {
 fn stochastic_narrowing_has_the_right_mean() {
     for (format, mantissa_bits, bias, _) in FORMATS {
         let sizes = sizes(mantissa_bits, bias);
-        for x in [sizes[1] * 0.3125, sizes[2] * 1.25, 1.0, 1.03125, 1.96875, 100.0] {
+        for x in [sizes[1] * 0.625, sizes[2] * 1.25, 1.0, 1.03125, 1.96875, 100.0] {
             let narrow = |noise| {
                 lane(Op::FloatToQuarter, [nearest_float(x).into(), format | STOCHASTIC, noise])
             };
-            let total: f64 = (0..1 << 16).map(|noise| sizes[narrow(noise) as usize]).sum();
-            assert_eq!(total / 65536.0, x);
+            let total: f64 = (0..1 << 11).map(|noise| sizes[narrow(noise) as usize]).sum();
+            assert_eq!(total / 2048.0, x);
         }
     }
 }

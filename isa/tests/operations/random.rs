@@ -32,25 +32,35 @@ fn uniform_samples_are_the_middles_of_equal_cells() {
     }
 }
 
+/// The half that a float rounds to with this noise.
+fn rounded(x: f64, noise: u32) -> f64 {
+    let dithered = lane(Op::Dither, [nearest_float(x).into(), noise.into()]);
+    half_value(lane(Op::Narrow, [dithered]) as u16)
+}
+
 #[test]
-fn dithering_picks_a_neighbouring_half_without_bias() {
-    const NOISES: u32 = 1 << 13;
+fn dithering_rounds_up_when_the_noise_carries() {
     let mut rng = fastrand::Rng::with_seed(3);
-    let edges = [0, 1, 0x3FF, 0x400, 0x3BFF, 0x3C00, 0x7BFE];
-    for below in edges.into_iter().chain((0..40).map(|_| rng.u16(..0x7BFF))) {
-        for (sign, eighths) in [(1.0, 0), (1.0, 1), (-1.0, 3), (1.0, 7)] {
+    let edges = [0, 1, 2, 0x3FF, 0x400, 0x3BFF, 0x3C00, 0x7BFE];
+    for below in edges.into_iter().chain((0..2000).map(|_| rng.u16(..0x7BFF))) {
+        for (sign, eighths) in [(1.0, 0.0), (1.0, 4.0), (-1.0, 5.0), (1.0, 7.0)] {
             let [low, high] = [below, below + 1].map(|bits| sign * half_value(bits));
-            let x = low + (high - low) * f64::from(eighths) / 8.0;
-            // Both ends of the noise take every value, whichever the operation uses.
-            let dithered = (0..NOISES)
-                .map(|n| lane(Op::Dither, [nearest_float(x).into(), (n << 19 | n).into()]));
-            let mut raised = 0;
-            for y in dithered.map(|bits| float_value(bits as u32)) {
-                assert!(y == low || y == high, "{x:e} became {y:e}");
-                raised += u32::from(y == high);
-            }
-            assert_eq!(raised, NOISES / 8 * eighths, "{x:e}");
+            let x = low + (high - low) * eighths / 8.0;
+            // The noise counts in the float's last places, up to one step of the half.
+            let float = (x as f32).abs();
+            let places = (high - low).abs() / f64::from(float.next_up() - float);
+            let needed = (places.min(16_777_216.0) * (1.0 - eighths / 8.0)) as u32;
+            assert_eq!(rounded(x, needed - 1), low, "{x:e}");
+            assert_eq!(rounded(x, needed), if eighths == 0.0 { low } else { high }, "{x:e}");
+            assert_eq!(rounded(x, u32::MAX << 24), low, "{x:e}");
         }
+    }
+}
+
+#[test]
+fn what_is_under_half_the_least_denormal_never_rounds_up() {
+    for x in [2f32.powi(-25).next_down(), 2f32.powi(-26), f32::MIN_POSITIVE] {
+        assert_eq!(rounded(x.into(), u32::MAX), 0.0, "{x:e}");
     }
 }
 

@@ -37,7 +37,8 @@ fn half_functions_raise_ieee_exceptions() {
         (Op::HalfExp, 0x4A00, [OVERFLOW, OVERFLOW | INVALID]),
         (Op::HalfExp, 0x7E00, [0, 0]),
         (Op::HalfExp, 0x7C01, [INVALID, INVALID]),
-        (Op::HalfLn, 0x0000, [DIVIDE_BY_ZERO, DIVIDE_BY_ZERO | INVALID]),
+        (Op::HalfLn, 0x0000, [DIVIDE_BY_ZERO, DIVIDE_BY_ZERO]),
+        (Op::HalfTanh, 0xFC00, [INVALID, INVALID]),
         (Op::HalfLn, 0xBC00, [INVALID, INVALID]),
     ];
     for (op, x, flags) in cases {
@@ -54,7 +55,10 @@ fn conversions_find_infinities_signalling_nans_and_overflows() {
         let x = half_value(bits);
         let invalid = x.is_infinite() || x.is_nan() && bits & 0x200 == 0;
         check(Op::WidenStatus, [bits], if invalid { INVALID } else { 0 });
-        check(Op::WidenExactlyStatus, [bits], if invalid && x.is_nan() { INVALID } else { 0 });
+        check(Op::HalfSignals, [bits], if invalid && x.is_nan() { INVALID } else { 0 });
+    }
+    for [bits] in float_samples() {
+        check(Op::FloatSignals, [bits], if float_signals(bits) { INVALID } else { 0 });
     }
     let cases = [
         (65519.996, 0),

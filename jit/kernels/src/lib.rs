@@ -5,6 +5,7 @@
 //! [`CpuLevel`](ipujit_isa::CpuLevel). Only half conversion is written in intrinsics.
 #![allow(unsafe_code)]
 
+mod extreme;
 mod jump;
 mod lanewise;
 mod random;

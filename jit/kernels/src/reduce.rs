@@ -1,5 +1,6 @@
 //! Combining a block's terms into accumulators.
 
+use crate::extreme::Best;
 use crate::target::{Body, Call, Kernel, keep_chunks_whole};
 use ipujit_isa::Cpu;
 use ipujit_isa::op::{self, Convert, Lanewise, Op};
@@ -13,8 +14,8 @@ impl Kernel {
     /// of two. There is room for [`TOGETHER`] words at `out`, and past the end of each array.
     ///
     /// A round has `extra` terms. The array at `args[0]` has the first for each accumulator in
-    /// turn, the one at `args[1]` the second, and so on at that distance. Floats are added in
-    /// order. Any other operation must associate, and has one term.
+    /// turn, the one at `args[1]` the second, and so on at that distance. An operation that
+    /// associates has one term, and any other gives what it would in that order.
     pub fn reduce(cpu: Cpu, op: Op, width: usize) -> Kernel {
         fn of_width<const N: usize>(cpu: Cpu, op: Op) -> Kernel {
             macro_rules! folds {
@@ -22,18 +23,22 @@ impl Kernel {
                     match op {
                         $(Op::$op => Kernel::of::<Fold<op::$op, N>>(cpu),)*
                         Op::FloatAdd => Kernel::of::<Sum<N>>(cpu),
-                        _ => unreachable!("the operation does not associate"),
+                        Op::FloatMin => Kernel::of::<Extreme<op::FloatMin, N>>(cpu),
+                        Op::FloatMax => Kernel::of::<Extreme<op::FloatMax, N>>(cpu),
+                        Op::HalfMin => Kernel::of::<Extreme<op::HalfMin, N>>(cpu),
+                        Op::HalfMax => Kernel::of::<Extreme<op::HalfMax, N>>(cpu),
+                        _ => unreachable!("the operation does not reduce"),
                     }
                 };
             }
-            folds!(Add Mul Min Max And Or Xor HalfMin HalfMax FloatMin FloatMax)
+            folds!(Add Mul Min Max And Or Xor)
         }
         let by_width = [of_width::<1>, of_width::<2>, of_width::<4>, of_width::<8>, of_width::<16>];
         by_width[width.ilog2() as usize](cpu, op)
     }
 }
 
-type Words = [u32; TOGETHER];
+pub(crate) type Words = [u32; TOGETHER];
 
 /// Applies an operation whose lanes are halves or words to two vectors.
 #[inline(always)]
@@ -50,6 +55,37 @@ fn combine<O: Lanewise>(convert: impl Convert, a: Words, b: Words) -> Words {
     }
 }
 
+/// The first `words` of `a`, and the rest of `b`.
+#[inline(always)]
+pub(crate) fn spliced(words: usize, a: Words, mut b: Words) -> Words {
+    for index in 0..TOGETHER {
+        b[index] = std::hint::select_unpredictable(index < words, a[index], b[index]);
+    }
+    b
+}
+
+/// Folds the first `filled` words of a vector into the `N` accumulators that they take turns for.
+#[inline(always)]
+fn fold_across<O: Lanewise, const N: usize>(
+    convert: impl Convert,
+    accumulators: Words,
+    mut all: Words,
+    filled: usize,
+) -> [u32; N] {
+    let mut half = TOGETHER / 2;
+    while half >= N {
+        keep_chunks_whole();
+        // Through memory, the upper half is one load, where LLVM would move it word by word.
+        let twice = std::hint::black_box([all; 2]);
+        let upper = *twice.as_flattened()[half..].first_chunk().expect("there are two vectors");
+        all =
+            spliced(filled.saturating_sub(half).min(half), combine::<O>(convert, all, upper), all);
+        half /= 2;
+    }
+    lower(combine::<O>(convert, accumulators, all))
+}
+
+/// An operation that associates.
 struct Fold<O, const N: usize>(PhantomData<O>);
 
 impl<O: Lanewise, const N: usize> Body for Fold<O, N> {
@@ -57,19 +93,6 @@ impl<O: Lanewise, const N: usize> Body for Fold<O, N> {
     unsafe fn run(convert: impl Convert, call: Call) {
         let (terms, out, count) =
             (call.args[0].cast::<Words>(), call.out.cast::<Words>(), N * call.count);
-        #[inline(always)]
-        fn partly<O: Lanewise>(
-            convert: impl Convert,
-            mut a: Words,
-            b: Words,
-            words: usize,
-        ) -> Words {
-            let both = combine::<O>(convert, a, b);
-            for index in 0..TOGETHER {
-                a[index] = std::hint::select_unpredictable(index < words, both[index], a[index]);
-            }
-            a
-        }
         // SAFETY: the caller promised the terms, the accumulators, and room past both.
         unsafe {
             let (mut all, whole) = (terms.read_unaligned(), count / TOGETHER);
@@ -78,20 +101,51 @@ impl<O: Lanewise, const N: usize> Body for Fold<O, N> {
                 all = combine::<O>(convert, all, terms.add(chunk).read_unaligned());
             }
             if whole > 0 {
-                all =
-                    partly::<O>(convert, all, terms.add(whole).read_unaligned(), count % TOGETHER);
+                let last = combine::<O>(convert, all, terms.add(whole).read_unaligned());
+                all = spliced(count % TOGETHER, last, all);
             }
-            let mut half = TOGETHER / 2;
-            while half >= N {
-                keep_chunks_whole();
-                let twice = std::hint::black_box([all; 2]);
-                let upper = twice.as_ptr().cast::<u32>().add(half).cast::<Words>().read_unaligned();
-                all = partly::<O>(convert, all, upper, count.saturating_sub(half).min(half));
-                half /= 2;
-            }
-            let first = out.read_unaligned();
-            out.cast::<[u32; N]>().write_unaligned(lower(combine::<O>(convert, first, all)));
+            let results = fold_across::<O, N>(convert, out.read_unaligned(), all, count);
+            out.cast::<[u32; N]>().write_unaligned(results);
         }
+    }
+}
+
+/// A minimum or maximum of floats or halves. It associates as long as it meets no signalling NaN.
+struct Extreme<O, const N: usize>(PhantomData<O>);
+
+impl<O: Lanewise, const N: usize> Body for Extreme<O, N> {
+    #[inline(always)]
+    unsafe fn run(convert: impl Convert, call: Call) {
+        let Call { out, args: [first, second, _], count: rounds, extra: terms } = call;
+        let (distance, count) = (second.addr().wrapping_sub(first.addr()), N * rounds);
+        // SAFETY: the caller promised each array of terms, and room past it.
+        let vector = |term: u64, word: usize| unsafe {
+            first.add(term as usize * distance + 4 * word).cast::<Words>().read_unaligned()
+        };
+        // SAFETY: the caller promised the accumulators, and room past them.
+        let mut accumulators = unsafe { out.cast::<Words>().read_unaligned() };
+
+        let mut best = Best::<O>::new();
+        best.add(accumulators, N);
+        for term in 0..terms {
+            for chunk in 0..count / TOGETHER {
+                keep_chunks_whole();
+                best.add(vector(term, chunk * TOGETHER), TOGETHER);
+            }
+            best.add(vector(term, count / TOGETHER * TOGETHER), count % TOGETHER);
+        }
+        let results = if let Some(all) = best.finish() {
+            fold_across::<O, N>(convert, accumulators, all, TOGETHER)
+        } else {
+            for round in 0..rounds {
+                for term in 0..terms {
+                    accumulators = combine::<O>(convert, accumulators, vector(term, round * N));
+                }
+            }
+            lower(accumulators)
+        };
+        // SAFETY: as above.
+        unsafe { out.cast::<[u32; N]>().write_unaligned(results) }
     }
 }
 

@@ -112,8 +112,8 @@ impl Names<'_> {
         let terms = reductions.iter().flat_map(|reduction| reduction.2).copied();
         let (mut nodes, id_of) = self.nodes(stored().chain(terms).collect());
 
-        // Only a sum of floats must keep its terms apart.
-        let kind = |op, terms: &[Value]| (op, if op == Op::FloatAdd { terms.len() } else { 1 });
+        // Where the order matters, the terms of a round are kept apart.
+        let kind = |op: Op, terms: &[Value]| (op, if op.associates() { 1 } else { terms.len() });
         reductions.sort_by_key(|&(op, _, terms, _)| kind(op, terms));
         let alike = reductions.chunk_by(|a, b| kind(a.0, a.2) == kind(b.0, b.2));
         let (mut carries, mut groups) = (Vec::new(), Vec::new());

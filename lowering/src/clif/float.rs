@@ -3,10 +3,10 @@
 use super::Lowering;
 use super::forms::Form;
 use crate::ir::Value;
-use cranelift_codegen::ir::condcodes::FloatCC;
+use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32X4, I32, I32X4, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
-use ipujit_isa::op::{FLOAT_NAN, Op};
+use ipujit_isa::op::{FLOAT_NAN, FLOAT_QUIET, Op};
 
 impl Lowering<'_> {
     pub(super) fn number(&mut self, value: Value) -> clif::Value {
@@ -47,14 +47,20 @@ impl Lowering<'_> {
                 let integers = self.vector(args[0], Form::Bits, I32X4);
                 (Form::Number, self.b.ins().fcvt_from_uint(F32X4, integers))
             }
+            // Cranelift saturates, which is right below the range.
             Op::FloatToInt => {
-                let (floats, least) = (self.unflushed(args[0]), self.floats(f32::MIN.to_bits()));
-                let floats = self.unless_nan(floats, least);
+                let floats = self.below_or_least(args[0], 2_147_483_648.0);
                 (Form::Bits, self.b.ins().fcvt_to_sint_sat(I32X4, floats))
             }
             Op::FloatToUint => {
-                let floats = self.unflushed(args[0]);
+                let floats = self.below_or_least(args[0], 4_294_967_296.0);
                 (Form::Bits, self.b.ins().fcvt_to_uint_sat(I32X4, floats))
+            }
+            Op::FloatCanonical => (Form::Number, self.number(args[0])),
+            Op::FloatMin | Op::FloatMax => {
+                let (a, b) = (self.number(args[0]), self.number(args[1]));
+                let picked = self.arithmetic(op, [a, b, b]);
+                (Form::Number, self.nan_if_signalling(picked, args))
             }
             Op::FloatEq | Op::FloatLt | Op::FloatLe => {
                 let (a, b) = (self.number(args[0]), self.number(args[1]));
@@ -65,6 +71,33 @@ impl Lowering<'_> {
                 (Form::Number, self.arithmetic(op, args))
             }
         }
+    }
+
+    /// The floats that are less than `limit`, and the least float in place of the rest.
+    fn below_or_least(&mut self, value: Value, limit: f32) -> clif::Value {
+        let floats = self.unflushed(value);
+        let [limit, least] = [limit, f32::MIN].map(|it| self.floats(it.to_bits()));
+        self.choose((FloatCC::LessThan, floats, limit), floats, least)
+    }
+
+    fn nan_if_signalling(&mut self, mut result: clif::Value, args: &[Value]) -> clif::Value {
+        for &arg in args {
+            if self.is_number(arg) {
+                continue;
+            }
+            let [quiet, magnitude, threshold] =
+                [FLOAT_QUIET, u32::MAX >> 1, f32::INFINITY.to_bits() | FLOAT_QUIET].map(|bits| {
+                    let constant = self.floats(bits);
+                    self.cast(constant, I32X4)
+                });
+            let bits = self.vector(arg, Form::Bits, I32X4);
+            let flipped = self.b.ins().bxor(bits, quiet);
+            let size = self.b.ins().band(flipped, magnitude);
+            let signals = self.b.ins().icmp(IntCC::SignedGreaterThan, size, threshold);
+            let nans = self.cast(signals, F32X4);
+            result = self.b.ins().bor(result, nans);
+        }
+        result
     }
 
     fn arithmetic(&mut self, op: Op, [a, b, c]: [clif::Value; 3]) -> clif::Value {
@@ -80,7 +113,8 @@ impl Lowering<'_> {
             Op::FloatSqrt => return self.b.ins().sqrt(a),
             Op::FloatClamp => {
                 let raised = self.greater(a, b);
-                let limited = self.lesser(raised, c);
+                // This takes the upper bound if that is NaN, too.
+                let limited = self.choose((FloatCC::LessThanOrEqual, a, c), raised, c);
                 return self.nan_if_either(limited, a, b);
             }
             Op::FloatMin | Op::FloatMax => {

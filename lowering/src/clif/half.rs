@@ -8,7 +8,7 @@ use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32X4, I16X8};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use ipujit_isa::Ty;
-use ipujit_isa::op::{FLOAT_NAN, HALF_INFINITY, HALF_MAX, HALF_NAN, HALF_OVERFLOW, Op};
+use ipujit_isa::op::{FLOAT_NAN, HALF_INFINITY, HALF_MAX, HALF_NAN, HALF_OVERFLOW, HALF_QUIET, Op};
 
 const MAGNITUDE: u16 = 0x7FFF;
 
@@ -133,6 +133,13 @@ impl Lowering<'_> {
         self.against_infinity(IntCC::SignedGreaterThan, magnitudes)
     }
 
+    fn is_signalling(&mut self, halves: clif::Value) -> clif::Value {
+        let [quiet, threshold] = [HALF_QUIET, HALF_INFINITY | HALF_QUIET].map(|it| self.halves(it));
+        let flipped = self.b.ins().bxor(halves, quiet);
+        let size = self.magnitude(flipped);
+        self.b.ins().icmp(IntCC::SignedGreaterThan, size, threshold)
+    }
+
     fn nan_where(&mut self, mask: clif::Value, halves: clif::Value) -> clif::Value {
         let nan = self.halves(HALF_NAN);
         self.b.ins().bitselect(mask, nan, halves)
@@ -145,7 +152,7 @@ impl Lowering<'_> {
         self.b.ins().bxor(halves, flipped)
     }
 
-    /// Minimum or maximum, in which a lone NaN loses. Few instructions lie between `a` and the result.
+    /// Minimum or maximum, in which a lone quiet NaN loses. Few instructions lie between `a` and the result.
     ///
     /// As integers, positive halves are in signed order and negative ones in reverse unsigned order.
     /// So `b` gives a bound of each kind, one of which does nothing.
@@ -165,8 +172,11 @@ impl Lowering<'_> {
             let lowered = self.b.ins().smin(a, signed);
             self.b.ins().umax(lowered, unsigned)
         };
-        let b = self.nan_where(nans[1], b);
-        self.b.ins().bitselect(nans[0], b, picked)
+        let signals = [a, b].map(|it| self.is_signalling(it));
+        let is_unpicked = self.b.ins().bor(nans[0], signals[1]);
+        let is_nan = self.b.ins().bor(nans[1], signals[0]);
+        let otherwise = self.nan_where(is_nan, b);
+        self.b.ins().bitselect(is_unpicked, otherwise, picked)
     }
 
     fn on_bits(&mut self, op: Op, [a, b, c]: [clif::Value; 3]) -> clif::Value {
@@ -189,8 +199,13 @@ impl Lowering<'_> {
                 let any_nan = self.against_infinity(IntCC::SignedGreaterThan, greatest);
                 let [value, low, high] = [a, b, c].map(|it| self.ordered(it));
                 let raised = self.b.ins().smax(value, low);
-                let limited = self.b.ins().smin(raised, high);
-                let limited = self.ordered(limited);
+                let raised = self.ordered(raised);
+                // No zero is above another, so -0 counts as +0.
+                let minus_zero = self.halves(u16::MAX);
+                let is_minus_zero = self.b.ins().icmp(IntCC::Equal, high, minus_zero);
+                let high = self.b.ins().isub(high, is_minus_zero);
+                let is_above = self.b.ins().icmp(IntCC::SignedGreaterThan, value, high);
+                let limited = self.b.ins().bitselect(is_above, c, raised);
                 self.nan_where(any_nan, limited)
             }
             Op::HalfSaturate | Op::HalfInfinityToNan => {

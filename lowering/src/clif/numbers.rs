@@ -27,7 +27,7 @@ impl Numbers {
         for value in (0..values.count()).map(Value::new) {
             match values.def(value) {
                 Def::Const(bits) if as_numbers(values.ty(value), *bits) == *bits => {}
-                Def::Apply(op, args) if gives_numbers(*op) => {
+                Def::Apply(op, args) if op.gives_canonical_floats() => {
                     computed.push(value);
                     used.extend(&args[..numbers_taken(*op)]);
                 }
@@ -79,8 +79,7 @@ fn spread(mut work: Vec<Value>, copies: &[(Value, Value)]) -> Set {
 
 /// What a float operation makes of these bits.
 pub fn as_numbers(ty: Ty, bits: u64) -> u64 {
-    const MINUS_ZEROS: u64 = 0x8000_0000_8000_0000;
-    Cpu::BASELINE.evaluator().evaluate(FloatAdd, ty, [bits, MINUS_ZEROS, 0])
+    Cpu::BASELINE.evaluator().evaluate(FloatCanonical, ty, [bits, 0, 0])
 }
 
 /// The argument and the mask, if the value is a number whenever that argument is: the mask keeps
@@ -99,17 +98,10 @@ pub fn masked(values: &Values, value: Value) -> Option<[Value; 2]> {
     }
 }
 
-fn gives_numbers(op: Op) -> bool {
-    numbers_taken(op) > 0
-        || matches!(op, FloatRound | FloatReciprocalSqrt | Widen | WidenExactly)
-        || matches!(op, FloatExp | FloatExp2 | FloatLn | FloatLog2 | FloatSigm | FloatTanh)
-        || matches!(op, FloatFromInt | FloatFromUint | FloatFromUniform | Gaussian)
-}
-
 /// For how many of its first arguments a piece of inline arithmetic needs numbers.
 fn numbers_taken(op: Op) -> usize {
     match op {
-        FloatSqrt | HalfDot2 | HalfDot4 => 1,
+        FloatCanonical | FloatSqrt | HalfDot2 | HalfDot4 => 1,
         FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMin | FloatMax => 2,
         FloatMulAdd | FloatClamp => 3,
         _ => 0,

@@ -28,9 +28,9 @@ impl Unit {
             {
                 Unit::Integer
             }
-            FloatAdd | FloatSub | FloatMul | FloatDiv | FloatSqrt | FloatMulAdd | FloatEq
-            | FloatLt | FloatLe | FloatMin | FloatMax | FloatClamp | FloatFromInt
-            | FloatFromUint | FloatToInt | FloatToUint | Gaussian => Unit::Float,
+            FloatCanonical | FloatAdd | FloatSub | FloatMul | FloatDiv | FloatSqrt
+            | FloatMulAdd | FloatEq | FloatLt | FloatLe | FloatMin | FloatMax | FloatClamp
+            | FloatFromInt | FloatFromUint | FloatToInt | FloatToUint | Gaussian => Unit::Float,
             Below16 | HalfEq | HalfMin | HalfMax | HalfClamp | HalfSaturate | HalfInfinityToNan => {
                 Unit::Half
             }

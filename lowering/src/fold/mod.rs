@@ -66,6 +66,10 @@ fn rewrite(b: &mut impl Builder, op: Op, ty: Ty, args: &[Value]) -> Option<Value
             Some(b.values().as_apply::<2>(pair, Pack)?[usize::from(op == High)])
         }
         (SplatHalf, &[x]) => b.values().as_apply::<1>(x, SplatHalf).map(|_| x),
+        (FloatCanonical, &[x]) => {
+            matches!(b.values().def(x), Def::Apply(op, _) if op.gives_canonical_floats())
+                .then_some(x)
+        }
         (Pack, &[low, high]) => rejoin(b, low, high, 8),
         (Select, &[_, x, y]) if x == y => Some(x),
         (Select, &[test, x, y]) if let Some(pair) = b.values().as_apply(test, Slt) => {

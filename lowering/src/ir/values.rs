@@ -52,7 +52,7 @@ pub enum Def {
     /// reaches back into earlier rounds.
     Random(Value, i16),
     /// In a plan: the first word, combined in each round with the rest in turn. The operation is
-    /// `fadd`, or one that associates. It can only be a result.
+    /// one that [reduces](Op::reduces). It can only be a result.
     Reduce(Op, Args),
 }
 

@@ -195,10 +195,7 @@ impl Verifier<'_> {
                 Ty::I64
             }
             (Def::Reduce(op, args), Some(plan)) if args.len() > 1 => {
-                self.require(
-                    op.associates() || *op == ipujit_isa::op::Op::FloatAdd,
-                    "the operation cannot reduce",
-                );
+                self.require(op.reduces(), "the operation cannot reduce");
                 self.fixed(args[0], Ty::I32, plan);
                 args[1..].iter().for_each(|&term| self.uses(term, Ty::I32, "a term"));
                 Ty::I32

@@ -47,22 +47,14 @@ fn floats_narrow_as_ieee_754_says() {
 }
 
 #[test]
-fn the_current_mode_is_that_of_fp_ctl() {
+fn the_current_mode_is_nearest_even_whatever_is_asked_of_fp_ctl() {
     let entry = Module::bundled().entry("FloatToHalf<Current>").unwrap();
     let inputs = [("in", Array::from(hard_floats(Format::new(5, 10))))];
-    let modes = [
-        Rounding::NearestEven,
-        Rounding::Up,
-        Rounding::Down,
-        Rounding::TowardZero,
-        Rounding::NearestAway,
-    ];
-    for (number, mode) in (0..).zip(modes) {
-        let fp_control = FpControl::from_bits(number << 16) | FpControl::NAN_ON_OVERFLOW;
-        let mut current =
-            Stream::new(&entry, Bindings::new(), RunOptions { fp_control, ..Default::default() })
-                .unwrap();
-        assert!(current.run(&inputs).unwrap() == narrowing(mode).run(&inputs).unwrap(), "{mode}");
+    let nearest = narrowing(Rounding::NearestEven).run(&inputs).unwrap();
+    for bits in [0, 3 << 16, u32::MAX << 16] {
+        let options = RunOptions { fp_control: FpControl::from_bits(bits), ..Default::default() };
+        let mut current = Stream::new(&entry, Bindings::new(), options).unwrap();
+        assert!(current.run(&inputs).unwrap() == nearest, "{bits:#x}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Tests of the compiler: IR files, programs with known outcomes, and random programs.
 
 mod differential;
+mod extremes;
 mod golden;
 mod ir_files;
 mod operations;
@@ -16,6 +17,7 @@ fn main() {
         differential::trials,
         sizes::trials,
         tables::trials,
+        extremes::trials,
     ];
     let trials = groups.into_iter().flat_map(|group| group()).collect();
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();

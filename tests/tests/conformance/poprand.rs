@@ -40,14 +40,15 @@ impl Stream {
     }
 }
 
-/// This many random bits for each output. Workers take 64-bit groups of outputs in turn.
+/// This many random bits for each output, from its own lane of a draw. Workers take 64-bit groups
+/// of outputs in turn.
 fn bits(case: &Case, run: &Run, length: usize, width: usize) -> Vec<f64> {
     let mut streams: Vec<Stream> =
         ContextId::workers().map(|id| Stream::of(&run.before, id)).collect();
     let lanes = 8 / case.element(0).size();
     let groups = (0..streams.len()).cycle().map(|worker| streams[worker].draw());
-    let each =
-        groups.flat_map(|draw| (0..lanes).map(move |lane| (draw >> (lane * width)) % (1 << width)));
+    let each = groups
+        .flat_map(|draw| (0..lanes).map(move |lane| (draw >> (lane * 64 / lanes)) % (1 << width)));
     each.take(length).map(|bits| bits as f64).collect()
 }
 

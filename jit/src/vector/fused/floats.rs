@@ -3,7 +3,7 @@
 use super::Graph;
 use super::node::Lane::Word;
 use super::node::{Binary, Node, Relation, Ternary, Test, Unary, Vector};
-use ipujit_isa::op::{FLOAT_NAN, Op};
+use ipujit_isa::op::{FLOAT_NAN, FLOAT_QUIET, Op};
 use smallvec::SmallVec;
 
 const UNORDERED: Test = Test::Float(Relation::Unordered);
@@ -13,12 +13,17 @@ impl Graph {
         use Op::*;
         matches!(op, FloatAdd | FloatSub | FloatMul | FloatDiv | FloatSqrt | FloatMulAdd | HalfDot2)
             || matches!(op, FloatEq | FloatLt | FloatLe | FloatMin | FloatMax | FloatClamp)
+            || op == FloatCanonical
     }
 
     pub(super) fn on_floats(&mut self, op: Op, args: &[Vector]) -> Vector {
         if op == Op::HalfDot2 {
             return self.dot(args[0], &args[1..2], &args[2..]);
         }
+        if op == Op::FloatCanonical && self.flushed.contains_key(&args[0]) {
+            return args[0];
+        }
+        let unflushed = args;
         let args: SmallVec<[_; 3]> = args.iter().map(|&arg| self.flush(arg)).collect();
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         let result = match op {
@@ -26,21 +31,26 @@ impl Graph {
             Op::FloatLt => return self.flag(Test::Float(Relation::Less), [a, b], u32::MAX),
             Op::FloatLe => return self.flag(Test::Float(Relation::AtMost), [a, b], u32::MAX),
             Op::FloatMin | Op::FloatMax => {
-                // A lone NaN loses.
+                // A lone quiet NaN loses.
                 let picked = self.extreme(Word, [a, b], op == Op::FloatMax);
-                let picked = self.blend(UNORDERED, [a, a, b, picked]);
-                if self.is_number(b) {
-                    return self.plain(picked);
+                let mut picked = self.blend(UNORDERED, [a, a, b, picked]);
+                if !self.is_number(b) {
+                    picked = self.blend(UNORDERED, [b, b, a, picked]);
+                    picked = self.canonical(picked);
                 }
-                let picked = self.blend(UNORDERED, [b, b, a, picked]);
-                return self.canonical(picked);
+                for &arg in unflushed {
+                    picked = self.nan_if_signalling(arg, picked);
+                }
+                return self.plain(picked);
             }
             Op::FloatClamp => {
-                let (nan, limited) = (self.constant(FLOAT_NAN), self.clamp(Word, [a, b, args[2]]));
-                let bounds = self.blend(UNORDERED, [b, args[2], nan, b]);
+                let (nan, high) = (self.constant(FLOAT_NAN), args[2]);
+                let limited = self.clamp(Word, [a, b, high]);
+                let bounds = self.blend(UNORDERED, [b, high, nan, b]);
                 let result = self.blend(UNORDERED, [a, bounds, nan, limited]);
                 return self.plain(result);
             }
+            Op::FloatCanonical => return self.canonical(a),
             Op::FloatAdd => self.binary(Binary::FloatAdd, a, b),
             Op::FloatSub => self.binary(Binary::FloatSub, a, b),
             Op::FloatMul => {
@@ -57,6 +67,18 @@ impl Graph {
         };
         let result = self.flush(result);
         self.canonical(result)
+    }
+
+    /// `result`, but NaN where a float is a signalling one. No float operation gives such.
+    fn nan_if_signalling(&mut self, float: Vector, result: Vector) -> Vector {
+        if self.flushed.contains_key(&float) || self.is_number(float) {
+            return result;
+        }
+        let [threshold, nan] =
+            [f32::INFINITY.to_bits() | FLOAT_QUIET, FLOAT_NAN].map(|word| self.constant(word));
+        let flipped = self.with(Binary::Xor, float, FLOAT_QUIET);
+        let size = self.with(Binary::And, flipped, u32::MAX >> 1);
+        self.blend(Test::Less(Word), [threshold, size, nan, result])
     }
 
     /// Of floats that have been flushed, and flushed itself.

@@ -3,7 +3,7 @@
 use super::halves::Hopes;
 use super::layout::{Lanes, Vectors};
 use super::node::Lane::Word;
-use super::node::{Binary, Body, Lane, Node, Shift, Span, Test, Unary, Vector};
+use super::node::{Binary, Body, Lane, Node, Relation, Shift, Span, Test, Unary, Vector};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -294,9 +294,36 @@ impl Graph {
         self.binary(ops[1], bounded, unsigned)
     }
 
-    /// As for [`Graph::extreme`], none is a NaN.
+    /// As for [`Graph::extreme`], none is a NaN. Floats have been flushed.
     pub(super) fn clamp(&mut self, lane: Lane, [a, low, high]: [Vector; 3]) -> Vector {
         let raised = self.extreme(lane, [a, low], true);
-        self.extreme(lane, [raised, high], false)
+        if self.are_plain_bounds(lane, [low, high]) {
+            return self.extreme(lane, [raised, high], false);
+        }
+        match lane {
+            Word => self.blend(Test::Float(Relation::Less), [high, a, high, raised]),
+            Lane::Half => {
+                let [bound, value] = [high, a].map(|halves| self.in_order(halves));
+                self.blend(Test::Less(lane), [bound, value, high, raised])
+            }
+        }
+    }
+
+    /// Whether it does not matter which bound is tested first: they do not cross, and the upper one
+    /// is not -0, which +0 would pass.
+    fn are_plain_bounds(&self, lane: Lane, bounds: [Vector; 2]) -> bool {
+        let [Some(low), Some(high)] = bounds.map(|bound| self.as_constant(bound)) else {
+            return false;
+        };
+        // At the top of a word, a half's bits are in the same order as a float's.
+        let are_plain = |low: u32, high: u32| {
+            high != 1 << 31 && f32::from_bits(low).total_cmp(&f32::from_bits(high)).is_le()
+        };
+        match lane {
+            Word => are_plain(low, high),
+            Lane::Half => {
+                are_plain(low << 16, high << 16) && are_plain(low & !0xFFFF, high & !0xFFFF)
+            }
+        }
     }
 }

@@ -7,12 +7,13 @@
 use super::Graph;
 use super::node::Lane::{Half, Word};
 use super::node::{Binary, Node, Ternary, Test, Unary, Vector};
-use ipujit_isa::op::{FLOAT_NAN, HALF_INFINITY, HALF_MAX, HALF_NAN, HALF_OVERFLOW, Op};
+use ipujit_isa::op::{FLOAT_NAN, HALF_INFINITY, HALF_MAX, HALF_NAN, HALF_OVERFLOW, HALF_QUIET, Op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const SIGN: u32 = twice(0x8000);
 const INFINITY: u32 = twice(HALF_INFINITY);
 const NAN: u32 = twice(HALF_NAN);
+const QUIET: u32 = twice(HALF_QUIET);
 
 /// How many operations are looked through to see that halves are no NaNs.
 const MAX_DEPTH: u32 = 4;
@@ -71,11 +72,12 @@ impl Graph {
                 self.unless_nan(args, mask, zero)
             }
             Op::HalfMin | Op::HalfMax => {
-                // A lone NaN loses.
+                // A lone quiet NaN loses.
                 let (a, b) = (self.unless_nan(&[a], a, b), self.unless_nan(&[b], b, a));
                 let picked = self.extreme(Half, [a, b], op == Op::HalfMax);
                 self.know(picked, Hope::NoNan);
-                self.unless_nan(&[a], picked, nan)
+                let picked = self.unless_nan(&[a], picked, nan);
+                self.nan_if_signalling_half(args, picked)
             }
             Op::HalfClamp => {
                 let limited = self.clamp(Half, [a, b, args[2]]);
@@ -93,7 +95,7 @@ impl Graph {
     }
 
     /// Integers that are ordered as the halves are, with both zeros equal.
-    fn in_order(&mut self, halves: Vector) -> Vector {
+    pub(super) fn in_order(&mut self, halves: Vector) -> Vector {
         let [zero, sign] = [0, SIGN].map(|word| self.constant(word));
         let negated = self.binary(Binary::Sub(Half), sign, halves);
         self.blend(Test::Less(Half), [halves, zero, negated, halves])
@@ -106,6 +108,19 @@ impl Graph {
                 let (infinity, size) =
                     (self.constant(INFINITY), self.with(Binary::And, arg, !SIGN));
                 result = self.blend(Test::Less(Half), [infinity, size, otherwise, result]);
+            }
+        }
+        result
+    }
+
+    /// `result`, but NaN where any argument is a signalling one.
+    fn nan_if_signalling_half(&mut self, args: &[Vector], mut result: Vector) -> Vector {
+        for &arg in args {
+            if !self.hope(arg, Hope::NoNan) {
+                let [threshold, nan] = [INFINITY | QUIET, NAN].map(|word| self.constant(word));
+                let flipped = self.with(Binary::Xor, arg, QUIET);
+                let size = self.with(Binary::And, flipped, !SIGN);
+                result = self.blend(Test::Less(Half), [threshold, size, nan, result]);
             }
         }
         result

@@ -30,15 +30,12 @@ impl Graph {
                 self.with(Binary::FloatMul, sum, power(-32).to_bits())
             }
             // The instruction gives the least integer for a NaN, and for whatever is out of range.
-            Op::FloatToInt => {
-                let (most, int) = (self.constant(!SIGN), self.unary(Unary::FloatToInt, a));
-                return self.blend(AT_MOST, [half_range, a, most, int]);
-            }
+            Op::FloatToInt => return self.unary(Unary::FloatToInt, a),
             Op::FloatToUint => {
                 let excess = self.binary(Binary::FloatSub, a, half_range);
                 let [low, high] = [a, excess].map(|float| self.unary(Unary::FloatToInt, float));
-                let (high, most) = (self.with(Binary::Or, high, SIGN), self.constant(u32::MAX));
-                let ranges = [(zero, low), (half_range, high), (range, most)];
+                let high = self.with(Binary::Or, high, SIGN);
+                let ranges = [(zero, low), (half_range, high), (range, zero)];
                 return ranges
                     .into_iter()
                     .fold(zero, |below, (from, int)| self.blend(AT_MOST, [from, a, int, below]));
@@ -95,30 +92,24 @@ impl Graph {
 
     /// Follows the operation's own definition, step by step.
     fn dither(&mut self, bits: Vector, noise: Vector) -> Vector {
-        const DROPPED: u32 = 0x1FFF;
-        const FRACTION: u8 = 20;
-        let [least_normal, too_large] = [power(-14), 65536.0].map(|it| self.float(it));
-        let (size, low_noise) =
-            (self.with(Binary::And, bits, !SIGN), self.with(Binary::And, noise, DROPPED));
-        let normal = self.binary(Binary::Add, size, low_noise);
-        let normal = self.with(Binary::And, normal, !DROPPED);
+        const HIDDEN: u32 = 1 << 23;
+        let (least, too_large) = (power(-25).to_bits(), power(16).to_bits());
+        let size = self.with(Binary::And, bits, !SIGN);
+        let above_least = self.with(Binary::Sub(Word), size, least);
+        let binades = self.right(above_least, 23);
+        let kept_bits = self.with(Binary::Min(Word), binades, 11);
+        let all = self.constant(2 * HIDDEN - 1);
+        let dropped = self.binary(Binary::Shift(Shift::Right), all, kept_bits);
 
-        let significand = self.unary(Unary::Shift(Shift::Left, 8), bits);
-        let significand = self.with(Binary::Or, significand, SIGN);
-        // A count past 31 gives zero, and one that is negative is not used.
-        let (exponent, least) = (self.right(size, 23), self.constant(127 - 14 + 1));
-        let count = self.binary(Binary::Sub(Word), least, exponent);
-        let fixed = self.binary(Binary::Shift(Shift::Right), significand, count);
-        let high_noise = self.right(noise, 32 - FRACTION);
-        let steps = self.binary(Binary::Add, fixed, high_noise);
-        let steps = self.right(steps, FRACTION);
-        let steps = self.unary(Unary::FloatFromInt, steps);
-        let denormal = self.with(Binary::FloatMul, steps, power(-24).to_bits());
-
-        let rounded = self.blend(Test::Less(Word), [size, least_normal, denormal, normal]);
-        let sign = self.with(Binary::And, bits, SIGN);
-        let rounded = self.binary(Binary::Or, rounded, sign);
-        self.blend(Test::Less(Word), [size, too_large, rounded, bits])
+        let fraction = self.with(Binary::And, bits, HIDDEN - 1);
+        let significand = self.with(Binary::Or, fraction, HIDDEN);
+        let noise = self.binary(Binary::And, noise, dropped);
+        let sum = self.binary(Binary::Add, significand, noise);
+        let kept = self.binary(Binary::NotAnd, dropped, sum);
+        let rest = self.binary(Binary::Sub(Word), bits, significand);
+        let rounded = self.binary(Binary::Add, rest, kept);
+        let range = self.constant(too_large - least);
+        self.blend(Test::Below(Word), [above_least, range, rounded, bits])
     }
 
     /// The sum of the twelve 5-bit fields of a pair, centred and scaled.

@@ -10,7 +10,7 @@ use crate::fold::{Builder, possible_bits};
 use crate::ir::{Args, Bound, Def, Value, Values};
 use crate::passes::clock::Elapsed;
 use ipujit_isa::Ty::{I32, I64};
-use ipujit_isa::op::Op;
+use ipujit_isa::op::{FLOAT_NAN, HALF_NAN, Op};
 use rustc_hash::FxHashMap;
 
 /// The most operations between an accumulator and its next value.
@@ -18,6 +18,8 @@ const MAX_DEPTH: u32 = 72;
 
 /// Adding it to a float changes nothing.
 const MINUS_ZERO: u64 = 0x8000_0000_8000_0000;
+
+const SIGNS: u64 = MINUS_ZERO;
 
 /// A value that is a word, or which word of a pair.
 type Word = (Value, Option<usize>);
@@ -35,9 +37,9 @@ struct Link {
 /// The operation that combines, which for a multiply-add is the addition.
 fn combiner(op: Op) -> Option<Op> {
     match op {
-        Op::FloatAdd | Op::FloatMulAdd | Op::HalfDot2 | Op::HalfDot4 => Some(Op::FloatAdd),
+        Op::FloatMulAdd | Op::HalfDot2 | Op::HalfDot4 => Some(Op::FloatAdd),
         Op::Sub => Some(Op::Add),
-        _ => op.associates().then_some(op),
+        _ => op.reduces().then_some(op),
     }
 }
 
@@ -127,7 +129,35 @@ impl Lanes<'_> {
         self.intern(I32, Def::Ramp(start, step))
     }
 
-    fn accumulator(&mut self, first: Value, links: Vec<Link>) -> Result<Option<Value>, Obstacle> {
+    /// Takes out the links that clear the sign of a float sum, and returns whether there were any.
+    /// They do nothing if neither the sum at first nor any term has a sign.
+    fn drop_magnitudes(&self, links: &mut Vec<Link>) -> bool {
+        let values = &*self.values;
+        let clears_sign = |&Link { result: (value, _), .. }: &Link| {
+            let mask = values.as_apply_constant(value, Op::And).map(|(_, mask)| mask);
+            mask == Some(!SIGNS & values.ty(value).mask())
+        };
+        let adds_magnitude = |&Link { result: (value, _), side, .. }: &Link| {
+            let args = values.as_apply::<2>(value, Op::FloatAdd);
+            args.is_some_and(|args| possible_bits(values, args[1 - side]) & SIGNS == 0)
+        };
+        let applies = links.iter().any(clears_sign)
+            && links.iter().any(adds_magnitude)
+            && links.iter().all(|link| clears_sign(link) || adds_magnitude(link));
+        if applies {
+            links.retain(adds_magnitude);
+        }
+        applies
+    }
+
+    fn accumulator(
+        &mut self,
+        first: Value,
+        mut links: Vec<Link>,
+    ) -> Result<Option<Value>, Obstacle> {
+        if self.drop_magnitudes(&mut links) {
+            self.keep_below(first, 1 << 31);
+        }
         let (mut combines, mut terms) = (None, Args::new());
         for Link { result: (value, word), side, conditions } in links {
             let Def::Apply(op, mut args) = self.values.def(value).clone() else {
@@ -172,6 +202,8 @@ impl Lanes<'_> {
             Op::Add | Op::Xor => return self.values.constant(I32, 0),
             Op::Mul => return self.values.constant(I32, 1),
             Op::FloatAdd => self.values.constant(I32, MINUS_ZERO),
+            Op::FloatMin | Op::FloatMax => self.values.constant(I32, FLOAT_NAN.into()),
+            Op::HalfMin | Op::HalfMax => self.values.constant(I32, u64::from(HALF_NAN) * 0x1_0001),
             // It does no harm to combine with the same value twice.
             _ => first,
         };
