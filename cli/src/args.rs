@@ -107,6 +107,9 @@ pub struct Sources {
     /// The architecture: ipu2 or ipu21
     #[arg(long, default_value_t)]
     arch: Arch,
+    /// Let accesses share a memory bank, which faults on an IPU
+    #[arg(long)]
+    no_bank_conflicts: bool,
     #[arg(from_global)]
     cpu: Option<CpuLevel>,
 }
@@ -115,7 +118,8 @@ impl Sources {
     pub fn assembler(&self) -> Assembler {
         let start =
             if self.sources.is_empty() { Module::bundled_sources() } else { Assembler::new() };
-        let with_sources = self.sources.iter().fold(start.arch(self.arch), Assembler::file);
+        let start = start.arch(self.arch).bank_conflicts(!self.no_bank_conflicts);
+        let with_sources = self.sources.iter().fold(start, Assembler::file);
         let with_dirs = self.include_dirs.iter().fold(with_sources, Assembler::include_dir);
         self.defines.iter().fold(with_dirs, |assembler, define| {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));

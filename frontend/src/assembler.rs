@@ -47,6 +47,8 @@ impl Source {
 pub struct Assembler {
     /// The architecture.
     pub arch: Arch,
+    /// Whether [bank conflicts](Assembler::bank_conflicts) are turned off.
+    pub no_bank_conflicts: bool,
     /// The folders that `#include` searches, in order.
     pub include_dirs: Vec<PathBuf>,
     /// The name and value of each macro that every source starts with.
@@ -91,6 +93,14 @@ impl Assembler {
     #[must_use]
     pub fn arch(mut self, arch: Arch) -> Assembler {
         self.arch = arch;
+        self
+    }
+
+    /// Chooses whether the program faults on a conflict between memory banks, as an IPU does. That
+    /// is the default. Without, it may use any memory in any way, and none is left unused for it.
+    #[must_use]
+    pub fn bank_conflicts(mut self, faults: bool) -> Assembler {
+        self.no_bank_conflicts = !faults;
         self
     }
 
@@ -216,7 +226,7 @@ impl Assembler {
 
     fn link(&self, map: &mut SourceMap) -> Result<(Program, DebugInfo)> {
         let mut budget = Budget::default();
-        let mut linker = Linker::new(self.arch);
+        let mut linker = Linker::new(self.arch, !self.no_bank_conflicts);
         let flat = self.without_folders()?;
         let mut files = flat.files();
         let units = flat.units(&mut files, map, &mut budget)?;

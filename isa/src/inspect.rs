@@ -5,9 +5,10 @@ use crate::{Arch, Ty, Width, execute_aux, execute_main};
 use crate::{Bundle, Fault, FpControl, Machine, Mode, Request, Role, Slot, SlotSet, Transfer};
 
 /// Where control can go after a bundle.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub enum Flow {
     /// To the next bundle.
+    #[default]
     Next,
     /// To this address.
     Jump(u32),
@@ -22,7 +23,7 @@ pub enum Flow {
 }
 
 /// The effects of a bundle in the default floating-point mode.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Default, Debug)]
 pub struct Effects {
     /// The slots that it reads.
     pub reads: SlotSet,
@@ -32,6 +33,10 @@ pub struct Effects {
     pub loads: bool,
     /// Whether it writes memory.
     pub stores: bool,
+    /// Whether it accesses several addresses at once, which must be in different banks.
+    pub needs_banks: bool,
+    /// A general register that it writes twice, if there is one.
+    pub(crate) written_twice: Option<Slot>,
     /// Where control goes.
     pub flow: Flow,
 }
@@ -39,9 +44,7 @@ pub struct Effects {
 impl Bundle {
     /// The bundle's effects when it stands at this address.
     pub fn effects(&self, address: u32) -> Effects {
-        let (reads, writes) = Default::default();
-        let effects = Effects { reads, writes, loads: false, stores: false, flow: Flow::Next };
-        let mut inspector = Inspector { bundle: self, address, effects };
+        let mut inspector = Inspector { bundle: self, address, effects: Effects::default() };
         // A meaning that always faults has no effects, which is what the inspector then holds.
         let _ = self.aux().map(|aux| execute_aux(&mut inspector, aux));
         let _ = self.main().map(|main| execute_main(&mut inspector, main));
@@ -82,12 +85,20 @@ impl Machine for Inspector<'_> {
     }
 
     fn set(&mut self, slot: Slot, (): ()) {
+        if slot <= Slot::a(15) && self.effects.writes.contains(slot) {
+            self.effects.written_twice = Some(slot);
+        }
         if slot < Slot::SINK {
             self.effects.writes.insert(slot);
         }
     }
 
     fn check(&mut self, (): (), _: Width) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn check_banks(&mut self, _: [(); 2]) -> Result<(), Fault> {
+        self.effects.needs_banks = true;
         Ok(())
     }
 

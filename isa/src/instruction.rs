@@ -130,6 +130,12 @@ impl Instruction {
         (0..4).any(|offset| writes.contains(Slot::a(offset)))
     }
 
+    /// A register that is two of its destinations, even if that has no storage.
+    pub(crate) fn repeated_destination(mut self) -> Option<Slot> {
+        self.operands.iter_mut().for_each(|argument| argument.target = argument.source);
+        Bundle::solo(self).effects(0).written_twice
+    }
+
     /// Whether it uses what only a worker has: aux registers, packed addresses or `rpt`.
     fn needs_worker(&self) -> bool {
         matches!(self.opcode, Opcode::Rpt | Opcode::Tapack) || self.aux_registers().next().is_some()

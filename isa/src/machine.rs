@@ -91,6 +91,14 @@ impl Role {
             Role::Worker => crate::WORKERS as u64,
         }
     }
+
+    /// How many bytes past the PC instructions may be being fetched from.
+    pub const fn fetch_distance(self) -> u32 {
+        match self {
+            Role::Supervisor => 64,
+            Role::Worker => 16,
+        }
+    }
 }
 
 /// Why a bundle could not be executed. A bundle that faults changes nothing, except as its fault says.
@@ -112,6 +120,26 @@ pub enum Fault {
         /// The access's size.
         width: Width,
     },
+    /// The second load of `ld2xst64pace` is below interleaved memory.
+    #[error("the second load is outside {}", region(Width::Quad))]
+    NotInterleaved,
+    /// One instruction accesses two addresses in one bank.
+    #[error("{0:#x} and {1:#x} are in one memory bank, and one instruction accesses both")]
+    BankConflict(u32, u32),
+    /// An access is to a bank that the context's instructions are being fetched from.
+    #[error("{address:#x} is in the memory bank that the code at {code:#x} is fetched from")]
+    FetchConflict {
+        /// The address that is accessed.
+        address: u32,
+        /// An address in the same bank that is being fetched.
+        code: u32,
+    },
+    /// An instruction names this register as two of its destinations.
+    #[error("${0} is two destinations of one instruction")]
+    TwoDestinations(Slot),
+    /// A branch, whether or not it is taken, names an address that cannot be executed.
+    #[error("the branch's target {0:#x} is not an instruction address in executable memory")]
+    BranchTarget(u32),
     /// Control reached an address that holds no instruction.
     #[error("there is no instruction at {0:#x}")]
     NoInstruction(u32),
@@ -134,7 +162,7 @@ pub enum Fault {
     /// `runall` needs every worker idle.
     #[error("`runall` while a worker is active; a `sync` is missing")]
     WorkersActive,
-    /// `run` or `runall` was given an entry that is misaligned or is not in tile memory.
+    /// `run` or `runall` was given an entry that is misaligned or is not in executable memory.
     #[error("a worker cannot be launched at {0:#x}")]
     LaunchEntry(u32),
     /// `run` or `runall` was given a misaligned vertex base.
@@ -208,6 +236,19 @@ pub enum Transfer<V> {
     Request(Request),
 }
 
+impl Transfer<u64> {
+    /// The address that is branched to, if a branch is taken.
+    #[inline(always)]
+    pub fn target(self) -> Option<u32> {
+        match self {
+            Transfer::Jump(target) | Transfer::Call(target) => Some(target),
+            Transfer::IfNonZero(1.., target) | Transfer::IfZero(0, target) => Some(target),
+            Transfer::Indirect(target) => Some(target as u32),
+            Transfer::IfNonZero(..) | Transfer::IfZero(..) | Transfer::Request(_) => None,
+        }
+    }
+}
+
 /// The primitive steps from which every meaning is built.
 ///
 /// Writes take effect when the bundle ends. So that the interpreter need not buffer them, a
@@ -230,8 +271,10 @@ pub trait Machine {
     fn get(&mut self, slot: Slot) -> Self::Value;
     /// Writes a slot. One from [`Slot::SINK`] on is never read.
     fn set(&mut self, slot: Slot, value: Self::Value);
-    /// Faults if an access to this address would.
+    /// Faults if an access to this address would be misaligned or out of range.
     fn check(&mut self, address: Self::Value, width: Width) -> Result<(), Fault>;
+    /// Faults if two addresses that have been checked are in one bank, unless that is turned off.
+    fn check_banks(&mut self, addresses: [Self::Value; 2]) -> Result<(), Fault>;
     /// Reads up to 64 bits of memory.
     fn load(&mut self, address: Self::Value, width: Width) -> Result<Self::Value, Fault>;
     /// Writes 32 or 64 bits of memory.
@@ -245,6 +288,14 @@ pub trait Machine {
     fn fault_if(&mut self, value: Self::Value, fault: Fault) -> Result<(), Fault>;
     /// Redirects control.
     fn transfer(&mut self, transfer: Transfer<Self::Value>);
+
+    /// Writes a constant to a slot if `test`, the condition of the bundle's branch, is not zero.
+    #[inline(always)]
+    fn set_on_branch(&mut self, test: Self::Value, slot: Slot, bits: u32) {
+        let (new, old) = (self.word(bits), self.get(slot));
+        let value = self.apply::<op::Select>(Ty::I32, &[test, new, old]);
+        self.set(slot, value);
+    }
 
     /// A 32-bit constant.
     #[inline(always)]

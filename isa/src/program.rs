@@ -1,7 +1,7 @@
 //! A linked program: bundles at tile addresses, initial memory, and symbols.
 
-use crate::memory_map::{BASE, INSTRUCTION, SIZE, STACKS};
-use crate::{Bundle, Flow, Instruction, Issue, Opcode, Pace, Role, Slot, SlotSet};
+use crate::memory_map::{BASE, END, HOST_RETURN, INSTRUCTION, SIZE, STACKS, Segments};
+use crate::{Bundle, Fault, Flow, Instruction, Issue, Opcode, Pace, Role, Slot, SlotSet};
 use std::{fmt, str::FromStr};
 
 const CSR_ACCESSES: [Opcode; 4] = [Opcode::Get, Opcode::Put, Opcode::Uget, Opcode::Uput];
@@ -68,13 +68,35 @@ pub struct Placed {
     pub next: u32,
     /// The only kind of context that can execute it, if there is only one.
     pub role: Option<Role>,
+    /// The fault that it raises whatever the state is, if there is one.
+    pub fault: Option<Fault>,
+    /// The turns that it takes, which are those of its longer half.
+    pub slots: u8,
     /// Whether it has an aux half other than `fnop`.
     pub uses_aux: bool,
     /// How many bundles from this one on a worker runs straight through, with no regard to their
     /// addresses or to the clock. Another bundle always follows them directly.
     pub straight: u16,
+    /// The cycles that those take beyond one turn each.
+    pub straight_stall: u32,
     /// What it has to do with the other workers, if anything.
     pub pace: Option<Pace>,
+}
+
+impl Placed {
+    /// Faults if this kind of context cannot execute the bundle in any state.
+    #[inline(always)]
+    pub fn can_issue(&self, role: Role) -> Result<(), Fault> {
+        if self.role.is_some_and(|only| only != role) {
+            return Err(Fault::WrongRole(role));
+        }
+        self.fault.map_or(Ok(()), Err)
+    }
+}
+
+/// The cycles that a bundle of this many turns takes beyond the first.
+const fn stall_of(slots: u8) -> u64 {
+    (slots as u64 - 1) * Role::Worker.cycles_per_issue()
 }
 
 /// Why bundles and data make no program.
@@ -91,6 +113,7 @@ pub struct ProgramError {
 #[derive(Debug)]
 pub struct Program {
     arch: Arch,
+    segments: Segments,
     image: Vec<u8>,
     /// In order of address.
     code: Vec<Placed>,
@@ -102,24 +125,27 @@ pub struct Program {
 }
 
 impl Program {
-    /// The most bytes of code and data: all the memory but the stacks. An IPU cannot execute
+    /// No program has more bytes of code and data: all the memory but the stacks. An IPU cannot execute
     /// interleaved memory, but its linker drops unused code, and so a whole library must fit here.
     pub const MAX_SIZE: u32 = SIZE - STACKS;
 
-    /// Makes a program. `image` is the memory from [`BASE`] on, and spans the code as well.
+    /// Makes a program. `image` is the memory from [`BASE`] on, and spans the code and the
+    /// stacks as well.
     pub fn new(
         arch: Arch,
+        segments: Segments,
         image: Vec<u8>,
         bundles: impl IntoIterator<Item = (u32, Bundle)>,
         symbols: Vec<Symbol>,
     ) -> Result<Program, ProgramError> {
-        if image.len() > Program::MAX_SIZE as usize {
-            let (size, limit) = (image.len(), Program::MAX_SIZE);
-            let message = format!("the program takes {size} bytes, and at most {limit} fit a tile");
-            return Err(ProgramError { address: BASE + limit, message });
+        let (size, least) = (image.len(), segments.stacks().end - BASE);
+        if !(least as usize..=SIZE as usize).contains(&size) {
+            let message = format!("the image has {size} bytes, and must have {least} to {SIZE}");
+            return Err(ProgramError { address: BASE, message });
         }
         let mut program = Program {
             arch,
+            segments,
             image,
             code: Vec::new(),
             starts: Vec::new(),
@@ -128,7 +154,7 @@ impl Program {
         };
         let mut loops = Vec::new();
         for (address, bundle) in bundles {
-            let inside = (BASE..program.end()).contains(&address);
+            let inside = (BASE..segments.code_end).contains(&address);
             if !inside || Program::index(address).is_none() {
                 let message = format!("an instruction at {address:#x} is misplaced");
                 return Err(ProgramError { address, message });
@@ -139,7 +165,10 @@ impl Program {
                 repeats_from: None,
                 next: address + bundle.size(),
                 role: bundle.role(),
+                fault: bundle.main().and_then(|&main| program.sure_fault(main)),
+                slots: bundle.instructions().map(|half| half.opcode().row().slots).fold(1, u8::max),
                 straight: 0,
+                straight_stall: 0,
                 pace: None,
                 uses_aux: bundle.aux().is_some_and(|aux| !aux.is_nop()),
             });
@@ -151,7 +180,7 @@ impl Program {
             }
         }
         program.code.sort_by_key(|placed| placed.address);
-        program.starts = vec![u32::MAX; program.image.len().div_ceil(INSTRUCTION as usize)];
+        program.starts = vec![u32::MAX; program.code_words()];
         for (index, placed) in (0..).zip(&program.code) {
             program.starts[((placed.address - BASE) / INSTRUCTION) as usize] = index;
         }
@@ -163,6 +192,17 @@ impl Program {
         Ok(program)
     }
 
+    /// The fault that a main instruction raises in any state.
+    fn sure_fault(&self, main: Instruction) -> Option<Fault> {
+        if !main.opcode().row().operands.iter().any(|class| class.code) {
+            return main.repeated_destination().map(Fault::TwoDestinations);
+        }
+        let target = main.operands().last()?.immediate();
+        // Undefined symbols and the host's return address lie past the end of memory.
+        let is_host = (END..=HOST_RETURN).contains(&target);
+        (!is_host && !self.segments.can_execute(target)).then_some(Fault::BranchTarget(target))
+    }
+
     fn measure_straights(&mut self) {
         for index in (1..self.code.len()).rev() {
             let [placed, following] = &mut self.code[index - 1..=index] else { continue };
@@ -171,9 +211,12 @@ impl Program {
             };
             if placed.bundle.main().is_none_or(is_plain)
                 && placed.repeats_from.is_none()
+                && placed.fault.is_none()
                 && placed.next == following.address
+                && following.straight < u16::MAX
             {
-                placed.straight = following.straight.saturating_add(1);
+                placed.straight = following.straight + 1;
+                placed.straight_stall = following.straight_stall + stall_of(placed.slots) as u32;
             }
         }
     }
@@ -234,6 +277,32 @@ impl Program {
         self.starts.get(Program::index(address)?).map(|&index| index as usize)
     }
 
+    /// The length of a table that has an entry for each [`Program::index`] within the code.
+    pub fn code_words(&self) -> usize {
+        self.segments.code_end.saturating_sub(BASE).div_ceil(INSTRUCTION) as usize
+    }
+
+    /// The cycles that a bundle takes beyond one turn, given the target of its branch if it takes one.
+    #[inline(always)]
+    pub fn stall(&self, placed: &Placed, target: Option<u32>) -> u64 {
+        stall_of(placed.slots).max(target.map_or(0, |target| self.stall_for_target(target)))
+    }
+
+    /// The cycles that a branch waits for its target. Code is fetched in aligned pairs of words, so
+    /// a bundle that straddles two takes a turn more.
+    #[inline(always)]
+    pub fn stall_for_target(&self, target: u32) -> u64 {
+        let straddles = !target.is_multiple_of(2 * INSTRUCTION)
+            && self.fetch(target).is_some_and(|placed| placed.next - target > INSTRUCTION);
+        stall_of(1 + u8::from(straddles))
+    }
+
+    /// Where the code, the stacks and the data lie.
+    #[inline]
+    pub fn segments(&self) -> Segments {
+        self.segments
+    }
+
     /// The architecture that it was assembled for.
     pub fn arch(&self) -> Arch {
         self.arch
@@ -244,7 +313,7 @@ impl Program {
         &self.image
     }
 
-    /// The first address after the code and data.
+    /// The first address after the code, the stacks and the data.
     pub fn end(&self) -> u32 {
         BASE + self.image.len() as u32
     }

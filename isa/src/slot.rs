@@ -32,6 +32,9 @@ named_slots! {
     PC "pc" I32,
     /// Tile cycles, as this context sees them.
     CLOCK "clock" I64,
+    /// During a run, the cycles that bundles have taken beyond one turn each. The tile adds them to
+    /// the clock afterwards, so that meanwhile the clock counts bundles, as a budget does.
+    STALL "stall" I64,
     /// The clock value at which the budget ends.
     DEADLINE "deadline" I64,
     /// Worker status: the low bits are the worker's number.

@@ -1,7 +1,7 @@
 //! Listing a module's entry points, and finding one by name.
 
 use crate::spelling::{self, PREFIX};
-use crate::vertex::builtin;
+use crate::vertex::{Banks, builtin};
 use crate::{
     ClassFile, Coverage, CpuLevel, Error, Module, Result, Role, Stage, Symbol, VertexClass,
     VertexKind,
@@ -20,7 +20,7 @@ pub struct Entry {
     symbol: Symbol,
     class: OnceLock<Option<Arc<VertexClass>>>,
     /// Set once it is known to reach no undefined symbol.
-    linked: OnceLock<()>,
+    banks: OnceLock<Banks>,
 }
 
 impl Module {
@@ -159,7 +159,7 @@ impl Entry {
             module: module.clone(),
             symbol: symbol.clone(),
             class: OnceLock::new(),
-            linked: OnceLock::new(),
+            banks: OnceLock::new(),
         }
     }
 
@@ -245,12 +245,21 @@ impl Entry {
         Ok(self.module.dump(self.code()?, self.kind(), stage)?)
     }
 
+    /// What its code needs of the banks of its buffers. It fails if that reaches an undefined symbol.
+    pub(crate) fn banks(&self) -> Result<Banks> {
+        if let Some(&banks) = self.banks.get() {
+            return Ok(banks);
+        }
+        let (program, reach) = (self.module.program(), self.module.reach(self.code()?)?);
+        let mut bundles = reach.bundles.iter().filter_map(|&address| program.fetch(address));
+        let can_conflict = program.segments().bank_conflicts
+            && bundles.any(|placed| placed.bundle.effects(placed.address).needs_banks);
+        Ok(*self.banks.get_or_init(|| if can_conflict { Banks::Own } else { Banks::Shared }))
+    }
+
     /// Its class, if it has all that a launch needs.
     pub(crate) fn runnable_class(&self) -> Result<&Arc<VertexClass>> {
-        if self.linked.get().is_none() {
-            self.module.reach(self.code()?)?;
-            self.linked.get_or_init(|| ());
-        }
+        self.banks()?;
         self.shared_class().ok_or_else(|| Error::NoClass(self.to_string()))
     }
 }

@@ -65,6 +65,20 @@ pub enum Error {
         /// The bytes that there are.
         free: u32,
     },
+    /// The vertex's data fits only if fields share a bank, which its class forbids.
+    #[error(
+        "the data does not fit the tile: its class keeps `{}` in different memory banks, so it \
+         needs {needed} bytes, and {free} are free; it would fit with bank conflicts turned off",
+        fields.join("`, `")
+    )]
+    DoesNotFitApart {
+        /// The fields that a `poplar::constraint` names.
+        fields: Vec<String>,
+        /// The bytes needed, with the gaps between those.
+        needed: u64,
+        /// The bytes that there are.
+        free: u32,
+    },
     /// The host asked for bytes outside tile memory.
     #[error(transparent)]
     Memory(#[from] MemoryError),

@@ -20,7 +20,7 @@ main:
 // b0() at 0x4c000:
 //     v0: i32 = get m13                            ; $m13
 //     v1: i64 = get clock                          ; $clock
-//     check v0 from 0x4c000 size 0x9bff5 align 8 else x0
+//     check v0 from 0x50000 size 0x97ff5 align 8 else x0
 //     v2: i64 = load 8 [v0, 0]
 //     v3: i32 = load 4 [v0, 8]                     ; $scale
 //     v4: i32 = shr v3, 16

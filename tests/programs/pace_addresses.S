@@ -2,8 +2,8 @@
 .align 8
 main:
   setzi $m0, 0x90000
-  setzi $m1, 0x92000
-  setzi $m2, 0x94000
+  setzi $m1, 0x88000
+  setzi $m2, 0xA0000
   tapack $m0:1, $m0, $m1, $m2
   setzi $m3, 2
   rpt 400, 0

@@ -37,14 +37,14 @@ main:
 //     v7: i64 = add64 v1, 42L                      ; $clock
 //     jump b1()
 // b1() at 0x4c020:
-//     check v0 from 0x4c000 size 0x9bff9 align 8 else x0
+//     check v0 from 0x50000 size 0x97ff9 align 8 else x0
 //     jump b2(0x90010, 0x94000, 600, v5, v6, 0x3c00, v7, 1)
 // b2(v8: i32, v9: i32, v10: i32, v11: i32, v12: i32, v13: i32, v14: i64, v15: i32) at 0x4c020:
 //     v16: i32 = splat16 v13
 //     v17: i64 = pack v16, v16
 //     v18: i64 = pack v11, v12
 //     v19: i64 = hmul v17, v18
-//     check v8 from 0x4c000 size 0x9bff9 align 8 else x1
+//     check v8 from 0x50000 size 0x97ff9 align 8 else x1
 //     store 8 [v0, 0], v18
 //     v20: i32 = add v8, 16                        ; $m0
 //     v21: i64 = load 8 [v8, 0]
@@ -57,7 +57,7 @@ main:
 //     v28: i32 = low v27                           ; $a2
 //     v29: i32 = high v27                          ; $a3
 //     v30: i32 = load 4 [0, 0x93000]               ; $a6
-//     v31: i32 = add v10, -1
+//     v31: i32 = add v10, -1                       ; $m2
 //     v32: i64 = add64 v14, 30L                    ; $clock
 //     set a4, v25
 //     set a5, v26
@@ -65,7 +65,7 @@ main:
 // b3() at 0x4c03c:
 //     set m0, v20
 //     set m1, v9
-//     set m2, 0
+//     set m2, v31
 //     set m4, 0x93000
 //     set a0, v22
 //     set a1, v23
@@ -81,7 +81,7 @@ main:
 //     v34: i32 = ult64 v3, v32
 //     guard v34 else x2
 //     v35: i32 = add v9, 16                        ; $m1
-//     check v9 from 0x4c000 size 0x9bff9 align 8 else x2
+//     check v9 from 0x50000 size 0x97ff9 align 8 else x2
 //     v36: i64 = add64 v14, 36L                    ; $clock
 //     store 8 [v9, 0], v27
 //     set a2, v28
@@ -110,9 +110,9 @@ main:
 //         v51: i64 = load 8 [v43, 16]
 //         v52: i32 = ramp 0, 1
 //         while v44 from 1 size -1 align 1 spare 1
-//         while v43 from 0x4bff0 size 0x9bff9 align 8 spare 1
+//         while v43 from 0x4fff0 size 0x97ff9 align 8 spare 1
 //         while v46 from 0L size v3 align 1 spare 1
-//         while v47 from 0x4bff0 size 0x9bff9 align 8 spare 1
+//         while v47 from 0x4fff0 size 0x97ff9 align 8 spare 1
 //         writes 8 [v0, 0]
 //         reads 4 [0, 0x93000]
 //         store 8 [v47, 16], v50

@@ -31,11 +31,11 @@ main:
 //     v9: i32 = ult64 v2, v6
 //     guard v9 else x0
 //     v10: i32 = add v4, 4                         ; $m0
-//     check v4 from 0x4c000 size 0x9bffd align 4 else x0
+//     check v4 from 0x50000 size 0x97ffd align 4 else x0
 //     v11: i32 = load 4 [v4, 0]                    ; $m3
 //     v12: i32 = add v11, 1                        ; $m3
 //     v13: i32 = add v5, 4                         ; $m1
-//     check v5 from 0x4c000 size 0x9bffd align 4 else x0
+//     check v5 from 0x50000 size 0x97ffd align 4 else x0
 //     v14: i32 = ult 1, v7
 //     v15: i32 = add v7, -1
 //     v16: i64 = add64 v6, 18L                     ; $clock
@@ -69,8 +69,8 @@ main:
 //         v27: i32 = ramp 0, 1
 //         while v26 from 2 size -2 align 1 spare 0
 //         while v21 from 0L size v2 align 1 spare 1
-//         while v22 from 0x4bffc size 0x9bffd align 4 spare 1
-//         while v23 from 0x4bffc size 0x9bffd align 4 spare 1
+//         while v22 from 0x4fffc size 0x97ffd align 4 spare 1
+//         while v23 from 0x4fffc size 0x97ffd align 4 spare 1
 //         store 4 [v23, 4], v25
 //         result v28: i32 = v27
 //         result v29: i64 = v21

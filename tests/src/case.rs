@@ -1,8 +1,8 @@
 //! A program that carries its own starting state, and running it in both engines.
 //!
 //! The entry is `main`. A line `// run: seed=1 budget=500 fp=esr workers=6` gives the
-//! settings, each of which is optional. `workers=0` runs it on the supervisor, and `eager=1`
-//! specialises loops at once. The seed fills
+//! settings, each of which is optional. `workers=0` runs it on the supervisor, `eager=1`
+//! specialises loops at once, and `banks=0` turns bank conflicts off. The seed fills
 //! [`DATA`] and the end of memory.
 
 use fastrand::Rng;
@@ -67,7 +67,8 @@ pub fn interesting_word(rng: &mut Rng) -> u32 {
 
 /// A tile on which the case is launched.
 pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
-    let linked = Assembler::new().arch(ipujit::Arch::Ipu21).text("case.S", source).assemble();
+    let assembler = Assembler::new().bank_conflicts(setting(source, "banks") != Some(0));
+    let linked = assembler.arch(ipujit::Arch::Ipu21).text("case.S", source).assemble();
     let module = Module::new(linked.map_err(|error| Failure::Invalid(error.to_string()))?);
     let address = |name| module.program().symbol(name).map(|symbol| symbol.address);
     let entry = address("main").ok_or(Failure::Invalid("there is no `main`".into()))?;

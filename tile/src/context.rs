@@ -105,6 +105,12 @@ impl Context {
         FpControl::from_bits(self.word(Slot::FP_CTL))
     }
 
+    /// Adds to the cycles that bundles have taken beyond one turn each.
+    #[inline(always)]
+    pub(crate) fn stall(&mut self, cycles: u64) {
+        self.put(Slot::STALL, self.get(Slot::STALL) + cycles);
+    }
+
     /// Takes what a worker inherits from the supervisor at launch.
     ///
     /// The weights are shared on an IPU. Copies serve, since only the supervisor writes them and

@@ -1,10 +1,12 @@
 //! The interpreter: runs each bundle's meaning on values.
 
+use crate::fetch::check_fetch;
 use crate::{Context, Memory};
-use ipujit_isa::memory_map::SIZE;
+use ipujit_isa::memory_map::{SIZE, Segments};
 use ipujit_isa::op::{self, Lanewise, Portable};
 use ipujit_isa::{Arch, Role, Slot, Transfer, Ty, Width};
 use ipujit_isa::{Cpu, Evaluator, Fault, FpControl, Machine, Mode, Placed, Program, Request};
+use std::ops::Range;
 
 /// One context with what it needs in order to run.
 pub struct Core<'a> {
@@ -26,6 +28,12 @@ impl Core<'_> {
     pub fn has_time(&self) -> bool {
         let left = self.context.get(Slot::DEADLINE) - self.context.get(Slot::CLOCK);
         left > self.role.cycles_per_issue()
+    }
+
+    /// Takes the time that a branch to the PC waits for its target.
+    #[inline(always)]
+    pub fn wait_for_target(&mut self) {
+        self.context.stall(self.program.stall_for_target(self.context.pc()));
     }
 
     /// The mode that the next bundle runs in.
@@ -96,8 +104,11 @@ impl Interpreter {
             status_is_read,
             context: core.context,
             memory: core.memory.all_mut(),
+            segments: program.segments(),
+            floor: program.segments().floor(),
             address: pc,
             next: pc,
+            target: None,
             request: None,
             pending: 0,
             pending_slots: [Slot::PC; MAX_PENDING],
@@ -113,9 +124,11 @@ impl Interpreter {
                 for (done, placed) in code[..straight].iter().enumerate() {
                     if let Err(fault) = state.halves(placed) {
                         (pc, clock) = (placed.address, clock + done as u64 * issue);
+                        state.context.stall((first.straight_stall - placed.straight_stall).into());
                         break 'run Some(Pause::Fault(fault));
                     }
                 }
+                state.context.stall(first.straight_stall.into());
                 (code, clock) = (&code[straight..], clock + straight as u64 * issue);
             }
             let placed = &code[0];
@@ -127,7 +140,8 @@ impl Interpreter {
             if let Err(fault) = state.bundle(placed) {
                 break Some(Pause::Fault(fault));
             }
-            (pc, clock) = (state.next, clock + issue);
+            state.context.stall(program.stall(placed, state.target));
+            (pc, clock) = (state.target.unwrap_or(placed.next), clock + issue);
             if let Some(pace) = placed.pace {
                 state.request = pace.request(pc);
             }
@@ -172,8 +186,13 @@ struct State<'a> {
     status_is_read: bool,
     context: &'a mut Context,
     memory: &'a mut [u8; SIZE as usize],
+    segments: Segments,
+    /// [`Segments::floor`], which every access is compared with.
+    floor: u32,
     address: u32,
     next: u32,
+    /// Where the bundle has branched to.
+    target: Option<u32>,
     request: Option<Request>,
     /// How many of the aux half's writes wait for the main half to read its operands.
     pending: usize,
@@ -184,10 +203,8 @@ struct State<'a> {
 impl State<'_> {
     #[inline(always)]
     fn bundle(&mut self, placed: &Placed) -> Result<(), Fault> {
-        if placed.role.is_some_and(|role| role != self.role) {
-            return Err(Fault::WrongRole(self.role));
-        }
-        (self.address, self.next) = (placed.address, placed.next);
+        placed.can_issue(self.role)?;
+        (self.next, self.target) = (placed.next, None);
         self.halves(placed)?;
         if let Some(first) = placed.repeats_from {
             ipujit_isa::repeat(&mut Pipeline::<false>(self), first);
@@ -207,6 +224,7 @@ impl State<'_> {
 
     #[inline(always)]
     fn halves(&mut self, placed: &Placed) -> Result<(), Fault> {
+        self.address = placed.address;
         // The main half runs last and faults before it writes, so its writes need not wait.
         let main = |state: &mut Self| {
             placed.bundle.main().map_or(Ok(()), |main| {
@@ -226,6 +244,16 @@ impl State<'_> {
             count => (0..count).for_each(&mut commit),
         }
         Ok(())
+    }
+
+    /// Where an access falls in memory, if it can be made.
+    #[inline(always)]
+    fn locate(&self, address: u32, width: Width) -> Result<Range<usize>, Fault> {
+        let bytes = Memory::locate(address, width)?;
+        if address < self.floor {
+            check_fetch(self.context, self.role, self.address, address)?;
+        }
+        Ok(bytes)
     }
 }
 
@@ -296,8 +324,13 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
     }
 
     #[inline(always)]
+    fn check_banks(&mut self, [a, b]: [u64; 2]) -> Result<(), Fault> {
+        self.0.segments.check_banks([a as u32, b as u32])
+    }
+
+    #[inline(always)]
     fn load(&mut self, address: u64, width: Width) -> Result<u64, Fault> {
-        let bytes = &self.0.memory[Memory::locate(address as u32, width)?];
+        let bytes = &self.0.memory[self.0.locate(address as u32, width)?];
         let mut word = [0; 8];
         word[..bytes.len()].copy_from_slice(bytes);
         Ok(u64::from_le_bytes(word))
@@ -305,7 +338,8 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn store(&mut self, address: u64, width: Width, value: u64) -> Result<(), Fault> {
-        let bytes = &mut self.0.memory[Memory::locate(address as u32, width)?];
+        let place = self.0.locate(address as u32, width)?;
+        let bytes = &mut self.0.memory[place];
         bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]);
         Ok(())
     }
@@ -317,12 +351,9 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn transfer(&mut self, transfer: Transfer<u64>) {
-        match transfer {
-            Transfer::Jump(target) | Transfer::Call(target) => self.0.next = target,
-            Transfer::IfNonZero(1.., target) | Transfer::IfZero(0, target) => self.0.next = target,
-            Transfer::IfNonZero(..) | Transfer::IfZero(..) => {}
-            Transfer::Indirect(target) => self.0.next = target as u32,
-            Transfer::Request(request) => self.0.request = Some(request),
+        self.0.target = transfer.target();
+        if let Transfer::Request(request) = transfer {
+            self.0.request = Some(request);
         }
     }
 }

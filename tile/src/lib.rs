@@ -5,6 +5,7 @@
 
 mod context;
 mod difference;
+mod fetch;
 mod interpreter;
 mod memory;
 mod preview;

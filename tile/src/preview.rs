@@ -3,7 +3,9 @@
 //! Meanings run here on a tile that they cannot change, so watching a program cannot change its
 //! results, and the interpreter's own loop has nothing to record.
 
+use crate::fetch::check_fetch;
 use crate::{Context, ContextId, Interpreter, Memory, Tile};
+use ipujit_isa::memory_map::Segments;
 use ipujit_isa::op::{Lanewise, MAX_ARGS, Op};
 use ipujit_isa::{Csr, Fault, Machine, Mode, Slot, SlotSet, Transfer, Ty, Width};
 use std::ops::Range;
@@ -53,6 +55,8 @@ pub struct Footprint {
     pub context: ContextId,
     /// Its address.
     pub pc: u32,
+    /// The tile cycles that it takes, not counting any wait for other contexts.
+    pub cycles: u64,
     reads: SlotSet,
     writes: Vec<(Slot, u64)>,
     accesses: Vec<Access>,
@@ -91,9 +95,7 @@ impl Tile {
     pub fn preview(&self, interpreter: Interpreter) -> Option<Footprint> {
         let id = self.current()?;
         let placed = self.program.fetch(self.context(id).pc())?;
-        if placed.role.is_some_and(|role| role != id.role()) {
-            return None;
-        }
+        placed.can_issue(id.role()).ok()?;
         let mut machine = Preview { next: placed.next, ..Preview::new(self, id, interpreter) };
         if let Some(main) = placed.bundle.main() {
             ipujit_isa::execute_main(&mut machine, main).ok()?;
@@ -104,7 +106,8 @@ impl Tile {
         if let Some(first) = placed.repeats_from {
             ipujit_isa::repeat(&mut machine, first);
         }
-        Some(machine.footprint)
+        let cycles = id.role().cycles_per_issue() + self.program.stall(placed, machine.target);
+        Some(Footprint { cycles, ..machine.footprint })
     }
 
     /// Reads a CSR as an instruction would.
@@ -138,7 +141,10 @@ struct Preview<'a> {
     mode: Mode,
     context: &'a Context,
     memory: &'a Memory,
+    segments: Segments,
     next: u32,
+    /// Where the bundle has branched to.
+    target: Option<u32>,
     footprint: Footprint,
 }
 
@@ -148,8 +154,9 @@ impl<'a> Preview<'a> {
         let (arch, control) = (tile.program.arch(), context.fp_control());
         let mode = Mode { arch, role: id.role(), control, status_is_read };
         let (pc, (reads, writes, accesses)) = (context.pc(), Default::default());
-        let footprint = Footprint { context: id, pc, reads, writes, accesses };
-        Preview { interpreter, mode, context, memory: &tile.memory, next: pc, footprint }
+        let footprint = Footprint { context: id, pc, cycles: 0, reads, writes, accesses };
+        let (memory, segments) = (&tile.memory, tile.program.segments());
+        Preview { interpreter, mode, context, memory, segments, next: pc, target: None, footprint }
     }
 
     fn of_csr(
@@ -170,10 +177,21 @@ impl<'a> Preview<'a> {
         self.interpreter.0.evaluate(op, ty, padded)
     }
 
-    fn note(&mut self, kind: AccessKind, address: u64, width: Width, value: u64) {
+    /// Records an access that is in range, unless it conflicts with a fetch.
+    fn note(
+        &mut self,
+        kind: AccessKind,
+        address: u64,
+        width: Width,
+        value: u64,
+    ) -> Result<(), Fault> {
         let Footprint { context, pc, .. } = self.footprint;
         let address = address as u32;
+        if address < self.segments.floor() {
+            check_fetch(self.context, context.role(), pc, address)?;
+        }
         self.footprint.accesses.push(Access { context, pc, kind, address, width, value });
+        Ok(())
     }
 }
 
@@ -222,23 +240,29 @@ impl Machine for Preview<'_> {
     }
 
     #[inline(never)]
+    fn check_banks(&mut self, addresses: [u64; 2]) -> Result<(), Fault> {
+        self.segments.check_banks(addresses.map(|address| address as u32))
+    }
+
+    #[inline(never)]
     fn load(&mut self, address: u64, width: Width) -> Result<u64, Fault> {
         let bytes = &self.memory.all()[Memory::locate(address as u32, width)?];
         let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-        self.note(AccessKind::Load, address, width, value);
+        self.note(AccessKind::Load, address, width, value)?;
         Ok(value)
     }
 
     #[inline(never)]
     fn store(&mut self, address: u64, width: Width, value: u64) -> Result<(), Fault> {
         self.check(address, width)?;
-        self.note(AccessKind::Store, address, width, value);
-        Ok(())
+        self.note(AccessKind::Store, address, width, value)
     }
 
     fn fault_if(&mut self, value: u64, fault: Fault) -> Result<(), Fault> {
         if value == 0 { Ok(()) } else { Err(fault) }
     }
 
-    fn transfer(&mut self, _: Transfer<u64>) {}
+    fn transfer(&mut self, transfer: Transfer<u64>) {
+        self.target = transfer.target();
+    }
 }

@@ -7,7 +7,7 @@
 //! running side by side: a worker starts at the supervisor's time, and `sync` waits for the latest.
 
 use crate::{ContextId, Core, Executor, Pause, Tile};
-use ipujit_isa::memory_map::{BASE, END, HOST_RETURN, INSTRUCTION};
+use ipujit_isa::memory_map::{HOST_RETURN, INSTRUCTION};
 use ipujit_isa::{Csr, CsrAccess, Fault, Opcode, Request, Role, SYNC_ZONE_LOCAL, Slot, WORKERS};
 
 const VERTEX_BASE_BITS: u32 = Csr::VertexBase.bits(CsrAccess::ReadOnly);
@@ -240,7 +240,9 @@ impl Tile {
             let pause =
                 executor.advance(&mut Core { program, context, memory, role, status_is_read });
             let cycles = context.get(Slot::CLOCK) - start;
-            // The deadline belongs to this run, and must not make two equal states differ.
+            context.put(Slot::CLOCK, (start + cycles).wrapping_add(context.get(Slot::STALL)));
+            // These belong to this run, and must not make two equal states differ.
+            context.put(Slot::STALL, 0);
             context.put(Slot::DEADLINE, 0);
             let written = context.get(Slot::DBG_DATA);
             if written != shared {
@@ -320,7 +322,7 @@ impl Tile {
     fn launch_fault(&self, request: Request, entry: u32, base: u32) -> Option<Fault> {
         if request == Request::RunAll && self.schedule.busy != 0 {
             Some(Fault::WorkersActive)
-        } else if !entry.is_multiple_of(INSTRUCTION) || !(BASE..END).contains(&entry) {
+        } else if !self.program.segments().can_execute(entry) {
             Some(Fault::LaunchEntry(entry))
         } else {
             (!base.is_multiple_of(4)).then_some(Fault::LaunchBase(base))

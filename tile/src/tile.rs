@@ -2,7 +2,7 @@
 
 use crate::schedule::Schedule;
 use crate::{Context, ContextId, Memory};
-use ipujit_isa::memory_map::{END, SCRATCH, STACK, STACKS};
+use ipujit_isa::memory_map::{BASE, END, SCRATCH, STACK};
 use ipujit_isa::{FpControl, Program, Slot, WORKERS};
 use std::ops::Range;
 use std::sync::Arc;
@@ -27,8 +27,12 @@ impl Tile {
             status_is_read: program.reads_fp_status(),
             program,
         };
-        let image = tile.program.image();
-        tile.memory.all_mut()[..image.len()].copy_from_slice(image);
+        // The host commits no page for the zeros between the two.
+        let (image, segments) = (tile.program.image(), tile.program.segments());
+        for addresses in [BASE..segments.code_end, segments.stacks().end..tile.program.end()] {
+            let bytes = (addresses.start - BASE) as usize..(addresses.end - BASE) as usize;
+            tile.memory.all_mut()[bytes.clone()].copy_from_slice(&image[bytes]);
+        }
         for id in ContextId::workers() {
             let base = tile.stack_top(id);
             tile.context_mut(id).set(Slot::WSR, id.index() as u64);
@@ -92,13 +96,12 @@ impl Tile {
 
     /// The addresses of all stacks and scratch.
     pub fn stacks(&self) -> Range<u32> {
-        let start = self.program.end().next_multiple_of(64);
-        start..start + STACKS
+        self.program.segments().stacks()
     }
 
     /// The addresses that neither the program nor the stacks use.
     pub fn free_memory(&self) -> Range<u32> {
-        self.stacks().end..END
+        self.program.end().next_multiple_of(64)..END
     }
 
     /// Gives each worker its own random stream, which depends only on the seed.

@@ -149,6 +149,8 @@ typedef struct ipujit_sources {
   ipujit_strings host_functions;
   // "ipu2", the default, or "ipu21".
   ipujit_string arch;
+  // Lets accesses share a memory bank, which faults on an IPU.
+  bool no_bank_conflicts;
 } ipujit_sources;
 
 // A worker, from 0 to 5, or `IPUJIT_SUPERVISOR`.

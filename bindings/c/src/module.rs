@@ -29,6 +29,8 @@ pub struct ipujit_sources {
     pub host_functions: ipujit_strings,
     /// "ipu2", the default, or "ipu21".
     pub arch: ipujit_string,
+    /// Lets accesses share a memory bank, which faults on an IPU.
+    pub no_bank_conflicts: bool,
 }
 
 /// Assembles and links a program.
@@ -41,6 +43,7 @@ pub extern "C" fn ipujit_module_new(
         let sources = need(sources, "`sources`")?;
         let mut assembler =
             Assembler::new().arch(sources.arch.parse("`arch`")?.unwrap_or_default());
+        assembler = assembler.bank_conflicts(!sources.no_bank_conflicts);
         assembler = sources.files.texts("a file")?.into_iter().fold(assembler, Assembler::file);
         assembler
             .include_dirs

@@ -20,14 +20,20 @@ class Program(Mapping[str, Kernel]):
     of every source, so it does not need the files.
     """
 
-    def __init__(self, sources: tuple[Any, ...] | None, host: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        sources: tuple[Any, ...] | None,
+        host: tuple[str, ...] = (),
+        bank_conflicts: bool = True,
+    ) -> None:
         self._sources = sources
         self._host = host
+        self._bank_conflicts = bank_conflicts
         self._kernels: dict[str, Kernel] = {}
 
     @functools.cached_property
     def _module(self) -> _native.Module:
-        return _native.Module(self._sources, self._host)
+        return _native.Module(self._sources, self._host, self._bank_conflicts)
 
     def __getitem__(self, name: str) -> Kernel:
         if name not in self._kernels:
@@ -53,7 +59,7 @@ class Program(Mapping[str, Kernel]):
         return hash(self._sources)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_program, (self._sources, self._host)
+        return _restore_program, (self._sources, self._host, self._bank_conflicts)
 
     def __repr__(self) -> str:
         return f"<ipujit.Program with {len(self)} entry points>"
@@ -74,13 +80,14 @@ def load(
     define: Defines | None = None,
     arch: str = "ipu2",
     host_functions: str | Iterable[str] = (),
+    bank_conflicts: bool = True,
 ) -> Program:
     """Assemble and link files, or folders of them. `vertex` is the C++ file of their classes."""
     if not paths:
         raise InputError("there is no file to load; the bundled codelets are `ipujit.bundled`")
     sources = [(os.fspath(path), None) for path in paths]
     classes = None if vertex is None else (os.fspath(vertex), None)
-    return _build(sources, classes, include, define, arch, host_functions)
+    return _build(sources, classes, include, define, arch, host_functions, bank_conflicts)
 
 
 def assemble(
@@ -91,10 +98,12 @@ def assemble(
     define: Defines | None = None,
     arch: str = "ipu2",
     host_functions: str | Iterable[str] = (),
+    bank_conflicts: bool = True,
 ) -> Program:
     """As `load`, but `source` and `vertex` are the text itself."""
     classes = None if vertex is None else ("<vertex>", vertex)
-    return _build([("<source>", source)], classes, include, define, arch, host_functions)
+    sources = [("<source>", source)]
+    return _build(sources, classes, include, define, arch, host_functions, bank_conflicts)
 
 
 def _build(
@@ -104,6 +113,7 @@ def _build(
     define: Defines | None,
     arch: str,
     host: str | Iterable[str],
+    bank_conflicts: bool,
 ) -> Program:
     paths = [include] if isinstance(include, str | os.PathLike) else include
     folders = [os.fspath(path) for path in paths]
@@ -112,7 +122,8 @@ def _build(
         for name, value in (define or {}).items()
     ]
     gathered = _native.gather(arch, folders, macros, list(sources), classes)
-    program = Program(_hashable(gathered), (host,) if isinstance(host, str) else tuple(host))
+    names = (host,) if isinstance(host, str) else tuple(host)
+    program = Program(_hashable(gathered), names, bank_conflicts)
     program._module  # noqa: B018 - errors belong to the call that loads
     return program
 
@@ -123,8 +134,10 @@ def _hashable(value: Any) -> Any:
 
 # A worker is sent the same kernel with each task. It assembles and compiles only for the first.
 @functools.lru_cache(maxsize=16)
-def _restore_program(sources: tuple[Any, ...] | None, host: tuple[str, ...]) -> Program:
-    return Program(sources, host)
+def _restore_program(
+    sources: tuple[Any, ...] | None, host: tuple[str, ...], bank_conflicts: bool = True
+) -> Program:
+    return Program(sources, host, bank_conflicts)
 
 
 @functools.lru_cache(maxsize=16)

@@ -111,6 +111,7 @@ impl Module {
         py: Python<'_>,
         sources: Option<Sources>,
         host_functions: Vec<String>,
+        bank_conflicts: bool,
     ) -> PyResult<Module> {
         let Some((arch, include_dirs, defines, sources, saved, classes)) = sources else {
             return Ok(Module { module: py.detach(ipujit::Module::bundled), classes: None });
@@ -121,6 +122,7 @@ impl Module {
         };
         let saved = Some(saved.into_iter().map(file).collect());
         let assembler = Assembler { saved, ..assembler(&arch, include_dirs, defines, sources)? };
+        let assembler = assembler.bank_conflicts(bank_conflicts);
         py.detach(|| {
             let module = ipujit::Module::new(assembler.assemble().or_raise()?);
             let module = module.with_host_functions(host_functions).or_raise()?;

@@ -6,13 +6,16 @@ __runCodelet_Floats:
     ld32 $out, $mvertex_base, 1
     st64 $azeros, $out, $mzero, 0
 #ifdef FAULTY
-    setzi $m11, __runCodelet_Floats
+    setzi $m11, far
 #else
     setzi $m11, counter
 #endif
     st32 $in, $m11, $mzero, 0 // error: worker 0 writes outside its outputs, scratch and stack
 // says: is in the code
     exitz $mzero
+// A store to the bank that is being fetched from would fault.
+.space 0x4000
+far: nop
 .data
 .align 4
 counter: .int 0

@@ -20,6 +20,7 @@ struct Owned {
 
 pub struct Linker {
     arch: Arch,
+    bank_conflicts: bool,
     objects: Vec<Object>,
     /// The definition that each global name stands for.
     globals: FxHashMap<Arc<str>, Owned>,
@@ -30,9 +31,9 @@ pub struct Linker {
 }
 
 impl Linker {
-    pub fn new(arch: Arch) -> Linker {
+    pub fn new(arch: Arch, bank_conflicts: bool) -> Linker {
         let (objects, globals, groups, imports) = Default::default();
-        Linker { arch, objects, globals, groups, imports }
+        Linker { arch, bank_conflicts, objects, globals, groups, imports }
     }
 
     pub fn add(&mut self, object: Object) -> Result<()> {

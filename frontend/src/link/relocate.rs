@@ -47,7 +47,7 @@ pub fn relocate(linker: &Linker, layout: &Layout) -> Result<(Program, DebugInfo)
     }
     let symbols = relocator.symbols()?;
     let debug = relocator.debug;
-    match Program::new(linker.arch, image, bundles, symbols) {
+    match Program::new(linker.arch, layout.segments, image, bundles, symbols) {
         Ok(program) => Ok((program, debug)),
         Err(error) => Err(debug.problem_at(error.address, error.message)),
     }

@@ -84,8 +84,8 @@ end:
 //--- addresses
 .data
 here: "odd name": a.b$c:
-.long here + 1, "odd name", a.b$c   // bytes: 01 c0 04 00 00 c0 04 00 00 c0 04 00
-.short (there + 4)@relative@16@s2   // bytes: 05 00
+.long here + 1, "odd name", a.b$c   // bytes: 01 40 05 00 00 40 05 00 00 40 05 00
+.short (there + 4)@relative@16@s2   // bytes: 05 20
 .short there - here                 // bytes: 10 00
 .section .rodata
 there: .byte 0                      // bytes: 00

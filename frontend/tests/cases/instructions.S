@@ -53,7 +53,7 @@ put $TAS + 0, $a1     // => uput 8, $a1
 put $own, $m1         // => put 112, $m1
 .supervisor
 ld64putcs $CWEI_2_3   // => ld64putcs 11
-run $m0, $m1, vertex  // => run $m0, $m1, 8
+run $m0, $m1, vertex  // => run $m0, $m1, 0x2000
 .allow_invalid_execution_mode
 get $a0, $TAS         // => uget $a0, 8
 .data
@@ -109,7 +109,7 @@ halve:                                  # @halve
 	.cfi_startproc
 # %bb.0:                                # if the value's large
 	#APP
-	setzi $m1, .LJTI0_0                   // => setzi $m1, 0x4c00c
+	setzi $m1, .LJTI0_0                   // => setzi $m1, 0x54000
 	#NO_APP
 .LBB0_1:
 	br $m10                               // => br $m10

@@ -93,7 +93,8 @@ impl Case {
         assert!(!bundles.is_empty() || !bytes.is_empty(), "the case expects nothing");
         assert_eq!(code(&program), bundles);
         if !bytes.is_empty() {
-            let image: Vec<_> = program.image().iter().map(|byte| format!("{byte:02x}")).collect();
+            let image: Vec<_> =
+                crate::data(&program).iter().map(|byte| format!("{byte:02x}")).collect();
             assert_eq!(image.join(" "), bytes);
         }
     }

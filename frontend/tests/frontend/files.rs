@@ -166,11 +166,11 @@ fn the_assembler_includes_source_and_bytes() {
         Assembler::new().include_dir(path("lib")).header("text", "hi").file(path("src"));
     let expected = [1, b'#', 0, 1, 128, b'h', b'i', 253, 254, 255];
     let portable = assembler.portable().unwrap();
-    assert_eq!(assembler.assemble().unwrap().program.image(), expected);
+    assert_eq!(crate::data(&assembler.assemble().unwrap().program), expected);
     let skipping = sources(&[".incbin \"all.bin\", 257"]).include_dir(path("lib"));
     refused(skipping, "cannot skip 257 bytes of `all.bin`, which has 256");
     drop(folder);
-    assert_eq!(portable.portable().unwrap().assemble().unwrap().program.image(), expected);
+    assert_eq!(crate::data(&portable.portable().unwrap().assemble().unwrap().program), expected);
 }
 
 fn an_error_in_an_included_file_names_both_places() {

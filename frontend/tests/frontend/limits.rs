@@ -3,6 +3,7 @@
 use crate::{refused, sources};
 use ipujit_frontend::limits::*;
 use ipujit_isa::Program;
+use ipujit_isa::memory_map::{BANK, BASE, INTERLEAVED, SIZE};
 
 trials![
     includes,
@@ -82,11 +83,26 @@ fn expressions() {
 
 fn sizes() {
     let most = Program::MAX_SIZE as usize;
-    stops_after(most, |bytes| format!(".space {bytes}"), "outgrows");
+    let data = |bytes| sources(&[&format!(".space {bytes}")]);
+    data(most).bank_conflicts(false).assemble().unwrap();
+    refused(data(most + 1).bank_conflicts(false), "outgrows");
+    // The code and the stacks have a bank each.
+    stops_after(
+        (SIZE - 2 * BANK) as usize,
+        |bytes| format!("nop\n.data\n.space {bytes}"),
+        "fit a tile",
+    );
+    let far = |bytes| format!(".space {}\nnop", 4 * bytes);
+    let words = (INTERLEAVED - BASE) as usize / 4;
+    stops_after(words - 1, far, "outgrows the 212992 bytes that an IPU can execute");
+    sources(&[&far(words)]).bank_conflicts(false).assemble().unwrap();
     for huge in [".space 1 << 62", ".fill 1 << 62, 8", ".org 1 << 40", ".comm a, 1 << 40"] {
         refused(sources(&[huge]), "outgrows");
     }
-    refused(sources(&[".space 350000", ".space 350000"]), "the program takes 700000 bytes");
+    refused(
+        sources(&[".space 350000", ".space 350000"]),
+        "the program and its stacks take 732768 bytes",
+    );
     let sections =
         ".macro more\n.section .data.\\@\n.space 150000\n.endm\n.rept 100000\nmore\n.endr";
     refused(sources(&[sections]), "MiB of code and data");

@@ -1,11 +1,12 @@
 //! Programs of several sources.
 
 use crate::{address, code, refused, sources};
-use ipujit_frontend::Linked;
+use ipujit_frontend::{Assembler, Linked};
 use ipujit_isa::Role;
 
 trials![
     globals_are_shared_and_locals_are_not,
+    code_stacks_and_data_have_their_own_banks,
     two_strong_definitions_are_refused,
     a_strong_definition_beats_a_weak_one,
     the_first_copy_of_a_comdat_group_is_kept,
@@ -25,6 +26,22 @@ fn globals_are_shared_and_locals_are_not() {
     let Linked { program, debug } = sources(&["a: bri b", "b: nop"]).assemble().unwrap();
     let error = debug.reach(&program, address(&program, "a")).unwrap_err();
     assert!(error.to_string().contains("but not with `.globl`"), "{error}");
+}
+
+fn code_stacks_and_data_have_their_own_banks() {
+    let source = ".data\nfirst: .long 1\n.text\nalias:\n.section .text.a\nmain: nop\n.space 0x3FB8
+        .section .text.table\ntable: .long 2";
+    let places = |assembler: Assembler| {
+        let program = assembler.assemble().unwrap().program;
+        let labels = ["alias", "main", "first", "table"].map(|name| address(&program, name));
+        (labels, program.segments().stacks())
+    };
+    let roomy = ([0x4C000, 0x4C000, 0x54000, 0x54004], 0x50800..0x54000);
+    assert_eq!(places(sources(&[source])), roomy);
+    // A supervisor fetches ahead, so code that ends near the next bank takes that too.
+    assert_eq!(places(sources(&[source, "nop"])).1, 0x54800..0x58000);
+    let packed = ([0x4C000, 0x4C000, 0x537C0, 0x537C4], 0x4FFC0..0x537C0);
+    assert_eq!(places(sources(&[source]).bank_conflicts(false)), packed);
 }
 
 fn two_strong_definitions_are_refused() {
@@ -61,7 +78,7 @@ fn the_first_copy_of_a_comdat_group_is_kept() {
 fn the_largest_common_symbol_is_used() {
     let units = [".comm c, 4, 4", ".comm c, 64, 4\n.local own\n.comm own, 4, 4", ".comm c, 8, 4"];
     let program = sources(&units).assemble().unwrap().program;
-    assert_eq!((address(&program, "c"), address(&program, "own")), (0x4C004, 0x4C044));
+    assert_eq!((address(&program, "c"), address(&program, "own")), (0x54004, 0x54044));
     assert!(!program.symbol("own").unwrap().global);
 }
 

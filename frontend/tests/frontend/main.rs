@@ -52,6 +52,11 @@ fn code(program: &Program) -> Vec<String> {
     placed.map(|placed| placed.bundle.to_string()).collect()
 }
 
+/// The bytes of the sections that hold no instructions.
+fn data(program: &Program) -> &[u8] {
+    &program.image()[(program.segments().stacks().end - BASE) as usize..]
+}
+
 fn address(program: &Program, name: &str) -> u32 {
     program.symbol(name).unwrap_or_else(|| panic!("no symbol `{name}`")).address
 }

@@ -57,17 +57,11 @@ pub fn branch(m: &mut impl Machine, o: &Operands, test: Test) -> Outcome {
     }
 }
 
-/// One less than `count` if `taken`, and otherwise zero.
-#[inline(always)]
-fn counted_down<M: Machine>(m: &mut M, count: M::Value, taken: M::Value) -> M::Value {
-    let (less, zero) = (m.with::<op::Sub>(count, 1), m.word(0));
-    m.apply::<op::Select>(I32, &[taken, less, zero])
-}
-
+/// The manual's definition takes one even from a count of zero, though its summary says otherwise.
 #[inline(always)]
 pub fn count_down(m: &mut impl Machine, o: &Operands) -> Outcome {
     let count = m.read(I32, o[0]);
-    let left = counted_down(m, count, count);
+    let left = m.with::<op::Sub>(count, 1);
     m.write(I32, o[0], left);
     transfer(m, Transfer::IfNonZero(count, o[1].immediate()))
 }
@@ -78,10 +72,9 @@ pub fn begin_repeat(m: &mut impl Machine, o: &Operands) -> Outcome {
     let end = first + 8 * (o[1].immediate() + 1);
     let count = m.read(I32, o[0]);
     let count = m.with::<op::And>(count, 0xFFFF);
-    let (first_word, end_word) = (m.word(first), m.word(end));
     m.set(Slot::REPEAT_COUNT, count);
-    m.set(Slot::REPEAT_FIRST, first_word);
-    m.set(Slot::REPEAT_END, end_word);
+    m.set_on_branch(count, Slot::REPEAT_FIRST, first);
+    m.set_on_branch(count, Slot::REPEAT_END, end);
     transfer(m, Transfer::IfZero(count, end))
 }
 
@@ -90,7 +83,8 @@ pub fn begin_repeat(m: &mut impl Machine, o: &Operands) -> Outcome {
 pub fn repeat(m: &mut impl Machine, first: u32) {
     let (one, count) = (m.word(1), m.get(Slot::REPEAT_COUNT));
     let more = m.binary::<op::Ult>(one, count);
-    let left = counted_down(m, count, more);
+    let (less, zero) = (m.with::<op::Sub>(count, 1), m.word(0));
+    let left = m.apply::<op::Select>(I32, &[more, less, zero]);
     m.set(Slot::REPEAT_COUNT, left);
     m.transfer(Transfer::IfNonZero(more, first));
 }

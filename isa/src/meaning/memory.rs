@@ -46,7 +46,6 @@ pub fn load(
     } else {
         values[0] = load_filled(m, address, width, fill)?;
     }
-    // If the destination is the delta register, the loaded value wins.
     if how == Step {
         m.write(I32, o[2], stepped);
     }

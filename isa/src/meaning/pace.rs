@@ -5,11 +5,14 @@
 
 use super::memory::load_filled;
 use super::*;
+use crate::memory_map::INTERLEAVED;
 use crate::{Argument, Width};
 
 const ADDRESS_BITS: u32 = 21;
 const ADDRESS: u32 = (1 << ADDRESS_BITS) - 1;
 const SPARE_BITS: u32 = 32 - ADDRESS_BITS;
+/// The bits of each register that hold some of the store address. The last bit is never kept.
+const SPARES: [u32; 2] = [!ADDRESS, !ADDRESS & u32::MAX >> 1];
 const STRIDE_BITS: u32 = 10;
 
 /// The packed addresses of an instruction that ends `pair+=, strides, selectors`.
@@ -48,7 +51,7 @@ impl<M: Machine> Addresses<M> {
         Addresses {
             registers: o[0],
             loads: [m.with::<op::And>(low, ADDRESS), m.with::<op::And>(high, ADDRESS)],
-            spares: [m.with::<op::And>(low, !ADDRESS), m.with::<op::And>(high, !ADDRESS)],
+            spares: [m.with::<op::And>(low, SPARES[0]), m.with::<op::And>(high, SPARES[1])],
             strides: m.read(I32, o[1]),
             selectors: o[2].immediate(),
         }
@@ -76,11 +79,15 @@ impl<M: Machine> Addresses<M> {
     }
 
     #[inline(always)]
-    fn store(&mut self, m: &mut M, source: Argument) -> Outcome {
+    fn store_address(&self, m: &mut M) -> M::Value {
         let low = m.with::<op::Shr>(self.spares[0], ADDRESS_BITS);
         let high = m.with::<op::Shr>(self.spares[1], ADDRESS_BITS - SPARE_BITS);
-        let both = m.binary::<op::Or>(low, high);
-        let (address, value) = (m.with::<op::And>(both, ADDRESS), m.read(I64, source));
+        m.binary::<op::Or>(low, high)
+    }
+
+    #[inline(always)]
+    fn store(&mut self, m: &mut M, address: M::Value, source: Argument) -> Outcome {
+        let value = m.read(I64, source);
         let next = self.stepped(m, address, Width::Pair);
         self.spares = spread(m, next);
         m.store(address, Width::Pair, value)
@@ -91,6 +98,14 @@ impl<M: Machine> Addresses<M> {
         write_packed(m, self.registers, self.loads, self.spares);
         Ok(())
     }
+}
+
+/// Faults unless two accesses can be made at once. A bad address counts before a conflict.
+#[inline(always)]
+fn check_both<M: Machine>(m: &mut M, addresses: [M::Value; 2], widths: [Width; 2]) -> Outcome {
+    m.check(addresses[0], widths[0])?;
+    m.check(addresses[1], widths[1])?;
+    m.check_banks(addresses)
 }
 
 /// A load for the aux registers, which take 16 bits into both halves.
@@ -109,6 +124,7 @@ pub fn pack(m: &mut impl Machine, o: &Operands) -> Outcome {
 #[inline(always)]
 pub fn load_two<M: Machine>(m: &mut M, o: &Operands, second: Width) -> Outcome {
     let mut addresses = Addresses::read(m, &o[2..]);
+    check_both(m, addresses.loads, [Width::Pair, second])?;
     let values = [addresses.load(m, 0, Width::Pair)?, addresses.load(m, 1, second)?];
     m.write(I64, o[0], values[0]);
     m.write(second.ty(), o[1], values[1]);
@@ -118,7 +134,8 @@ pub fn load_two<M: Machine>(m: &mut M, o: &Operands, second: Width) -> Outcome {
 #[inline(always)]
 pub fn store<M: Machine>(m: &mut M, o: &Operands) -> Outcome {
     let mut addresses = Addresses::read(m, &o[1..]);
-    addresses.store(m, o[0])?;
+    let to = addresses.store_address(m);
+    addresses.store(m, to, o[0])?;
     addresses.write_back(m)
 }
 
@@ -126,9 +143,20 @@ pub fn store<M: Machine>(m: &mut M, o: &Operands) -> Outcome {
 #[inline(always)]
 pub fn load_and_store<M: Machine>(m: &mut M, o: &Operands, loads: usize) -> Outcome {
     let mut addresses = Addresses::read(m, &o[2..]);
+    let (from, to) = (addresses.loads, addresses.store_address(m));
+    if loads == 2 {
+        m.check(from[1], Width::Pair)?;
+        let is_too_low = m.with::<op::Ult>(from[1], INTERLEAVED);
+        m.fault_if(is_too_low, Fault::NotInterleaved)?;
+    }
+    check_both(m, [from[0], to], [Width::Pair; 2])?;
+    if loads == 2 {
+        m.check_banks(from)?;
+        m.check_banks([from[1], to])?;
+    }
     let first = addresses.load(m, 0, Width::Pair)?;
     let second = if loads == 2 { Some(addresses.load(m, 1, Width::Pair)?) } else { None };
-    addresses.store(m, o[1])?;
+    addresses.store(m, to, o[1])?;
     m.write(I64, o[0], first);
     if let Some(second) = second {
         m.write(I64, o[0].pairs()[1], second);
@@ -147,6 +175,7 @@ fn dense_and_sparse<M: Machine>(
 ) -> Result<[M::Value; 2], Fault> {
     let ([pointer, base], deltas) = (sources(m, o, I32), m.read(I32, o[3]));
     let address = offset(m, base, deltas, delta_shift);
+    check_both(m, [address, pointer], [sparse, dense])?;
     let values = [m.load(pointer, dense)?, load_data(m, address, sparse)?];
     let next = m.with::<op::Add>(pointer, dense.bytes());
     m.write(I32, o[1], next);
@@ -175,13 +204,17 @@ pub fn load_dense_and_sparse(m: &mut impl Machine, o: &Operands) -> Outcome {
     Ok(())
 }
 
+/// The upper delta leads to dense data, and moves on by one half. The lower moves on by one more
+/// than the lowest mini-delta.
 pub fn load_by_mini_delta(m: &mut impl Machine, o: &Operands) -> Outcome {
     let ([base, deltas], minis) = (sources(m, o, I32), m.read(I32, o[3]));
-    let [low, high] = [0, 16].map(|shift| offset(m, base, deltas, shift));
-    let values = [load_data(m, low, Width::Half)?, load_data(m, high, Width::Half)?];
+    let [dense, sparse] = [16, 0].map(|shift| offset(m, base, deltas, shift));
+    check_both(m, [dense, sparse], [Width::Half; 2])?;
+    let values = [load_data(m, dense, Width::Half)?, load_data(m, sparse, Width::Half)?];
     let mini = m.with::<op::And>(minis, 0xF);
-    let sparse_step = m.with::<op::Shl>(mini, 17);
-    let stepped = [m.with::<op::Add>(deltas, 2), m.binary::<op::Add>(deltas, sparse_step)];
+    let halves = m.with::<op::Add>(mini, 1);
+    let sparse_step = m.with::<op::Shl>(halves, 1);
+    let stepped = [m.binary::<op::Add>(deltas, sparse_step), m.with::<op::Add>(deltas, 2 << 16)];
     let (deltas, minis) = (permute::pick(m, stepped, [0, 1, 6, 7]), m.with::<op::Shr>(minis, 4));
     m.write(I32, o[2], deltas);
     m.write(I32, o[3], minis);

@@ -136,7 +136,8 @@ impl Regions {
             let id = ContextId::worker((distance / each) as usize).unwrap_or(ContextId::SUPERVISOR);
             return if distance % each < STACK { Place::Stack(id) } else { Place::Scratch(id) };
         }
-        if (BASE..self.program.end()).contains(&address) {
+        let code = BASE..self.program.segments().code_end;
+        if code.contains(&address) || (self.stacks.end..self.program.end()).contains(&address) {
             let word = address - address % INSTRUCTION;
             let covers = |start| self.program.fetch(start).is_some_and(|it| it.next > word);
             let is_code = covers(word) || covers(word - INSTRUCTION);

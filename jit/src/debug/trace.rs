@@ -143,7 +143,7 @@ impl<'a> Tracer<'a> {
         changes.extend(stores);
 
         let who = if id.role() == Role::Worker { format!("w{}", id.index()) } else { "sv".into() };
-        let cycle = tile.register(id, Slot::CLOCK) - id.role().cycles_per_issue();
+        let cycle = tile.register(id, Slot::CLOCK) - footprint.cycles;
         format!("{who} {cycle:>7}  {text} {}", changes.join("  ")).trim_end().to_owned()
     }
 

@@ -42,7 +42,7 @@ pub(crate) struct CodeCache {
 
 impl CodeCache {
     pub fn new(program: Arc<Program>, cpu: Cpu, is_eager: bool) -> CodeCache {
-        let chains = program.image().chunks(4).map(|_| Chain::new()).collect();
+        let chains = (0..program.code_words()).map(|_| Chain::new()).collect();
         CodeCache {
             program,
             cpu,

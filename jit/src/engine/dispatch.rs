@@ -59,6 +59,7 @@ impl Executor for Jit<'_> {
             }
             match reason {
                 Reason::Jump => {}
+                Reason::Branch => core.wait_for_target(),
                 Reason::Request(request) => return Pause::Request(request),
                 Reason::Interpret if native.is_late(core) => break,
                 // A check that was taken out of a loop may fail though no access does.
@@ -87,6 +88,7 @@ impl Executor for ClearOf<'_> {
         {
             match native.run(core, &mut Runtime::new(self.activity)) {
                 Reason::Jump => {}
+                Reason::Branch => core.wait_for_target(),
                 Reason::Request(request) => return Pause::Request(request),
                 Reason::Interpret => break,
             }

@@ -2,7 +2,7 @@
 
 use super::{AccessKind, Bound, Routine};
 use ipujit_isa::Ty;
-use ipujit_isa::memory_map::{BASE, END};
+use ipujit_isa::memory_map::END;
 
 /// Keeps address arithmetic far from overflow. A longer loop goes on in scalar code.
 pub const MAX_ROUNDS: u64 = 1 << 30;
@@ -31,7 +31,7 @@ impl Stream {
 
     /// The addresses from the lowest to just past the highest, over these rounds.
     #[inline(always)]
-    fn hull(self, length: u32, rounds: [i64; 2]) -> [i64; 2] {
+    pub(super) fn hull(self, length: u32, rounds: [i64; 2]) -> [i64; 2] {
         let ends = rounds.map(|round| self.start + round * self.step);
         [ends[0].min(ends[1]), ends[0].max(ends[1]) + i64::from(length)]
     }
@@ -81,6 +81,7 @@ impl Routine {
                 return 0;
             }
         }
+        let rounds = self.rounds_apart(inputs, rounds);
         let apart = |&pair: &[usize; 2]| {
             let [[low, high], [other_low, other_high]] =
                 pair.map(|access| self.hull(access, streams, rounds));
@@ -99,7 +100,7 @@ impl Routine {
             let step = access.ramp.step.get(inputs) as i32;
             (stream.start, stream.step) = (start.into(), step.into());
             let [low, high] = stream.hull(access.length, [0, last]);
-            sound &= (low >= BASE.into())
+            sound &= (low >= access.floor.into())
                 & (high <= END.into())
                 & ((start | step.cast_unsigned()) & (access.align - 1) == 0);
         }

@@ -4,6 +4,7 @@
 //! runs at the CPU's throughput and not at its latency.
 
 mod admit;
+mod banks;
 mod body;
 mod fused;
 mod part;
@@ -32,7 +33,8 @@ pub(crate) struct Routine {
     /// How many words compiled code passes: the inputs, and room for the results.
     words: usize,
     bounds: Vec<Bound>,
-    /// How many of those come first and count rounds. The rest only keep a stream in tile memory.
+    /// How many of those come first and count rounds. The rest only keep a stream between its floor
+    /// and the end of tile memory.
     counting_bounds: usize,
     /// The stores, the loads, and then the footprints as streams whose step is 0.
     accesses: Vec<Access>,
@@ -40,6 +42,8 @@ pub(crate) struct Routine {
     used: Vec<usize>,
     /// Pairs of accesses that must be apart. The first of each is written.
     hazards: Vec<[usize; 2]>,
+    /// Pairs of addresses that one instruction uses, and that must be in different banks.
+    apart: Vec<[Ramp; 2]>,
     history: i64,
     /// The reductions start as these.
     carries: Vec<Scalar>,
@@ -135,6 +139,8 @@ struct Bound {
 struct Access {
     ramp: Ramp,
     offset: u32,
+    /// The least address that it may touch.
+    floor: u32,
     length: u32,
     align: u32,
     kind: AccessKind,

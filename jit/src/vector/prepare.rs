@@ -5,6 +5,8 @@ use super::streams::Layout;
 use super::table::Tables;
 use super::variants::{Heat, Variants};
 use super::*;
+use ipujit_isa::Width;
+use ipujit_isa::memory_map::{BASE, INTERLEAVED};
 use ipujit_isa::op::Op;
 use ipujit_kernels::TOGETHER;
 use ipujit_lowering::ir::{self, Def, Plan, Value, Values};
@@ -44,50 +46,57 @@ impl Names<'_> {
         }
     }
 
-    /// Whether a bound says no more than that some stream stays in tile memory.
+    /// The floor, if a bound says no more than that a stream stays between one and the end of memory.
+    fn floor_of(&self, bound: &ir::Bound, address: ir::Address, width: Width) -> Option<u32> {
+        let word = |value| self.values.as_constant(value).map(|bits| bits as u32);
+        let window =
+            ir::Window { first: word(bound.first)?, size: word(bound.size)?, align: bound.align };
+        let floor = window.first.wrapping_add(address.offset);
+        let is_range = bound.spare == 1
+            && address.base == bound.value
+            && (BASE..=INTERLEAVED).contains(&floor)
+            && floor.is_multiple_of(width.bytes())
+            && window == ir::Window::of_access_above(floor, address.offset, width);
+        is_range.then_some(floor)
+    }
+
     fn is_range_of_stream(&self, bound: &ir::Bound) -> bool {
         let loads = self.plan.nodes.iter().filter_map(|&node| match *self.values.def(node) {
             Def::Load(address, width) => Some((address, width)),
             _ => None,
         });
-        let word = |value| self.values.as_constant(value).map(|bits| bits as u32);
-        let window = word(bound.first).zip(word(bound.size)).map(|(first, size)| ir::Window {
-            first,
-            size,
-            align: bound.align,
-        });
         let mut streams =
             loads.chain(self.plan.stores.iter().map(|store| (store.address, store.width)));
-        bound.spare == 1
-            && streams.any(|(address, width)| {
-                address.base == bound.value
-                    && window == Some(ir::Window::of_access(address.offset, width))
-            })
+        streams.any(|(address, width)| self.floor_of(bound, address, width).is_some())
     }
 
-    fn access(&self, address: ir::Address, length: u32, kind: AccessKind) -> Access {
-        let align = if kind == AccessKind::Footprint { 1 } else { length };
-        Access { ramp: self.ramp(address.base), offset: address.offset, length, align, kind }
+    fn stream(&self, address: ir::Address, width: Width, kind: AccessKind) -> Access {
+        let floors = self.plan.bounds.iter().filter_map(|it| self.floor_of(it, address, width));
+        let (floor, length) = (floors.max().unwrap_or(BASE), width.bytes());
+        let (ramp, offset) = (self.ramp(address.base), address.offset);
+        Access { ramp, offset, floor, length, align: length, kind }
+    }
+
+    fn footprint(&self, &ir::Footprint { address, length, .. }: &ir::Footprint) -> Access {
+        let (ramp, offset) = (self.ramp(address.base), address.offset);
+        Access { ramp, offset, floor: BASE, length, align: 1, kind: AccessKind::Footprint }
     }
 
     /// The stores, the loads, and then the footprints.
     fn accesses(&mut self) -> Vec<Access> {
         let plan = self.plan;
-        let store = |store: &ir::StreamStore| {
-            self.access(store.address, store.width.bytes(), AccessKind::Store)
-        };
+        let store =
+            |store: &ir::StreamStore| self.stream(store.address, store.width, AccessKind::Store);
         let mut accesses: Vec<_> = plan.stores.iter().map(store).collect();
         for &node in &plan.nodes {
             if let Def::Load(address, width) = *self.values.def(node) {
                 let late = plan.late_loads.contains(&node);
                 let kind = if late { AccessKind::LateLoad } else { AccessKind::Load };
                 self.access_of.insert(node, accesses.len());
-                accesses.push(self.access(address, width.bytes(), kind));
+                accesses.push(self.stream(address, width, kind));
             }
         }
-        let footprints = plan.footprints.iter();
-        accesses
-            .extend(footprints.map(|f| self.access(f.address, f.length, AccessKind::Footprint)));
+        accesses.extend(plan.footprints.iter().map(|footprint| self.footprint(footprint)));
         accesses
     }
 
@@ -225,6 +234,7 @@ impl Routine {
             bounds: bounds.into_iter().map(|bound| names.bound(bound)).collect(),
             counting_bounds,
             hazards: hazards(&names, accesses.len()),
+            apart: plan.apart.iter().map(|pair| pair.map(|it| names.ramp(it))).collect(),
             history: plan.history.into(),
             prospects: workers::Prospects::of(&body),
             tables: Tables::new(&body, &target),

@@ -125,6 +125,19 @@ pub(super) unsafe extern "C" fn run_admitted<'a, const WATCHFUL: bool>(
     })
 }
 
+/// [`Routine::rounds_apart`], for a starter.
+///
+/// # Safety
+/// `words` has the plan's inputs.
+pub(super) unsafe extern "C" fn rounds_apart(
+    routine: &Routine,
+    words: *const u64,
+    wanted: i64,
+) -> i64 {
+    // SAFETY: the caller promised this many words.
+    routine.rounds_apart(unsafe { std::slice::from_raw_parts(words, routine.words) }, wanted)
+}
+
 /// Runs the held plans if this access touches them.
 ///
 /// # Safety

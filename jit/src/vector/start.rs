@@ -9,7 +9,7 @@
 
 use super::admit::{MAX_ROUNDS, Stream};
 use super::run::{Job, LEAST_ALIGNED};
-use super::runtime::run_admitted;
+use super::runtime::{rounds_apart, run_admitted};
 use super::{Bound, Final, Ramp, Routine, Runtime, Scalar, Schedule, Step};
 use crate::engine::Executable;
 use cranelift_codegen::Context;
@@ -19,7 +19,7 @@ use cranelift_codegen::ir::{self, AbiParam, Block, InstBuilder, MemFlagsData, Va
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_module::Module;
 use ipujit_isa::Ty;
-use ipujit_isa::memory_map::{BASE, END};
+use ipujit_isa::memory_map::END;
 
 /// The most scratch that a starter keeps on the stack.
 const MOST_SCRATCH: usize = 2048;
@@ -69,6 +69,12 @@ impl Starter {
         let rounds = maker.rounds()?;
         let starts = maker.starts(rounds);
         maker.hazards(&starts, rounds);
+        let routine_at = maker.address(std::ptr::from_ref::<Routine>(routine).cast());
+        if !routine.apart.is_empty() {
+            let args = [routine_at, words, rounds];
+            let call = maker.call(signature(3, 1), rounds_apart as *const u8, &args);
+            maker.require(Equal, maker.b.inst_results(call)[0], rounds);
+        }
 
         if let Some(schedule) = direct {
             let limit = maker.word(LEAST_ALIGNED as i64);
@@ -84,7 +90,6 @@ impl Starter {
         let streams = starts.iter().zip(steps).flat_map(|(&start, step)| [start, step]);
         let streams = maker.array(&streams.collect::<Vec<_>>());
         let callee = if is_watchful { run_admitted::<true> } else { run_admitted::<false> };
-        let routine_at = maker.address(std::ptr::from_ref::<Routine>(routine).cast());
         let args = [routine_at, memory, runtime, words, streams, rounds];
         let call = maker.call(signature(6, 1), callee as *const u8, &args);
         let taken = maker.b.inst_results(call)[0];
@@ -242,7 +247,7 @@ impl Maker<'_> {
             let start = self.wrapped(start, Ty::I32);
             let end = self.moved(start, stream.step, rounds);
             let [low, high] = if stream.step < 0 { [end, start] } else { [start, end] };
-            self.require_constant(SignedGreaterThanOrEqual, low, BASE.into());
+            self.require_constant(SignedGreaterThanOrEqual, low, access.floor.into());
             self.require_constant(
                 SignedLessThanOrEqual,
                 high,

@@ -1,7 +1,7 @@
 //! A vertex that stands in tile memory, ready to launch.
 
 use super::image::{Buffer, Image};
-use super::{Bindings, Field, RunOptions, VertexClass, values};
+use super::{Banks, Bindings, Field, RunOptions, VertexClass, values};
 use crate::{Array, Entry, Error, Launch, Result, Shape, Stop, Tile};
 use ipujit_host::in_default_float_mode;
 use std::ops::{ControlFlow, Range};
@@ -34,6 +34,22 @@ impl Entry {
         bindings: &Bindings,
         memory: Range<u32>,
     ) -> Result<BoundVertex> {
+        self.bind_with(tile, bindings, memory, self.banks()?)
+    }
+
+    /// As [`Entry::bind`], but buffers share banks wherever the class lets them, as Poplar's may.
+    pub fn bind_closely(&self, tile: &mut Tile, bindings: &Bindings) -> Result<BoundVertex> {
+        let banks = self.banks()?.min(Banks::AsDeclared);
+        self.bind_with(tile, bindings, tile.free_memory(), banks)
+    }
+
+    fn bind_with(
+        &self,
+        tile: &mut Tile,
+        bindings: &Bindings,
+        memory: Range<u32>,
+        banks: Banks,
+    ) -> Result<BoundVertex> {
         if !std::ptr::eq(tile.module().program(), self.module().program()) {
             return Err(Error::Entry(format!("the tile holds another module than that of {self}")));
         }
@@ -42,7 +58,7 @@ impl Entry {
             in_default_float_mode(|| values::resolve(&class, bindings))?;
         let free = tile.free_memory();
         let free = memory.start.max(free.start)..memory.end.min(free.end);
-        let image = Image::new(&class.fields, class.size(), &values, free.clone())?;
+        let image = Image::new(&class.fields, class.size(), &values, free.clone(), banks)?;
 
         for (address, bytes) in &image.structures {
             tile.write(*address, bytes)?;

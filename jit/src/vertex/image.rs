@@ -1,6 +1,6 @@
 //! Builds a vertex in tile memory: its state, its tables of pointers and its data.
 
-use super::placement::{self, Block, Placed};
+use super::placement::{self, Banks, Block, Placed};
 use super::values::Value;
 use super::{Demands, Field, Layout, Storage};
 use crate::{Error, Result, Shape};
@@ -31,16 +31,23 @@ pub(super) struct Image {
 }
 
 impl Image {
-    pub fn new(fields: &[Field], size: u32, values: &[Value], free: Range<u32>) -> Result<Image> {
+    pub fn new(
+        fields: &[Field],
+        size: u32,
+        values: &[Value],
+        free: Range<u32>,
+        banks: Banks,
+    ) -> Result<Image> {
         refuse_the_enormous(fields, values, &free)?;
+        let demands = Demands { alignment: 8, interleaved: false };
         let mut blocks =
-            vec![table(size.into(), Layout::OnePtr, Demands { alignment: 8, interleaved: false })];
+            vec![Block { rows: vec![size.into()], demands, low: false, constrained: None }];
         let mut first_blocks = Vec::new();
         for (field, value) in fields.iter().zip(values) {
             first_blocks.push(blocks.len());
             blocks.extend(blocks_of(field, &value.shape));
         }
-        let (placed, end) = placement::place(&blocks, free)?;
+        let (placed, end) = placement::place(&blocks, free, banks)?;
 
         let state = placed[0].start;
         let mut image = Image { state, end, buffers: Vec::new(), structures: Vec::new() };
@@ -125,20 +132,15 @@ fn refuse_the_enormous(fields: &[Field], values: &[Value], free: &Range<u32>) ->
     }
 }
 
-fn block(rows: Vec<u64>, layout: Layout, demands: Demands, own_banks: bool) -> Block {
-    let low = matches!(layout, Layout::ScaledPtr32 | Layout::ScaledPtr64);
-    Block { rows, demands, low, own_banks }
-}
-
-fn table(size: u64, layout: Layout, demands: Demands) -> Block {
-    block(vec![size], layout, demands, false)
-}
-
 /// A field's data, and then its table if it has one.
-fn blocks_of(field: &Field, shape: &Shape) -> Vec<Block> {
+fn blocks_of<'a>(field: &'a Field, shape: &Shape) -> Vec<Block<'a>> {
     let size = field.element.size() as u64;
     let aligned = |alignment| Demands { alignment, interleaved: false };
-    let data = |rows, layout, demands| block(rows, layout, demands, field.own_banks);
+    let data = |rows, layout, demands| {
+        let low = matches!(layout, Layout::ScaledPtr32 | Layout::ScaledPtr64);
+        Block { rows, demands, low, constrained: field.own_banks.then_some(&*field.name) }
+    };
+    let table = |size, layout, demands| data(vec![size], layout, demands);
     let rows = || shape.rows().map(|length| length as u64 * size).collect();
     let (count, row_count) = (shape.elements(), shape.rows().len() as u64);
     match field.storage {

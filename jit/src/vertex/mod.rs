@@ -20,5 +20,6 @@ pub use bound::BoundVertex;
 pub use class::{Demands, Direction, Field, Layout, Storage, VertexClass};
 pub use cpp::ClassFile;
 pub use number::Number;
+pub(crate) use placement::Banks;
 pub use run::{DEFAULT_BUDGET, Outputs, RunOptions};
 pub(crate) use values::{Rules, Values};

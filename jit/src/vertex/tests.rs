@@ -1,4 +1,4 @@
-use crate::memory_map::{BANK, BASE, END, INTERLEAVED};
+use crate::memory_map::{BASE, END, INTERLEAVED, banks_around};
 use crate::*;
 use half::f16;
 
@@ -154,10 +154,50 @@ fn demands_are_met_and_nothing_overlaps_however_full_the_tile() {
         assert!(all.windows(2).all(|pair| pair[0].end <= pair[1].start));
         assert!(all[0].start >= free.start && all[all.len() - 1].end + 128 <= END);
         if spare == 200_000 {
-            assert!(a[0].end / (2 * BANK) < b[0].start / (2 * BANK));
+            assert!(banks_around(a[0].end).end <= b[0].start);
         }
     }
     assert!(fitted > 50 && refused > 50, "{fitted} {refused}");
+}
+
+/// A vertex that copies a pair from `a` to `b` in one instruction.
+fn simultaneous_copy(attribute: &str, bank_conflicts: bool) -> Entry {
+    let source = ".globl __runCodelet_V
+        __runCodelet_V: ld32 $m0, $mvertex_base, 0
+        ld32 $m1, $mvertex_base, 1
+        ld64 $a0:1, $m0, $mzero, 0
+        tapack $m0:1, $m0, $mzero, $m1
+        ldst64pace $a0:1, $a0:1, $m0:1+=, $mzero, 0
+        exitz $mzero";
+    let class = format!(
+        "struct {attribute} V : Vertex {{ Input<Vector<char, ONE_PTR, 16>> a; Output<Vector<char, ONE_PTR, 16>> b; }};"
+    );
+    let assembler = Assembler::new().bank_conflicts(bank_conflicts).text("v.S", source);
+    let entry = Module::new(assembler.assemble().unwrap()).entry("V").unwrap();
+    entry.with_class(&ClassFile::parse("v.cpp", &class, &Assembler::new()).unwrap()).unwrap()
+}
+
+#[test]
+fn buffers_share_a_bank_only_if_there_is_no_room_and_the_class_allows_it() {
+    const APART: &str = "[[poplar::constraint(\"elem(*a) != elem(*b)\")]]";
+    let (pair, options) = ([7i8; 8], RunOptions::default());
+    let bindings = Bindings::new().input("a", &pair);
+    let within_a_bank = |entry: &Entry| {
+        let mut tile = Tile::new(entry.module());
+        let vertex = entry.bind_within(&mut tile, &bindings, 0x60000..0x64000)?;
+        vertex.run(&mut tile, 100)
+    };
+    for entry in [simultaneous_copy("", true), simultaneous_copy(APART, true)] {
+        assert_eq!(entry.run(&bindings, &options).unwrap().get("b").unwrap().bytes(), [7; 8]);
+    }
+    let fault = within_a_bank(&simultaneous_copy("", true)).unwrap_err().report();
+    assert!(
+        ["in one memory bank", "is `a[0]`", "is `b[0]`"].iter().all(|it| fault.contains(it)),
+        "{fault}"
+    );
+    let refusal = within_a_bank(&simultaneous_copy(APART, true)).unwrap_err().to_string();
+    assert!(refusal.contains("keeps `a`, `b` in different memory banks"), "{refusal}");
+    within_a_bank(&simultaneous_copy(APART, false)).unwrap();
 }
 
 #[test]

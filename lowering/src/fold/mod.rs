@@ -4,7 +4,10 @@
 //! counter is a parameter plus a step. Splitting a pair and joining it again cancel, which is how
 //! overlapping registers vanish. No rule changes a floating-point result.
 
+mod banks;
 mod bits;
+
+pub use banks::{as_same_bank, same_bank};
 
 use crate::ir::{Address, Args, Def, Value, Values};
 use ipujit_isa::op::Op::{self, *};

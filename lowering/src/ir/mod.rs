@@ -108,6 +108,13 @@ impl Window {
         Window { first: first.wrapping_sub(offset), size: last - first + 1, align: width.bytes() }
     }
 
+    /// Those of them from which the access is at or above `floor`, a multiple of any width.
+    pub fn of_access_above(floor: u32, offset: u32, width: Width) -> Window {
+        let below = floor.saturating_sub(width.bounds().0);
+        let Window { first, size, align } = Window::of_access(offset, width);
+        Window { first: first.wrapping_add(below), size: size - below, align }
+    }
+
     /// Whether the value is one of the window's.
     pub fn contains(self, value: u32) -> bool {
         let distance = value.wrapping_sub(self.first);
@@ -162,6 +169,8 @@ pub enum Terminator {
 pub enum Reason {
     /// The code at the PC belongs to another function.
     Jump,
+    /// The same, after a branch through a register, which may yet have to wait for its target.
+    Branch,
     /// A fault or the deadline is near, and the interpreter must find it.
     Interpret,
     /// The last bundle asked something of the tile.
@@ -173,8 +182,9 @@ impl Reason {
     pub fn code(self) -> u32 {
         match self {
             Reason::Jump => 0,
-            Reason::Interpret => 1,
-            Reason::Request(request) => 2 + request as u32,
+            Reason::Branch => 1,
+            Reason::Interpret => 2,
+            Reason::Request(request) => 3 + request as u32,
         }
     }
 
@@ -183,8 +193,9 @@ impl Reason {
     pub fn from_code(code: u32) -> Option<Reason> {
         match code {
             0 => Some(Reason::Jump),
-            1 => Some(Reason::Interpret),
-            _ => Request::ALL.get(code as usize - 2).copied().map(Reason::Request),
+            1 => Some(Reason::Branch),
+            2 => Some(Reason::Interpret),
+            _ => Request::ALL.get(code as usize - 3).copied().map(Reason::Request),
         }
     }
 }

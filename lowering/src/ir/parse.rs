@@ -233,6 +233,7 @@ impl<'a> Parser<'a> {
             match self.next()? {
                 "}" => return Ok(plan),
                 "store" => plan.stores.push(self.store()?),
+                "apart" => plan.apart.push([self.value()?, self.value()?]),
                 "late" => plan.late_loads.push(self.value()?),
                 "while" => plan.bounds.push(Bound {
                     value: self.value()?,
@@ -253,7 +254,7 @@ impl<'a> Parser<'a> {
     }
 
     fn reason(&mut self) -> Result<Reason> {
-        let mut names = ["jump", "interpret"].into_iter().chain(REQUESTS);
+        let mut names = ["jump", "branch", "interpret"].into_iter().chain(REQUESTS);
         self.read("a reason to leave", |t| Reason::from_code(names.position(|n| n == t)? as u32))
     }
 

@@ -15,6 +15,9 @@ pub struct Plan {
     pub nodes: Vec<Value>,
     /// What must hold in each round.
     pub bounds: Vec<Bound>,
+    /// Pairs of addresses that must be in different banks in each round, and in the one after the
+    /// last. Each is a ramp, or a value that does not vary.
+    pub apart: Vec<[Value; 2]>,
     /// The stores, in the order of the loop's body.
     pub stores: Vec<StreamStore>,
     /// The streams that a round loads after it has stored something.
@@ -73,11 +76,13 @@ impl Plan {
         outer.filter(|&value| !matches!(values.def(value), Def::Const(_))).collect()
     }
 
-    /// The values that its bounds, stores, footprints and results name.
+    /// The values that its bounds, pairs, stores, footprints and results name.
     pub fn roots(&self) -> impl Iterator<Item = Value> {
         let bounds = self.bounds.iter().flat_map(|bound| [bound.value, bound.first, bound.size]);
         let stores = self.stores.iter().flat_map(|store| [store.address.base, store.value]);
         let footprints = self.footprints.iter().map(|footprint| footprint.address.base);
-        bounds.chain(stores).chain(footprints).chain(self.results.iter().map(|result| result[1]))
+        let results = self.results.iter().map(|result| result[1]);
+        let apart = self.apart.iter().flatten().copied();
+        bounds.chain(apart).chain(stores).chain(footprints).chain(results)
     }
 }

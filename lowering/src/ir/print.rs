@@ -139,6 +139,7 @@ impl<'a> Printer<'a> {
             let Bound { align, spare, .. } = bound;
             format!("while {value} from {first} size {size} align {align} spare {spare}")
         }));
+        lines.extend(plan.apart.iter().map(|pair| format!("apart {}", self.values(pair))));
         lines.extend(plan.footprints.iter().map(|footprint| {
             let verb = if footprint.written { "writes" } else { "reads" };
             format!("{verb} {} {}", footprint.length, self.address(footprint.address))
@@ -175,6 +176,7 @@ impl<'a> Printer<'a> {
                 format!("branch {}, {}", self.value(*condition), list(edges, |e| self.edge(e)))
             }
             Terminator::Leave(Reason::Jump) => "leave jump".into(),
+            Terminator::Leave(Reason::Branch) => "leave branch".into(),
             Terminator::Leave(Reason::Interpret) => "leave interpret".into(),
             Terminator::Leave(Reason::Request(request)) => {
                 format!("leave {}", REQUESTS[*request as usize])

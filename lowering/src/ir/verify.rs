@@ -163,6 +163,14 @@ impl Verifier<'_> {
         self.require(!plan.nodes.contains(&value), "an operand varies where it must not");
     }
 
+    /// A ramp, or a value that does not vary.
+    fn linear(&mut self, value: Value, ty: Ty, plan: &Plan) {
+        match self.function.values.def(value) {
+            Def::Ramp(..) => self.uses(value, ty, "an operand"),
+            _ => self.fixed(value, ty, plan),
+        }
+    }
+
     fn definition(&mut self, value: Value, plan: Option<&Plan>) {
         let values = &self.function.values;
         let ty = values.ty(value);
@@ -220,13 +228,11 @@ impl Verifier<'_> {
         plan.nodes.iter().for_each(|&node| self.definition(node, Some(plan)));
         for bound in &plan.bounds {
             let ty = values.ty(bound.value);
-            match values.def(bound.value) {
-                Def::Ramp(..) => self.uses(bound.value, ty, "an operand"),
-                _ => self.fixed(bound.value, ty, plan),
-            }
+            self.linear(bound.value, ty, plan);
             [bound.first, bound.size].into_iter().for_each(|value| self.fixed(value, ty, plan));
             self.require(bound.align.is_power_of_two(), "the alignment is not a power of two");
         }
+        plan.apart.iter().flatten().for_each(|&address| self.linear(address, Ty::I32, plan));
         let stray = plan.late_loads.iter().any(|load| !plan.nodes.contains(load));
         self.require(!stray, "a late load is not part of the plan");
         for store in &plan.stores {

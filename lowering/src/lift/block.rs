@@ -1,9 +1,9 @@
 //! Lifting one block: the [`Machine`] whose values are SSA names.
 
-use crate::fold::Builder;
+use crate::fold::{Builder, same_bank};
 use crate::ir::{Block, Def, Exit, Function, Inst, Reason, Value, Values, Window};
 use ipujit_isa::op::{Lanewise, Op};
-use ipujit_isa::{Fault, Machine, Mode, Placed, Slot, Transfer, Ty, Width};
+use ipujit_isa::{Fault, Machine, Mode, Placed, Program, Slot, Transfer, Ty, Width};
 use std::collections::BTreeMap;
 
 /// A block in terms of slots.
@@ -17,13 +17,32 @@ pub struct Lifted {
     pub exits: Vec<Exit>,
 }
 
+/// One way out of a bundle, with what happens only on that way.
+#[derive(Clone, Default)]
+pub struct Way {
+    pub to: u32,
+    /// The cycles that it takes beyond those of any other way.
+    pub stall: u64,
+    pub constants: Vec<(Slot, u32)>,
+}
+
+impl Way {
+    /// The way of a bundle's branch to an address.
+    pub fn taken(program: &Program, placed: &Placed, to: u32) -> Way {
+        let stall = program.stall(placed, Some(to)) - program.stall(placed, None);
+        Way { to, stall, constants: Vec::new() }
+    }
+}
+
 /// Where control goes after a bundle.
 pub enum Next {
-    Jump(u32),
-    /// To the first address if the value is not zero, else to the second.
-    Branch(Value, [u32; 2]),
+    /// To the next bundle.
+    Onward(u32),
+    Jump(Way),
+    /// The first way if the value is not zero, else the second.
+    Branch(Value, [Way; 2]),
     Call {
-        target: u32,
+        target: Way,
         back: u32,
     },
     /// To the latest return address if the value is not zero, else to the PC.
@@ -35,6 +54,7 @@ pub enum Next {
 
 pub struct BlockLifter<'a> {
     function: &'a mut Function,
+    program: &'a Program,
     mode: Mode,
     lifted: Lifted,
     address: u32,
@@ -45,13 +65,16 @@ pub struct BlockLifter<'a> {
     writes: Vec<(Slot, Value)>,
     stores: Vec<Inst>,
     transfer: Option<Transfer<Value>>,
+    /// What it writes if the condition of its branch is not zero.
+    branch_writes: Vec<(Slot, u32)>,
 }
 
 impl<'a> BlockLifter<'a> {
-    pub fn new(function: &'a mut Function, block: Block, mode: Mode) -> Self {
+    pub fn new(function: &'a mut Function, block: Block, program: &'a Program, mode: Mode) -> Self {
         let (inputs, outputs, exits) = Default::default();
         BlockLifter {
             function,
+            program,
             mode,
             lifted: Lifted { block, inputs, outputs, exits },
             address: 0,
@@ -60,6 +83,7 @@ impl<'a> BlockLifter<'a> {
             writes: Vec::new(),
             stores: Vec::new(),
             transfer: None,
+            branch_writes: Vec::new(),
         }
     }
 
@@ -78,6 +102,15 @@ impl<'a> BlockLifter<'a> {
     pub fn write_constant(&mut self, slot: Slot, bits: u32) {
         let value = self.word(bits);
         self.lifted.outputs.insert(slot, value);
+    }
+
+    /// Adds to the cycles that the context has waited.
+    pub fn stall(&mut self, cycles: u64) {
+        if cycles > 0 {
+            let stall = self.get(Slot::STALL);
+            let stall = self.apply_constant(Op::Add64, Ty::I64, stall, cycles);
+            self.lifted.outputs.insert(Slot::STALL, stall);
+        }
     }
 
     /// Exits unless the function's margin is still left. Linking takes it off the deadline.
@@ -107,12 +140,19 @@ impl<'a> BlockLifter<'a> {
             self.function.values.suggest_origin(value, Some((address, slot)));
             self.lifted.outputs.insert(slot, value);
         }
+        self.stall(self.program.stall(placed, None));
+        let (program, constants) = (self.program, std::mem::take(&mut self.branch_writes));
+        let taken = |target| Way::taken(program, placed, target);
+        let onward = Way { to: placed.next, ..Way::default() };
+        let branch = |test, [first, second]: [Way; 2]| {
+            Next::Branch(test, [Way { constants, ..first }, second])
+        };
         Ok(match self.transfer.take() {
-            None => Next::Jump(placed.next),
-            Some(Transfer::Jump(target)) => Next::Jump(target),
-            Some(Transfer::Call(target)) => Next::Call { target, back: placed.next },
-            Some(Transfer::IfNonZero(test, target)) => Next::Branch(test, [target, placed.next]),
-            Some(Transfer::IfZero(test, target)) => Next::Branch(test, [placed.next, target]),
+            None => Next::Onward(placed.next),
+            Some(Transfer::Jump(target)) => Next::Jump(taken(target)),
+            Some(Transfer::Call(target)) => Next::Call { target: taken(target), back: placed.next },
+            Some(Transfer::IfNonZero(test, target)) => branch(test, [taken(target), onward]),
+            Some(Transfer::IfZero(test, target)) => branch(test, [onward, taken(target)]),
             Some(Transfer::Request(request)) => Next::Leave(placed.next, Reason::Request(request)),
             Some(Transfer::Indirect(target)) => {
                 self.lifted.outputs.insert(Slot::PC, target);
@@ -124,9 +164,7 @@ impl<'a> BlockLifter<'a> {
     }
 
     fn execute(&mut self, placed: &Placed) -> Result<(), Fault> {
-        if placed.role.is_some_and(|role| role != self.mode.role) {
-            return Err(Fault::WrongRole(self.mode.role));
-        }
+        placed.can_issue(self.mode.role)?;
         if let Some(aux) = placed.bundle.aux() {
             ipujit_isa::execute_aux(self, aux)?;
         }
@@ -215,10 +253,27 @@ impl Machine for BlockLifter<'_> {
         self.writes.extend((slot < Slot::SINK).then_some((slot, value)));
     }
 
+    fn set_on_branch(&mut self, _: Value, slot: Slot, bits: u32) {
+        // A `select` would read the slot, and so keep it in a value through every loop before.
+        self.branch_writes.push((slot, bits));
+    }
+
+    /// An access near the code is left to the interpreter, which knows what is being fetched.
     #[inline(never)]
     fn check(&mut self, address: Value, width: Width) -> Result<(), Fault> {
         let (address, exit) = (Builder::address(self, address, 0), self.exit());
-        self.push(Inst::Check(address.base, Window::of_access(address.offset, width), exit));
+        let window =
+            Window::of_access_above(self.program.segments().floor(), address.offset, width);
+        self.push(Inst::Check(address.base, window, exit));
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn check_banks(&mut self, addresses: [Value; 2]) -> Result<(), Fault> {
+        if self.program.segments().bank_conflicts {
+            let (conflict, exit) = (same_bank(self, addresses), self.exit());
+            self.push(Inst::Guard(conflict, exit));
+        }
         Ok(())
     }
 

@@ -93,7 +93,7 @@ fn link_edges(
 }
 
 /// On an edge of a branch, a `select` on the same condition is decided. This is what makes the
-/// counters of `rpt` and `brnzdec` plain induction variables.
+/// counter of `rpt` a plain induction variable.
 fn refine(values: &Values, value: Value, condition: Option<Value>, edge: usize) -> Value {
     match values.as_apply::<3>(value, Op::Select) {
         Some(args) if Some(args[0]) == condition => args[1 + edge],

@@ -10,7 +10,7 @@ mod link;
 mod survey;
 
 use crate::ir::{Block, Edge, Function, Reason, Terminator};
-use block::{BlockLifter, Lifted, Next};
+use block::{BlockLifter, Lifted, Next, Way};
 use ipujit_isa::{Fault, Mode, Pace, Placed, Program, Request, Slot};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -98,7 +98,7 @@ impl Lifter<'_> {
     /// An edge to a block that leaves. Without an address, the PC has been set already.
     fn leave(&mut self, address: Option<u32>, reason: Reason) -> Edge {
         let to = self.function.add_block(address.unwrap_or(0), Terminator::Leave(reason));
-        let mut lifter = BlockLifter::new(&mut self.function, to, self.mode);
+        let mut lifter = BlockLifter::new(&mut self.function, to, self.program, self.mode);
         if let Some(address) = address {
             lifter.write_constant(Slot::PC, address);
             if !matches!(reason, Reason::Interpret | Reason::Request(Request::Exit)) {
@@ -112,7 +112,7 @@ impl Lifter<'_> {
     fn lift_block(&mut self, block: Block, path: &Path) {
         let mut address = self.function.blocks[block].address;
         let is_full = |bundles, values| bundles >= MAX_BUNDLES || values >= MAX_VALUES;
-        let mut lifter = BlockLifter::new(&mut self.function, block, self.mode);
+        let mut lifter = BlockLifter::new(&mut self.function, block, self.program, self.mode);
         if self.survey.backward.contains(&address) {
             lifter.test_deadline(address);
         }
@@ -130,10 +130,8 @@ impl Lifter<'_> {
             last = Some(placed);
             self.extent.waits.extend((placed.pace == Some(Pace::Wait)).then_some(address));
             match lifter.bundle(address, placed, path.returns.last().copied()) {
-                Ok(Next::Jump(next))
-                    if next == placed.next
-                        && !self.survey.joins.contains(&next)
-                        && !lifter.changed_mode() =>
+                Ok(Next::Onward(next))
+                    if !self.survey.joins.contains(&next) && !lifter.changed_mode() =>
                 {
                     address = next
                 }
@@ -159,41 +157,61 @@ impl Lifter<'_> {
     ) -> Terminator {
         let switch =
             last.map(|last| last.address).filter(|at| self.survey.switches.contains_key(at));
-        let mut go_to = |address, path: &Path, possible: bool| match last
-            .and_then(|last| last.pace?.request(address))
-        {
-            Some(request) => self.leave(Some(address), Reason::Request(request)),
-            None if possible && !changed_mode => self.go_to(address, path),
-            None => self.leave(Some(address), Reason::Jump),
+        let program = self.program;
+        let mut go = |way: &Way, path: &Path, possible: bool| {
+            let edge = match last.and_then(|last| last.pace?.request(way.to)) {
+                Some(request) => self.leave(Some(way.to), Reason::Request(request)),
+                None if possible && !changed_mode => self.go_to(way.to, path),
+                None => self.leave(Some(way.to), Reason::Jump),
+            };
+            self.along(way, edge)
         };
+        // A long instruction beside a branch hides any wait for the target.
+        let is_short = last.is_some_and(|last| program.stall(last, None) == 0);
+        let indirect = if is_short { Reason::Branch } else { Reason::Jump };
         match next {
-            Next::Jump(address) => Terminator::Jump(go_to(address, path, true)),
-            Next::Branch(test, addresses) => {
+            Next::Onward(to) => Terminator::Jump(go(&Way { to, ..Way::default() }, path, true)),
+            Next::Jump(way) => Terminator::Jump(go(&way, path, true)),
+            Next::Branch(test, ways) => {
                 if let Some(&(_, edge)) = path.switches.iter().find(|known| Some(known.0) == switch)
                 {
-                    return Terminator::Jump(go_to(addresses[edge], path, true));
+                    return Terminator::Jump(go(&ways[edge], path, true));
                 }
                 let edges = [0, 1].map(|edge| {
                     let mut path = path.clone();
                     path.switches.extend(switch.map(|at| (at, edge)));
                     path.switches.sort_unstable();
-                    go_to(addresses[edge], &path, true)
+                    go(&ways[edge], &path, true)
                 });
                 Terminator::Branch(test, edges)
             }
             Next::Call { target, back } => {
                 let mut deeper = path.clone();
                 deeper.returns.push(back);
-                Terminator::Jump(go_to(target, &deeper, path.returns.len() < MAX_CALL_DEPTH))
+                Terminator::Jump(go(&target, &deeper, path.returns.len() < MAX_CALL_DEPTH))
             }
             Next::Return(test) => {
                 let mut outer = path.clone();
                 let back = outer.returns.pop().expect("only a call can be returned from");
-                let returned = go_to(back, &outer, true);
-                Terminator::Branch(test, [returned, self.leave(None, Reason::Jump)])
+                let way = Way::taken(program, last.expect("a bundle returns"), back);
+                let returned = go(&way, &outer, true);
+                Terminator::Branch(test, [returned, self.leave(None, indirect)])
             }
-            Next::Indirect => Terminator::Jump(self.leave(None, Reason::Jump)),
+            Next::Indirect => Terminator::Jump(self.leave(None, indirect)),
             Next::Leave(address, reason) => Terminator::Jump(self.leave(Some(address), reason)),
         }
+    }
+
+    /// An edge that does what belongs to a way, and then follows `onward`.
+    fn along(&mut self, way: &Way, onward: Edge) -> Edge {
+        if way.stall == 0 && way.constants.is_empty() {
+            return onward;
+        }
+        let to = self.function.add_block(way.to, Terminator::Jump(onward));
+        let mut lifter = BlockLifter::new(&mut self.function, to, self.program, self.mode);
+        lifter.stall(way.stall);
+        way.constants.iter().for_each(|&(slot, bits)| lifter.write_constant(slot, bits));
+        self.lifted.push(lifter.finish());
+        Edge { to, args: Vec::new() }
     }
 }

@@ -36,6 +36,7 @@ pub struct ByClass<'a> {
     bindings: Bindings<'static>,
     options: Options,
     level: Option<CpuLevel>,
+    is_close: bool,
 }
 
 impl Launchable for ByClass<'_> {
@@ -46,7 +47,8 @@ impl Launchable for ByClass<'_> {
 
 impl<'a> ByClass<'a> {
     pub(crate) fn new(case: &'a Case) -> ByClass<'a> {
-        ByClass { case, bindings: Bindings::new(), options: Options::default(), level: None }
+        let (bindings, options) = Default::default();
+        ByClass { case, bindings, options, level: None, is_close: false }
     }
 
     /// The type of a field's elements.
@@ -88,11 +90,19 @@ impl<'a> ByClass<'a> {
         ByClass { level: Some(level), ..self }
     }
 
+    /// Puts its buffers as close together as its class allows.
+    pub fn closely(self) -> Self {
+        ByClass { is_close: true, ..self }
+    }
+
     /// Binds it, for a caller that has more to do to the tile.
     pub fn prepare(self) -> Prepared<'a> {
         let (case, entry) = (self.case, self.case.classed());
         let mut tile = noisy_tile(entry.module());
-        let vertex = case.succeed(entry.bind(&mut tile, &self.bindings));
+        let vertex = case.succeed(match self.is_close {
+            true => entry.bind_closely(&mut tile, &self.bindings),
+            false => entry.bind(&mut tile, &self.bindings),
+        });
         if let Some(level) = self.level {
             let state = tile.state().clone();
             tile = Tile::new(&entry.module().limited_to(level));

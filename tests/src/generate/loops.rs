@@ -67,6 +67,10 @@ pub(super) fn case_around(seed: u64, write: impl FnOnce(&mut Body) -> String) ->
     let paced = rng.u8(..5) == 0;
     if paced {
         text += "tapack $m0:1, $m0, $m1, $m3\n";
+        // These streams share a pair of banks, so a conflict would soon end most such loops.
+        if rng.u8(..4) != 0 {
+            text = text.replacen("// run:", "// run: banks=0", 1);
+        }
     }
     let mut body = Body { rng, streams, paced, fresh: Vec::new(), lines: Vec::new() };
     text + "5:\n"

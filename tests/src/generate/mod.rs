@@ -1,11 +1,13 @@
 //! Random [cases](crate::case) for comparing the engines.
 
+mod banks;
 mod hot;
 mod instruction;
 mod loops;
 mod shapes;
 mod soup;
 
+pub use banks::banks_case;
 pub use hot::{lanewise_case, rows_case, shared_case};
 pub use loops::loop_case;
 pub use shapes::{Shape, shaped_case};

@@ -1,21 +1,25 @@
 //! Random programs, in both engines. `IPUJIT_FUZZ=FIRST..END` runs those seeds of each kind.
 
-use ipujit::{Activity, CpuLevel, Role};
+use ipujit::{CpuLevel, Fault, Role, Stop};
 use ipujit_isa::Mode;
-use ipujit_tests::case::{self, Failure};
+use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{
-    Shape, lanewise_case, loop_case, rows_case, shaped_case, shared_case, soup_case,
+    Shape, banks_case, lanewise_case, loop_case, rows_case, shaped_case, shared_case, soup_case,
 };
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
 
-/// A way of running a loop, and how much of it a run did.
-type Feature = (&'static str, fn(Activity) -> u64);
+/// Something that a run may do, and whether it did.
+type Feature = (&'static str, fn(Outcome) -> bool);
 
-const VECTORS: Feature = ("used vectors", |activity| activity.vector_rounds);
-const JOINT: Feature = ("joined their workers' loops", |activity| activity.joint_rounds);
-const TABLES: Feature = ("used tables", |activity| activity.table_rounds);
-const STARTERS: Feature = ("used starters", |activity| activity.quick_starts);
+const VECTORS: Feature = ("used vectors", |run| run.activity.vector_rounds > 0);
+const JOINT: Feature = ("joined their workers' loops", |run| run.activity.joint_rounds > 0);
+const TABLES: Feature = ("used tables", |run| run.activity.table_rounds > 0);
+const STARTERS: Feature = ("used starters", |run| run.activity.quick_starts > 0);
+const CONFLICTS: Feature = ("met a bank conflict after using vectors", |run| {
+    matches!(run.stop, Stop::Fault(Fault::BankConflict(..) | Fault::FetchConflict { .. }))
+        && VECTORS.1(run)
+});
 
 pub fn trials() -> Vec<Trial> {
     let range = |text: String| {
@@ -24,7 +28,7 @@ pub fn trials() -> Vec<Trial> {
     };
     let chosen = std::env::var("IPUJIT_FUZZ").ok().map(|text| range(text).expect("FIRST..END"));
     let seeds = |count| chosen.clone().unwrap_or(0..count);
-    let [soups, loops, shared, rows, lanewise] = [400, 1200, 300, 200, 100].map(seeds);
+    let [soups, loops, shared, rows, lanewise, banks] = [400, 1200, 300, 200, 100, 400].map(seeds);
     let mut trials = vec![
         Trial::test("differential/any-instructions", move || {
             compare(soup_case, soups, VECTORS, 0.0)
@@ -33,6 +37,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("differential/shared-arrays", move || compare(shared_case, shared, JOINT, 0.1)),
         Trial::test("differential/rows", move || compare(rows_case, rows, STARTERS, 0.2)),
         Trial::test("differential/lanewise", move || compare(lanewise_case, lanewise, TABLES, 0.2)),
+        Trial::test("differential/banks", move || compare(banks_case, banks, CONFLICTS, 0.1)),
         Trial::test("differential/text-form", text_form),
     ];
     // Only a loop that has been straightened gives these any vectors.
@@ -47,7 +52,7 @@ pub fn trials() -> Vec<Trial> {
 fn compare(
     generate: impl Fn(u64) -> String,
     seeds: Range<u64>,
-    (feature, amount): Feature,
+    (feature, has): Feature,
     share: f64,
 ) -> Result<(), Failed> {
     let (mut used, mut exited) = (0, 0);
@@ -55,8 +60,8 @@ fn compare(
         let (source, cpu) = (generate(seed), CpuLevel::ALL[seed as usize % 3]);
         match case::run(&source, cpu) {
             Ok(outcome) => {
-                used += u64::from(amount(outcome.activity) > 0);
-                exited += u64::from(matches!(outcome.stop, ipujit::Stop::Exit(_)));
+                used += u64::from(has(outcome));
+                exited += u64::from(matches!(outcome.stop, Stop::Exit(_)));
             }
             Err(Failure::Invalid(why)) => return Err(format!("seed {seed}: {why}").into()),
             Err(Failure::Wrong(why)) => {
@@ -76,7 +81,9 @@ fn compare(
 
 fn text_form() -> Result<(), Failed> {
     let shaped = |seed| shaped_case(Shape::ALL[seed as usize % Shape::ALL.len()], seed);
-    for source in (0..60).flat_map(|seed| [soup_case(seed), loop_case(seed), shaped(seed)]) {
+    for source in
+        (0..60).flat_map(|seed| [soup_case(seed), loop_case(seed), shaped(seed), banks_case(seed)])
+    {
         let tile =
             case::launch(&source, CpuLevel::Baseline).map_err(|failure| format!("{failure:?}"))?;
         let program = tile.module().program();

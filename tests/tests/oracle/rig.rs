@@ -87,13 +87,19 @@ fn ends_alike(stop: Stop, end: End) -> bool {
     };
     match (fault, exception) {
         (Fault::FloatingPoint(found), Exception::FloatingPoint(expected)) => found & expected != 0,
-        (Fault::Misaligned { .. } | Fault::OutOfRange { .. }, Exception::InvalidAddress)
-        | (Fault::NoInstruction(_), Exception::InvalidPc)
+        (
+            Fault::Misaligned { .. } | Fault::OutOfRange { .. } | Fault::NotInterleaved,
+            Exception::InvalidAddress,
+        )
+        | (Fault::NoInstruction(_) | Fault::BranchTarget(_), Exception::InvalidPc)
         | (Fault::WrongRole(_) | Fault::WorkersActive, Exception::InvalidInstruction)
-        | (Fault::Csr(_) | Fault::Immediate(_), Exception::InvalidOperand)
+        | (
+            Fault::Csr(_) | Fault::Immediate(_) | Fault::TwoDestinations(_),
+            Exception::InvalidOperand,
+        )
         | (Fault::LaunchEntry(_) | Fault::LaunchBase(_), Exception::InvalidOperand)
+        | (Fault::BankConflict(..) | Fault::FetchConflict { .. }, Exception::Conflict)
         | (Fault::DivisionOverflow, Exception::FloatingPoint(model::OFLO)) => true,
-        (_, Exception::Conflict) => format!("{fault:?}").contains("Conflict"),
         _ => false,
     }
 }

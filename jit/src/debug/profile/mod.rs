@@ -84,8 +84,21 @@ pub struct LoopProfile {
     pub obstacle: Option<&'static str>,
 }
 
-/// A count for each context.
-type Counts = [u64; WORKERS + 1];
+/// What each context has spent in one place.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    bundles: [u64; WORKERS + 1],
+    cycles: [u64; WORKERS + 1],
+}
+
+impl Counts {
+    fn add(&mut self, other: &Counts) {
+        for index in 0..=WORKERS {
+            self.bundles[index] += other.bundles[index];
+            self.cycles[index] += other.cycles[index];
+        }
+    }
+}
 
 impl Entry {
     /// As [`Entry::run`], counting each bundle. A second run, compiled afresh, shows the loops.
@@ -93,7 +106,10 @@ impl Entry {
         let mut counts = FxHashMap::<u32, Counts>::default();
         let outputs = self.run_by(bindings, options, |tile, _| {
             Ok(tile.run_traced(options.budget, |_, footprint| {
-                counts.entry(footprint.pc).or_default()[footprint.context.index()] += 1;
+                let (here, index) =
+                    (counts.entry(footprint.pc).or_default(), footprint.context.index());
+                here.bundles[index] += 1;
+                here.cycles[index] += footprint.cycles;
                 ControlFlow::Continue(())
             }))
         })?;
@@ -105,14 +121,17 @@ impl Entry {
         })?;
 
         let module = self.module().clone();
-        let contexts = ContextId::all().map(|id| {
-            let bundles = counts.values().map(|counts| counts[id.index()]).sum();
-            ContextProfile { id, bundles, cycles: bundles * id.role().cycles_per_issue() }
+        let mut total = Counts::default();
+        counts.values().for_each(|counts| total.add(counts));
+        let contexts = ContextId::all().map(|id| ContextProfile {
+            id,
+            bundles: total.bundles[id.index()],
+            cycles: total.cycles[id.index()],
         });
         let mut pipelines = Pipelines::default();
         for (&address, counts) in &counts {
             let placed = module.program().fetch(address).expect("it has run");
-            *pipelines.kind_of(&placed.bundle) += counts[..WORKERS].iter().sum::<u64>();
+            *pipelines.kind_of(&placed.bundle) += counts.bundles[..WORKERS].iter().sum::<u64>();
         }
         Ok(Profile {
             entry: self.to_string(),
@@ -138,13 +157,13 @@ fn lines(module: &Module, counts: &FxHashMap<u32, Counts>) -> Vec<LineProfile> {
         places.dedup_by_key(|&mut (file, line, _)| (file, line));
         for (file, line, is_call) in places {
             let (sums, calls) = lines.entry((file, line)).or_default();
-            sums.iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+            sums.add(counts);
             *calls |= is_call;
         }
     }
     let profile = |((file, line), (counts, is_call)): ((&str, u32), (Counts, bool))| {
-        let cycles = ContextId::all().map(|id| counts[id.index()] * id.role().cycles_per_issue());
-        let (count, cycles) = (counts.iter().sum(), cycles.max().unwrap_or(0));
+        let (count, cycles) =
+            (counts.bundles.iter().sum(), counts.cycles.into_iter().fold(0, u64::max));
         LineProfile { file: file.into(), line, count, cycles, is_call }
     };
     lines.into_iter().map(profile).collect()
@@ -156,7 +175,7 @@ fn loops(compiled: &Module, counts: &FxHashMap<u32, Counts>) -> Vec<LoopProfile>
     remarks.sort_unstable();
     remarks.dedup();
     let profile = |(address, obstacle)| {
-        Some(LoopProfile { address, rounds: counts.get(&address)?.iter().sum(), obstacle })
+        Some(LoopProfile { address, rounds: counts.get(&address)?.bundles.iter().sum(), obstacle })
     };
     remarks.into_iter().filter_map(profile).collect()
 }

@@ -1,17 +1,11 @@
-//! The checks on a bundle's loads and stores.
+//! The checks on a bundle's stores.
 
-use super::rehearsal::{Stored, Touch};
+use super::rehearsal::{Store, Stored};
 use super::value::Word;
 use super::{Check, Sanitizer, Step};
 use crate::debug::regions::Place;
-use crate::memory_map::{BANK, INTERLEAVED, STACK};
+use crate::memory_map::STACK;
 use crate::{Diagnostic, Regions, Role, Slot};
-
-/// A number for the bank of an address. Interleaved banks come in pairs, which take turns every
-/// eight bytes.
-fn bank(address: u32) -> u32 {
-    if address < INTERLEAVED { address / BANK } else { address / (2 * BANK) * 2 + address / 8 % 2 }
-}
 
 /// A word at the edge of an output, whose bytes beyond that edge have been changed.
 pub struct Overhang {
@@ -31,16 +25,11 @@ fn stray(step: &Step, regions: &Regions, address: u32) -> Diagnostic {
 }
 
 impl Sanitizer<'_> {
-    pub(super) fn check_accesses(&mut self, step: &Step, touches: &[Touch]) {
-        for (index, touch) in touches.iter().enumerate() {
-            let shares_bank = |other: &&Touch| bank(other.address) == bank(touch.address);
-            if let Some(other) = touches[..index].iter().find(shares_bank) {
-                self.report_clash(step, [other, touch]);
-            }
-            let Some(value) = &touch.stored else { continue };
-            let words = &value[..touch.width.bytes() as usize / 4];
-            self.check_place(step, touch.address, words);
-            for (address, &word) in (touch.address..).step_by(4).zip(words) {
+    pub(super) fn check_stores(&mut self, step: &Step, stores: &[Store]) {
+        for store in stores {
+            let words = &store.value[..store.width.bytes() as usize / 4];
+            self.check_place(step, store.address, words);
+            for (address, &word) in (store.address..).step_by(4).zip(words) {
                 let (by, at, syncs) = (step.id, step.placed.address, self.syncs);
                 let stored = Stored { word, by, at, syncs };
                 if let Some(earlier) = self.shadow.memory.insert(address, stored) {
@@ -48,21 +37,6 @@ impl Sanitizer<'_> {
                 }
             }
         }
-    }
-
-    fn report_clash(&mut self, step: &Step, touches: [&Touch; 2]) {
-        let regions = self.shadow.regions;
-        self.log.add(Check::BankClash, step.placed.address, || {
-            let message = format!("{} makes two accesses to one memory bank", step.id);
-            let notes = touches.map(|Touch { address, stored, .. }| {
-                let verb = if stored.is_some() { "stores to" } else { "loads from" };
-                format!("it {verb} {address:#x}, which is {}", regions.describe(*address))
-            });
-            let advice = "an IPU faults here; `poplar::constraint` keeps two fields' banks apart";
-            let diagnostic =
-                notes.iter().fold(step.diagnostic(message), |it, note| it.with_note(note));
-            diagnostic.with_note(advice)
-        });
     }
 
     fn check_place(&mut self, step: &Step, start: u32, words: &[Word]) {

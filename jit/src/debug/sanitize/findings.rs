@@ -18,7 +18,8 @@ pub enum Check {
     StrayStore,
     /// Two workers write different data to one word, with no `sync` between.
     Race,
-    /// One instruction makes two accesses to one memory bank.
+    /// One instruction makes two accesses to one memory bank, if the buffers lie as close together
+    /// as the class allows.
     BankClash,
     /// A store lands below the context's stack.
     StackOverflow,

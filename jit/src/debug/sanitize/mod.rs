@@ -11,8 +11,9 @@ pub use findings::{Check, Finding, Findings};
 
 use super::registers::{self, Run};
 use super::{Regions, explain};
+use crate::vertex::Banks;
 use crate::{Bindings, ContextId, Diagnostic, Engine, Entry, Error, Outputs, Result, RunOptions};
-use crate::{Slot, Stop, Tile, WORKERS};
+use crate::{Fault, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::{Placed, Request};
 use rehearsal::{Effects, Shadow};
 use rustc_hash::FxHashMap;
@@ -23,12 +24,39 @@ impl Entry {
     /// As [`Entry::run`], but interpreted, and gives [`Error::Unsound`] for what passes by luck.
     pub fn sanitize(&self, bindings: &Bindings, options: &RunOptions) -> Result<Outputs> {
         self.run_by(bindings, options, |tile, regions| {
-            let (stop, list) = tile.sanitize(regions, options.budget);
+            let (stop, mut list) = tile.sanitize(regions, options.budget);
+            if let Stop::Exit(_) = stop {
+                list.extend(self.missing_constraint(bindings, options)?);
+            }
             if list.is_empty() {
                 return Ok(stop);
             }
             Err(Error::Unsound(Box::new(Findings { list, stopped: explain(tile, stop, regions) })))
         })
+    }
+
+    /// Runs the vertex with its buffers as close together as its class allows, as Poplar may put them.
+    fn missing_constraint(
+        &self,
+        bindings: &Bindings,
+        options: &RunOptions,
+    ) -> Result<Option<Finding>> {
+        if self.banks()? == Banks::Shared {
+            return Ok(None);
+        }
+        let mut tile = options.tile(self.module());
+        let vertex = self.bind_closely(&mut tile, bindings)?;
+        tile.launch(vertex.launch());
+        let stop @ Stop::Fault(Fault::BankConflict(..)) = tile.run(options.budget) else {
+            return Ok(None);
+        };
+        let note = "this is with the buffers side by side, which the class allows";
+        let diagnostic = explain(&tile, stop, &vertex.regions(&tile));
+        Ok(diagnostic.map(|it| Finding {
+            check: Check::BankClash,
+            diagnostic: it.with_note(note),
+            count: 1,
+        }))
     }
 }
 
@@ -137,7 +165,7 @@ impl<'a> Sanitizer<'a> {
                 (order, step.with_operands(step.diagnostic(format!("{id} made the first NaN"))))
             });
         }
-        self.check_accesses(step, &effects.touches);
+        self.check_stores(step, &effects.stores);
         for &(slot, value) in &effects.writes {
             *self.shadow.slot(id, slot) = Some(value);
             if slot == Slot::STACK {

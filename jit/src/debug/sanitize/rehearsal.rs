@@ -75,18 +75,18 @@ fn starts_blank(slot: Slot) -> bool {
         || matches!(slot, Slot::TAS | Slot::CCCSLOAD)
 }
 
-/// One load or store.
-pub struct Touch {
+/// One store.
+pub struct Store {
     pub address: u32,
     pub width: Width,
-    pub stored: Option<Value>,
+    pub value: Value,
 }
 
 /// What a bundle would do.
 #[derive(Default)]
 pub struct Effects {
     pub writes: Vec<(Slot, Value)>,
-    pub touches: Vec<Touch>,
+    pub stores: Vec<Store>,
     /// What depends on something uninitialised, and on what.
     pub doubts: Vec<(&'static str, Origin)>,
     pub request: Option<Request>,
@@ -103,12 +103,12 @@ impl Effects {
         placed: &Placed,
     ) -> bool {
         self.writes.clear();
-        self.touches.clear();
+        self.stores.clear();
         self.doubts.clear();
         (self.request, self.makes_nan) = (None, false);
         let mut machine = Rehearsal { shadow, tile, id, placed, effects: self };
         let (main, aux) = (placed.bundle.main(), placed.bundle.aux());
-        let runs = placed.role.is_none_or(|role| role == id.role())
+        let runs = placed.can_issue(id.role()).is_ok()
             && aux.is_none_or(|aux| ipujit_isa::execute_aux(&mut machine, aux).is_ok())
             && main.is_none_or(|main| ipujit_isa::execute_main(&mut machine, main).is_ok());
         if let Some(first) = placed.repeats_from {
@@ -226,10 +226,14 @@ impl Machine for Rehearsal<'_> {
         Memory::locate(address.real(), width).map(drop)
     }
 
+    fn check_banks(&mut self, addresses: [Value; 2]) -> Result<(), Fault> {
+        let segments = self.tile.module.program().segments();
+        segments.check_banks(addresses.map(|[address, _]| address.real()))
+    }
+
     fn load(&mut self, address: Value, width: Width) -> Result<Value, Fault> {
         self.check(address, width)?;
         let [address, _] = address;
-        self.effects.touches.push(Touch { address: address.real(), width, stored: None });
         let mut value = self.fetch(address.real(), width);
         // A pipelined loop may load by an index that it over-read, and never use the result.
         let elsewhere = (1..WORLDS).map(|world| (world, address.worlds[world]));
@@ -247,12 +251,14 @@ impl Machine for Rehearsal<'_> {
     fn store(&mut self, [address, _]: Value, width: Width, value: Value) -> Result<(), Fault> {
         self.note("the address of a store", address.origin);
         Memory::locate(address.real(), width)?;
-        self.effects.touches.push(Touch { address: address.real(), width, stored: Some(value) });
+        self.effects.stores.push(Store { address: address.real(), width, value });
         Ok(())
     }
 
     fn fault_if(&mut self, [test, _]: Value, fault: Fault) -> Result<(), Fault> {
-        self.note("a floating-point trap", test.doubt(|bits| bits == 0));
+        let is_trap = matches!(fault, Fault::FloatingPoint(_));
+        let what = if is_trap { "a floating-point trap" } else { "the address of a load" };
+        self.note(what, test.doubt(|bits| bits == 0));
         if test.real() == 0 { Ok(()) } else { Err(fault) }
     }
 

@@ -24,6 +24,7 @@ const MAX_NODES: usize = 4096;
 /// Only loads, fields and parameters nest. A chain of operations does not.
 const MAX_DEPTH: u32 = 100;
 
+pub const NO_STREAM: Obstacle = "an address does not move by a fixed step";
 const RECURRENCE: Obstacle = "a value depends on its own value in an earlier round";
 const READS_STATE: Obstacle = "it reads the random generator's state";
 
@@ -158,7 +159,7 @@ impl<'a> Lanes<'a> {
 
     /// The address of a stream, with the constant part of its start in the offset.
     pub fn stream(&mut self, base: Value, offset: u32) -> Result<Address, Obstacle> {
-        let [start, step] = self.as_ramp(base).ok_or("an address does not move by a fixed step")?;
+        let [start, step] = self.as_ramp(base).ok_or(NO_STREAM)?;
         let Address { base: start, offset } = self.address(start, offset);
         Ok(Address { base: self.intern(Ty::I32, Def::Ramp(start, step)), offset })
     }

@@ -1,8 +1,8 @@
 //! Making the plan of one loop: its stores, its results, and how far it may run.
 
-use super::lanes::Lanes;
+use super::lanes::{Lanes, NO_STREAM};
 use super::{Cycle, Obstacle, memory};
-use crate::fold::Builder;
+use crate::fold::{Builder, as_same_bank};
 use crate::ir::*;
 use crate::passes::clock::Elapsed;
 use ipujit_isa::Ty::{self, I32};
@@ -191,14 +191,28 @@ impl Planner<'_> {
         }
         // In a straight copy the oldest is the guest's own test, which tells how many rounds are left.
         parts.sort_unstable();
-        let bound = |condition| {
+        let mut bounds = Vec::new();
+        for condition in parts {
             if !non_zero && let Some(bound) = self.uneven_deadline(condition) {
-                return Ok(bound);
+                bounds.push(bound);
+            } else if !non_zero && let Some(pair) = as_same_bank(self.lanes.values, condition) {
+                self.keep_apart(pair)?;
+            } else {
+                let condition = self.lanes.at(condition, 0)?;
+                bounds.push(self.test(condition, non_zero).ok_or(UNCOUNTED)?);
             }
-            let condition = self.lanes.at(condition, 0)?;
-            self.test(condition, non_zero).ok_or(UNCOUNTED)
-        };
-        parts.into_iter().map(bound).collect()
+        }
+        Ok(bounds)
+    }
+
+    /// Limits the plan to the rounds in which two addresses are in different banks.
+    fn keep_apart(&mut self, [a, b]: [Value; 2]) -> Result<(), Obstacle> {
+        let pair = [self.lanes.at(a, 0)?, self.lanes.at(b, 0)?];
+        for address in pair {
+            self.lanes.as_ramp(address).ok_or(NO_STREAM)?;
+        }
+        self.plan.apart.push(pair);
+        Ok(())
     }
 
     /// Where rounds differ in length, the deadline is tested as if each were the longest.

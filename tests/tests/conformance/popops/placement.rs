@@ -14,7 +14,7 @@ const ADDRESS_BITS: u32 = 20;
 /// Where the vectors of a vertex lie.
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Placement {
-    /// Where the binder puts them: close together and well aligned.
+    /// As close together as the class allows, and well aligned.
     Bound,
     /// Far apart in interleaved memory, aligned no more than the class demands, and with no gaps
     /// between rows.
@@ -34,7 +34,7 @@ impl Placement {
     }
 
     pub fn prepare<'a>(self, case: &Case, vertex: ByClass<'a>) -> (Prepared<'a>, Moves) {
-        let mut prepared = vertex.prepare();
+        let mut prepared = vertex.closely().prepare();
         let mut moves = Vec::new();
         let fields = case.classed().class().expect("it is bound").fields();
         for (field, slot) in fields.iter().zip(0..) {
