@@ -1,9 +1,9 @@
 //! The files that ipujit carries: stand-ins for the SDK's headers, and the runtime.
 
 use crate::constants;
+use ipujit_host::sync::LazyLock;
 use ipujit_isa::memory_map;
 use rustc_hash::FxHashMap;
-use std::sync::LazyLock;
 
 pub struct Builtin {
     pub name: &'static str,

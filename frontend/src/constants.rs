@@ -1,8 +1,8 @@
 //! The constants of the architecture, under the names that the SDK's headers give them.
 
+use ipujit_host::sync::LazyLock;
 use ipujit_isa::memory_map::{BANK, BASE, END, INTERLEAVED, SIZE};
 use ipujit_isa::{Arch, Csr, CsrField, Role, SYNC_ZONE_LOCAL, WORKERS, flag_names};
-use std::sync::LazyLock;
 
 const KIB: u32 = 1024;
 

@@ -19,6 +19,7 @@
 //! assert_eq!(linked.debug.register_names(start)[0].name, "total");
 //! # Ok::<(), ipujit_frontend::Diagnostic>(())
 //! ```
+#![warn(clippy::disallowed_types)]
 
 mod assemble;
 mod assembler;

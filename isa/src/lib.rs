@@ -3,6 +3,7 @@
 //! A row of the [table](Opcode) names a function that says what the instruction does, in terms of
 //! the [`Machine`] trait and the primitive [operations](op). The interpreter runs that function on
 //! values, and the compiler runs it on SSA names.
+#![warn(clippy::disallowed_types)]
 
 mod argument;
 mod cpu;

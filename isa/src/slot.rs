@@ -1,9 +1,9 @@
 //! Names for the words of a context's state.
 
 use crate::Ty;
+use ipujit_host::sync::LazyLock;
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::LazyLock;
 
 /// One word of a context's state: a register, a CSR, an accumulator or a weight.
 ///

@@ -2,6 +2,7 @@
 //!
 //! [`lift`] turns the code that is reachable from one address into a [`ir::Function`],
 //! [`optimise`] runs the [`passes`] on it, and [`lower`] writes it as Cranelift IR.
+#![warn(clippy::disallowed_types)]
 
 mod clif;
 mod fold;

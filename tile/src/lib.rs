@@ -2,6 +2,7 @@
 //!
 //! A [`Tile`] schedules its supervisor and six workers, and hands each in turn to an [`Executor`].
 //! The [`Interpreter`] is one executor, and is the reference for any other.
+#![warn(clippy::disallowed_types)]
 
 mod context;
 mod difference;

@@ -1,7 +1,7 @@
 //! Operations on the bits of one half. They are free of branches, so that loops over them vectorise.
 
 use super::function::Function;
-use std::sync::OnceLock;
+use ipujit_host::sync::OnceLock;
 
 /// The NaN that the IPU generates.
 pub const NAN: u16 = 0x7ECE;

@@ -3,6 +3,7 @@
 //! A kernel applies one step of a loop to a block of rounds. Each is written once, as a plain loop
 //! over the lane functions of [`ipujit_isa::op`], and the compiler builds it for every
 //! [`CpuLevel`](ipujit_isa::CpuLevel). Only half conversion is written in intrinsics.
+#![warn(clippy::disallowed_types)]
 #![allow(unsafe_code)]
 
 mod extreme;

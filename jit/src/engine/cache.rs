@@ -90,11 +90,12 @@ impl CodeCache {
         mode: Mode,
         is_watchful: bool,
     ) -> (Function, Extent, Result<Native, String>) {
-        let (mut function, extent) = ipujit_lowering::lift(&self.program, address, mode);
-        ipujit_lowering::optimise(&mut function);
-        let compile =
-            |backend: &Backend| backend.compile(&function, &self.name(address), is_watchful);
-        let native = self.backend().and_then(compile);
+        let (mut function, mut extent) = Default::default();
+        let native = super::contained(|| {
+            (function, extent) = ipujit_lowering::lift(&self.program, address, mode);
+            ipujit_lowering::optimise(&mut function);
+            self.backend()?.compile(&function, &self.name(address), is_watchful)
+        });
         (function, extent, native)
     }
 

@@ -22,6 +22,8 @@ impl Executable {
         signature: &Signature,
         define: impl FnOnce(&mut JITModule, FuncId) -> Result<(), Box<ModuleError>>,
     ) -> Result<Executable, String> {
+        #[cfg(test)]
+        super::containment::tests::panic_if_due();
         let builder = JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names());
         let mut executable = Executable { address: 0, module: Mutex::new(None) };
         let module = executable.module.get_mut().insert(JITModule::new(builder));

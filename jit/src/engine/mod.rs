@@ -5,6 +5,8 @@ mod absent;
 #[cfg(feature = "jit")]
 mod cache;
 #[cfg(feature = "jit")]
+mod containment;
+#[cfg(feature = "jit")]
 mod dispatch;
 #[cfg(feature = "jit")]
 mod memory;
@@ -16,7 +18,10 @@ mod survey;
 #[cfg(not(feature = "jit"))]
 pub(crate) use absent::{CodeCache, Runtime, probe};
 #[cfg(feature = "jit")]
-pub(crate) use {crate::vector::Runtime, cache::CodeCache, memory::Executable, native::probe};
+pub(crate) use {
+    crate::vector::Runtime, cache::CodeCache, containment::contained, memory::Executable,
+    native::probe,
+};
 
 use ipujit_frontend::Diagnostic;
 use ipujit_tile::Interpreter;

@@ -4,7 +4,7 @@
 #[cfg(test)]
 mod tests;
 
-use super::Executable;
+use super::{Executable, contained};
 use crate::vector::{Routine, Runtime, Target, origin, report_access, run_plan};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
@@ -79,8 +79,14 @@ impl Backend {
         let mut flags = settings::builder();
         // Our own passes have done what Cranelift's optimiser would, in less time.
         let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
-        let chosen =
-            [("opt_level", "none"), ("enable_verifier", verifies), ("unwind_info", "false")];
+        let chosen = [
+            ("opt_level", "none"),
+            ("enable_verifier", verifies),
+            ("unwind_info", "false"),
+            // A frame of many pages would otherwise step over the guard at the end of the stack.
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+        ];
         for (name, value) in chosen {
             flags.set(name, value).map_err(|error| error.to_string())?;
         }
@@ -125,8 +131,8 @@ impl Backend {
         let (lowered, routines) = self.lower(function, name, is_watchful);
         let (routines, mut context) = (routines?, Context::for_function(lowered));
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
-        let code =
-            ipujit_lowering::machine_code(compiled.map_err(|error| error.inner.to_string())?)?;
+        compiled.map_err(|error| error.inner.to_string())?;
+        let code = ipujit_lowering::machine_code(&context)?;
         let code = Executable::of_bytes(&self.isa, name, &code)?;
         Ok(Native { code, margin: function.margin, _routines: routines })
     }
@@ -134,8 +140,10 @@ impl Backend {
 
 /// Makes a page executable, to see whether that can be done here.
 pub fn probe() -> Result<(), String> {
-    let page = Executable::of_bytes(&Backend::new(Cpu::BASELINE, false)?.isa, "probe", &[0; 4]);
-    page.map(drop).map_err(|_| "the system refuses executable memory".to_owned())
+    contained(|| {
+        let page = Executable::of_bytes(&Backend::new(Cpu::BASELINE, false)?.isa, "probe", &[0; 4]);
+        page.map(drop).map_err(|_| "the system refuses executable memory".to_owned())
+    })
 }
 
 impl Native {

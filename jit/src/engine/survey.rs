@@ -1,7 +1,7 @@
 //! Compiling all of an entry ahead of time, and showing each stage of that.
 
 use super::cache::Region;
-use super::{Coverage, Stage};
+use super::{Coverage, Stage, contained};
 use crate::Module;
 use ipujit_frontend::{Diagnostic, Reach};
 use ipujit_isa::{FpControl, Mode, Role};
@@ -42,20 +42,23 @@ impl Module {
         }
         let mut text = String::new();
         for (address, mode, _) in self.regions(entry, kind, &reach) {
-            let (mut function, _) = ipujit_lowering::lift(self.program(), address, mode);
-            if stage != Stage::Ssa {
-                ipujit_lowering::optimise(&mut function);
-            }
-            let backend = self.cache().backend();
-            let body = match stage {
-                Stage::Clif => backend.map(|backend| backend.clif(&function)),
-                Stage::Native => backend.and_then(|backend| backend.assembly(&function)),
-                _ => Ok(Printer::new(&function, &SourceNames(self, &function)).to_string()),
-            };
+            let body = contained(|| self.text_at(stage, address, mode));
             let body = body.map_err(|why| self.debug().diagnostic_at(address, why))?;
             text += &format!("; {}\n{}\n\n", self.cache().name(address), body.trim_end());
         }
         Ok(text)
+    }
+
+    fn text_at(&self, stage: Stage, address: u32, mode: Mode) -> Result<String, String> {
+        let (mut function, _) = ipujit_lowering::lift(self.program(), address, mode);
+        if stage != Stage::Ssa {
+            ipujit_lowering::optimise(&mut function);
+        }
+        match stage {
+            Stage::Clif => Ok(self.cache().backend()?.clif(&function)),
+            Stage::Native => self.cache().backend()?.assembly(&function),
+            _ => Ok(Printer::new(&function, &SourceNames(self, &function)).to_string()),
+        }
     }
 
     /// Compiles regions until they cover what the entry can reach.

@@ -86,9 +86,8 @@ unsafe fn admit_and_run<'a, const WATCHFUL: bool>(
         return 0;
     }
     if routine.starts.has_reached(HOT_STARTS, 1) {
-        routine
-            .starter
-            .get_or_init(|| Starter::new(Job { routine, inputs, streams, rounds }, WATCHFUL));
+        let compile = || Ok(Starter::new(Job { routine, inputs, streams, rounds }, WATCHFUL));
+        routine.starter.get_or_init(|| crate::engine::contained(compile).ok()?);
     }
     // SAFETY: the streams were admitted for these rounds.
     unsafe { run_admitted::<WATCHFUL>(routine, memory, runtime, words, streams.as_ptr(), rounds) }

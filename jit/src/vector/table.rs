@@ -7,6 +7,7 @@
 use super::Target;
 use super::body::Body;
 use super::part::{Formula, Part, Term};
+use crate::engine::contained;
 use ipujit_host::sync::{Mutex, OnceLock};
 use ipujit_isa::Cpu;
 use ipujit_kernels::{Call, HalfTable, Kernel};
@@ -89,7 +90,7 @@ impl Tables {
         };
         entry.lanes = entry.lanes.saturating_add(lanes);
         if entry.lanes >= self.hot_lanes && entry.table.is_none() {
-            let table = entry.table.insert(self.build(&entry.parameters));
+            let table = entry.table.insert(contained(|| Ok(self.build(&entry.parameters))).ok()?);
             self.first.get_or_init(|| (entry.parameters.clone(), table.clone()));
         }
         if known.len() == REMEMBERED {

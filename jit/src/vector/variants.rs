@@ -8,6 +8,7 @@ use super::run::Job;
 use super::schedule::Target;
 use super::streams::Layout;
 use super::table::Table;
+use crate::engine::contained;
 use ipujit_host::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
@@ -83,7 +84,8 @@ impl<'a> Job<'a> {
     #[inline]
     fn special(&self, basis: Basis) -> Option<&'a Schedule> {
         let place = &self.routine.variants.special[usize::from(self.is_joint())][basis as usize];
-        let schedule = place.get_or_init(|| self.specialise(basis)).as_ref()?;
+        let specialise = || contained(|| Ok(self.specialise(basis))).ok()?;
+        let schedule = place.get_or_init(specialise).as_ref()?;
         let holds = |&(index, value): &(usize, u64)| self.inputs[index] == value;
         (schedule.layout.fits(self.streams) && schedule.assumed.iter().all(holds))
             .then_some(schedule)

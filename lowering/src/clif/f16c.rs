@@ -1,7 +1,8 @@
 //! The two x86-64 instructions that convert halves, which Cranelift does not have.
 //!
 //! Each is lowered as a stand-in that has the same operands and the same length, and that is marked
-//! by its source location. Once Cranelift has given it registers, its opcode is replaced.
+//! by its source location. Once Cranelift has given it registers, its opcode is replaced. One
+//! that Cranelift folded into its user would run as what it seems to be, so each must be found.
 //!
 //! | Stand-in | Encoding | Becomes | Encoding |
 //! |---|---|---|---|
@@ -9,9 +10,11 @@
 //! | `vroundps` | `VEX.128.66.0F3A 08 /r 0` | `vcvtps2ph` | `VEX.128.66.0F3A 1D /r 0`, operands swapped |
 
 use super::Lowering;
-use cranelift_codegen::CompiledCode;
 use cranelift_codegen::ir::types::{F32X4, I16X8};
 use cranelift_codegen::ir::{self as clif, InstBuilder, SourceLoc};
+use cranelift_codegen::{CompiledCode, Context};
+use cranelift_entity::EntitySet;
+use rustc_hash::FxHashSet;
 
 impl Lowering<'_> {
     /// The low four halves as floats.
@@ -37,16 +40,44 @@ impl Lowering<'_> {
 }
 
 /// The code to run for a function that was lowered and compiled. It can be put at any multiple of 64.
-pub fn machine_code(compiled: &CompiledCode) -> Result<Vec<u8>, String> {
+pub fn machine_code(context: &Context) -> Result<Vec<u8>, String> {
+    let compiled = context.compiled_code().ok_or("the function has not been compiled")?;
     if !compiled.buffer.relocs().is_empty() {
         return Err("Cranelift's code calls a library function".into());
     }
     let mut code = compiled.code_buffer().to_vec();
+    let mut missing = live_stand_ins(&context.func);
     for marked in compiled.buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default()) {
         let bytes = &mut code[marked.start as usize..marked.end as usize];
         replace(bytes).ok_or_else(|| format!("{bytes:02x?} is no stand-in for a conversion"))?;
+        missing.remove(&marked.loc.bits());
     }
-    Ok(code)
+    match missing.len() {
+        0 => Ok(code),
+        count => Err(format!("Cranelift merged {count} conversions into other instructions")),
+    }
+}
+
+/// The locations of the stand-ins whose results are used. Cranelift emits no others.
+fn live_stand_ins(function: &clif::Function) -> FxHashSet<u32> {
+    let (dfg, layout) = (&function.dfg, &function.layout);
+    let has_effect = |inst: &clif::Inst| {
+        let opcode = dfg.insts[*inst].opcode();
+        opcode.is_terminator() || opcode.is_call() || opcode.can_store()
+    };
+    let all = || layout.blocks().flat_map(|block| layout.block_insts(block));
+    let is_marked = |inst: &clif::Inst| !function.srcloc(*inst).is_default();
+    if !all().any(|inst| is_marked(&inst)) {
+        return FxHashSet::default();
+    }
+    let mut work: Vec<clif::Inst> = all().filter(has_effect).collect();
+    let mut live = EntitySet::new();
+    while let Some(inst) = work.pop() {
+        if live.insert(inst) {
+            work.extend(dfg.inst_values(inst).filter_map(|value| dfg.value_def(value).inst()));
+        }
+    }
+    live.iter().filter(is_marked).map(|inst| function.srcloc(inst).bits()).collect()
 }
 
 /// The text of [`machine_code`], if Cranelift was asked to keep it. Stand-ins have no other use.
@@ -68,4 +99,46 @@ fn replace(bytes: &mut [u8]) -> Option<()> {
         _ => return None,
     }
     Some(())
+}
+
+#[cfg(all(test, target_arch = "x86_64"))]
+mod tests {
+    use super::*;
+    use cranelift_codegen::cursor::{Cursor, FuncCursor};
+    use cranelift_codegen::ir::types::I32X4;
+    use cranelift_codegen::settings::{self, Configurable};
+
+    /// The code of a function of one marked stand-in, or of what `finish` makes of it.
+    fn compile(
+        finish: fn(&mut FuncCursor, [clif::Value; 2]) -> clif::Value,
+    ) -> Result<Vec<u8>, String> {
+        let mut target = cranelift_codegen::isa::lookup_by_name("x86_64").unwrap();
+        target.enable("haswell").unwrap();
+        target.enable("has_avx").unwrap();
+        let target = target.finish(settings::Flags::new(settings::builder())).unwrap();
+        let mut context = Context::new();
+        context.func.signature.params.push(clif::AbiParam::new(I16X8));
+        context.func.signature.returns.push(clif::AbiParam::new(I32X4));
+        let block = context.func.dfg.make_block();
+        let halves = context.func.dfg.append_block_param(block, I16X8);
+        let mut b = FuncCursor::new(&mut context.func);
+        b.insert_block(block);
+        let stand_in = b.ins().swiden_low(halves);
+        let inst = b.func.dfg.value_def(stand_in).unwrap_inst();
+        b.func.set_srcloc(inst, SourceLoc::new(inst.as_u32()));
+        let result = finish(&mut b, [halves, stand_in]);
+        b.ins().return_(&[result]);
+        context.compile(&*target, &mut Default::default()).unwrap();
+        machine_code(&context)
+    }
+
+    #[test]
+    fn each_stand_in_that_is_used_must_be_found() {
+        let has_conversion = |code: Vec<u8>| code.windows(2).any(|bytes| bytes == [0x79, 0x13]);
+        assert!(has_conversion(compile(|_, [_, stand_in]| stand_in).unwrap()));
+        assert!(!has_conversion(compile(|b, [halves, _]| b.ins().swiden_high(halves)).unwrap()));
+        // Cranelift has one instruction for a product of widened lanes.
+        let merged = compile(|b, [_, stand_in]| b.ins().imul(stand_in, stand_in));
+        assert!(merged.unwrap_err().contains("merged 1 conversions"));
+    }
 }
