@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define OK(call) expect(__LINE__, call, NULL)
 #define REFUSED(call, words) expect(__LINE__, call, words)
@@ -213,11 +214,69 @@ static void a_host_stops_and_resumes_tiles(void) {
     ipujit_tile_free(NULL);
 }
 
+static void only_a_given_seed_repeats_noise(void) {
+    ipujit_module *module;
+    OK(ipujit_module_bundled(&module));
+    const ipujit_options options[] = {{.seed = 0}, {.seed = 7}, {.has_seed = true}};
+    for (int i = 0; i < 3; i++) {
+        ipujit_kernel *kernel;
+        uint32_t noise[2][100];
+        OK(ipujit_kernel_new(module, "BernoulliNoise", &options[i], &kernel));
+        for (int call = 0; call < 2; call++) {
+            ipujit_argument out = {"out", IPUJIT_UINT32, noise[call], 100, 0};
+            OK(ipujit_kernel_run(kernel, &out, 1));
+        }
+        assert((memcmp(noise[0], noise[1], sizeof noise[0]) == 0) == (i > 0));
+        ipujit_kernel_free(kernel);
+    }
+    ipujit_module_free(module);
+}
+
+static void mistakes_with_a_vertex_are_refused(void) {
+    // Its name is not UTF-8.
+    const char *link = "target/c/\xff.S";
+    remove(link);
+    assert(symlink("../../cli/tests/data/scale.S", link) == 0);
+    ipujit_sources sources = {
+        .files = (const char *[]){link, NULL},
+        .vertex_file = "cli/tests/data/scale.cpp",
+    };
+    ipujit_module *module, *other;
+    ipujit_kernel *scale;
+    OK(ipujit_module_new(&sources, &module));
+    OK(ipujit_module_bundled(&other));
+    OK(ipujit_kernel_new(module, "Scale", NULL, &scale));
+    float in[] = {1, 2, 3}, factor = 2, out[10];
+    ipujit_argument arguments[] = {
+        {"in", IPUJIT_FLOAT32, in, 3, 0},
+        {"factor", IPUJIT_FLOAT32, &factor, 1, 0},
+        {"out", IPUJIT_FLOAT32, out, 10, 0},
+    };
+    REFUSED(ipujit_kernel_run(scale, arguments, 3), "`out[3]` depends on a load");
+
+    ipujit_tile *tile, *foreign;
+    ipujit_vertex *vertex;
+    OK(ipujit_tile_new(module, NULL, &tile));
+    OK(ipujit_tile_new(other, NULL, &foreign));
+    OK(ipujit_vertex_new(scale, tile, arguments, 3, NULL, &vertex));
+    REFUSED(ipujit_vertex_launch(vertex, foreign), "another module");
+    REFUSED(ipujit_vertex_run(vertex, foreign, 1000), "another module");
+
+    ipujit_vertex_free(vertex);
+    ipujit_tile_free(tile);
+    ipujit_tile_free(foreign);
+    ipujit_kernel_free(scale);
+    ipujit_module_free(module);
+    ipujit_module_free(other);
+}
+
 int main(void) {
     select_takes_any_length_in_place();
     casts_follow_their_options();
     a_vertex_runs_on_a_tile();
     a_host_stops_and_resumes_tiles();
+    only_a_given_seed_repeats_noise();
+    mistakes_with_a_vertex_are_refused();
     puts("the C tests passed");
     return 0;
 }

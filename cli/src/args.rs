@@ -1,8 +1,11 @@
 //! The commands and their options.
 
 use crate::output::Outcome;
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use clap_lex::OsStrExt;
 use ipujit::{Arch, Assembler, ClassFile, CpuLevel, Entry, FpControl, Module, Number, Shape};
+use std::ffi::{OsStr, OsString};
 use std::fmt::Display;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -23,8 +26,8 @@ Exit status: 0 success, 1 bad input or a guest fault, 2 bad usage, 3 the engines
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// Use no CPU features beyond baseline, avx2 or avx512. Results are the same
-    #[arg(long, global = true, env = "IPUJIT_CPU", value_name = "LEVEL", display_order = 100)]
+    /// Use no CPU features beyond baseline, avx2 or avx512. Results are the same [env: IPUJIT_CPU]
+    #[arg(long, global = true, value_name = "LEVEL", display_order = 100)]
     pub cpu: Option<CpuLevel>,
 }
 
@@ -165,10 +168,10 @@ pub struct Vertex {
     #[command(flatten)]
     pub target: Target,
     /// Fill a field from a .npy file. A 2-D array fills a vector of vectors row by row
-    #[arg(long = "in", value_name = "FIELD=FILE", value_parser = assignment::<PathBuf>)]
+    #[arg(long = "in", value_name = "FIELD=FILE", value_parser = path_assignment())]
     pub inputs: Vec<(String, PathBuf)>,
     /// Save an Output or InOut field as a .npy file
-    #[arg(long = "out", value_name = "FIELD=FILE", value_parser = assignment::<PathBuf>)]
+    #[arg(long = "out", value_name = "FIELD=FILE", value_parser = path_assignment())]
     pub outputs: Vec<(String, PathBuf)>,
     /// The shape of an output, if it is not that of the first --in
     #[arg(long = "shape", value_name = "FIELD=ROWS,COLS", value_parser = assignment::<Shape>)]
@@ -176,23 +179,34 @@ pub struct Vertex {
     /// Give a field one number, such as 7, -1.5, 0x1F or true
     #[arg(long = "set", value_name = "FIELD=NUMBER", value_parser = assignment::<Number>)]
     pub numbers: Vec<(String, Number)>,
-    /// Seed the workers' random streams
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub seed: u64,
+    /// Seed the workers' random streams [default: a fresh seed, which is reported if it is used]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// Floating-point flags to turn on: nanoo, esr, and the traps inv, div0, oflo
     #[arg(long, value_name = "FLAG,...")]
     pub fp: Vec<FpControl>,
-    /// Stop with an error after this many instructions [default: 200000000, or 50000000 to
+    /// Stop with an error after this many instructions [default: 2000000000, or 50000000 to
     /// sanitize, trace or profile]
     #[arg(long, value_name = "N")]
     pub budget: Option<u64>,
 }
 
-fn assignment<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
+fn field_and_value(text: &OsStr) -> Result<(String, &OsStr), &'static str> {
     let parts =
-        text.split_once('=').filter(|(field, value)| !field.is_empty() && !value.is_empty());
+        text.split_once("=").filter(|(field, value)| !field.is_empty() && !value.is_empty());
     let (field, value) = parts.ok_or("expected a field's name, `=` and a value")?;
-    Ok((field.trim().to_owned(), value.parse().map_err(|error: T::Err| error.to_string())?))
+    Ok((field.to_string_lossy().trim().to_owned(), value))
+}
+
+fn assignment<T: FromStr<Err: Display>>(text: &str) -> Result<(String, T), String> {
+    let (field, value) = field_and_value(text.as_ref())?;
+    Ok((field, value.to_string_lossy().parse().map_err(|error: T::Err| error.to_string())?))
+}
+
+/// A path need not be UTF-8.
+fn path_assignment() -> impl TypedValueParser<Value = (String, PathBuf)> {
+    let parse = |text: OsString| field_and_value(&text).map(|(field, path)| (field, path.into()));
+    OsStringValueParser::new().try_map(parse)
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 use crate::args::{Cli, Vertex};
 use crate::output::{Outcome, Output, message};
+use crate::progress;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 use ipujit::{ContextId, TraceFilter};
@@ -41,9 +42,9 @@ pub struct Profile {
 
 pub fn sanitize(vertex: &Vertex, output: &mut Output) -> Outcome {
     let (entry, (bindings, options)) = (vertex.entry()?, vertex.load_watched()?);
-    let outputs = entry.sanitize(&bindings, &options)?;
+    let outputs = progress::show_time(|_| entry.sanitize(&bindings, &options))?;
     message("the sanitizer found nothing");
-    vertex.save(&outputs)?;
+    vertex.deliver(&outputs)?;
     vertex.print_unsaved(&outputs.arrays, output)
 }
 
@@ -57,14 +58,15 @@ pub fn trace(args: &Trace, output: &mut Output) -> Outcome {
         if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     written?;
-    args.vertex.save(&outputs)?;
+    args.vertex.deliver(&outputs)?;
     args.vertex.print_unsaved(&outputs.arrays, output)
 }
 
 pub fn profile(args: &Profile, output: &mut Output) -> Outcome {
+    args.vertex.check_destinations(args.html.as_ref())?;
     let (entry, (bindings, options)) = (args.vertex.entry()?, args.vertex.load_watched()?);
-    let profile = entry.profile(&bindings, &options)?;
-    args.vertex.save(&profile.outputs)?;
+    let profile = progress::show_time(|_| entry.profile(&bindings, &options))?;
+    args.vertex.deliver(&profile.outputs)?;
     match &args.html {
         Some(path) => Ok(profile.save_html(path)?),
         None => output.line(profile),

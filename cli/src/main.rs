@@ -17,6 +17,9 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let Cli { command, cpu } = Cli::parse();
+    if let (None, Err(error)) = (cpu, ipujit::cpu_limit()) {
+        return Failure::Usage(error.to_string()).report();
+    }
     let mut output = Output::new();
     let outcome = match command {
         Command::Demo => demo::demo(cpu, &mut output),

@@ -1,14 +1,15 @@
-//! Long jobs: a progress bar on a terminal, and a clean stop on Ctrl-C.
+//! Long jobs: progress on a terminal, and a clean stop on Ctrl-C.
 
 use crate::output::{Failure, Outcome};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 use ipujit::Progress;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 use std::io;
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
@@ -36,6 +37,36 @@ pub fn watch<T>(
     bar.finish_and_clear();
     obey(caught.load(Relaxed));
     Ok(result?)
+}
+
+/// Takes the number of instructions that a run has reached.
+pub type Report<'a> = &'a dyn Fn(u64) -> ControlFlow<()>;
+
+/// Runs a job whose length is not known, and shows how long it has taken and what it last reported.
+pub fn show_time<T>(job: impl FnOnce(Report) -> T) -> T {
+    let style = ProgressStyle::with_template("{spinner} running for {elapsed}{msg}");
+    let spinner = &ProgressBar::new_spinner().with_style(style.expect("the template is valid"));
+    let (instructions, (running, ended)) = (&AtomicU64::new(0), mpsc::channel::<()>());
+    let show = move || {
+        while ended.recv_timeout(QUIET_TIME) == Err(RecvTimeoutError::Timeout) {
+            if let count @ 1.. = instructions.load(Relaxed) {
+                spinner.set_message(format!(", at instruction {}", HumanCount(count)));
+            }
+            spinner.tick();
+        }
+        spinner.finish_and_clear();
+    };
+    thread::scope(|scope| {
+        let _running = running;
+        if !spinner.is_hidden() {
+            // Without the thread, the job runs all the same.
+            let _ = thread::Builder::new().spawn_scoped(scope, show);
+        }
+        job(&|count| {
+            instructions.store(count, Relaxed);
+            ControlFlow::Continue(())
+        })
+    })
 }
 
 /// Gives a place that will hold the number of any signal to stop.

@@ -4,28 +4,32 @@ use crate::args::{Bench, Engine, Run, Vertex};
 use crate::output::{
     Failure, Outcome, Output, duration, message, warn_if_interpreted, warn_if_no_jit,
 };
-use crate::progress;
+use crate::progress::{self, Report};
 use ipujit::{
-    Array, Bindings, DEFAULT_BUDGET, Entry, FpControl, Module, Outputs, RunOptions, Stream,
-    WATCHED_BUDGET, memory_map,
+    Array, Bindings, DEFAULT_BUDGET, Destination, Entry, FpControl, Module, Outputs, RunOptions,
+    Stream, WATCHED_BUDGET, memory_map,
 };
 use serde_json::json;
-use std::path::absolute;
+use std::path::PathBuf;
 
 impl Vertex {
+    /// Refuses, before any is written, outputs that cannot be or that would replace each other.
+    pub fn check_destinations(&self, also: Option<&PathBuf>) -> Outcome {
+        let mut destinations = Vec::new();
+        for path in self.outputs.iter().map(|(_, path)| path).chain(also) {
+            let destination = Destination::of(path)?;
+            if destinations.contains(&destination) {
+                let path = path.display();
+                return Err(Failure::Usage(format!("two outputs are to be saved as {path}")));
+            }
+            destinations.push(destination);
+        }
+        Ok(())
+    }
+
     /// The entry point, if the outputs that are asked for suit it.
     pub fn entry(&self) -> Outcome<Entry> {
-        for (index, (_, path)) in self.outputs.iter().enumerate() {
-            if self.outputs[..index]
-                .iter()
-                .any(|(_, earlier)| absolute(earlier).ok() == absolute(path).ok())
-            {
-                return Err(Failure::Usage(format!(
-                    "two outputs are to be saved as {}",
-                    path.display()
-                )));
-            }
-        }
+        self.check_destinations(None)?;
         let entry = self.target.entry()?;
         if let Some(class) = entry.class() {
             self.outputs.iter().try_for_each(|(field, _)| class.output(field).map(drop))?;
@@ -65,13 +69,23 @@ impl Vertex {
 
     /// Runs the vertex once, and saves what `--out` asks for.
     fn run(&self, entry: &Entry, bindings: &Bindings, options: &RunOptions) -> Outcome<Outputs> {
-        let outputs = entry.run(bindings, options)?;
+        let run = |report: Report| entry.run_watched(bindings, options, report);
+        let outputs = progress::show_time(run)?;
         warn_if_interpreted(entry, &outputs.interpreted);
-        self.save(&outputs)?;
+        self.deliver(&outputs)?;
         Ok(outputs)
     }
 
-    pub fn save(&self, outputs: &Outputs) -> Outcome {
+    /// Says how to repeat a run that drew its own seed and used it.
+    fn report_seed(&self, seed: Option<u64>) {
+        if let (Some(seed), None) = (seed, self.seed) {
+            message(format!("the seed was {seed}; --seed {seed} repeats this run"));
+        }
+    }
+
+    /// Reports the seed, and saves what `--out` asks for.
+    pub fn deliver(&self, outputs: &Outputs) -> Outcome {
+        self.report_seed(outputs.seed);
         self.outputs.iter().try_for_each(|(field, path)| Ok(outputs.get(field)?.save(path)?))
     }
 
@@ -105,7 +119,10 @@ pub fn run(args: &Run, output: &mut Output) -> Outcome {
         if options.engine == ipujit::Engine::Jit {
             warn_if_no_jit(&entry);
         }
-        stream(args, &streamed, Stream::new(&entry, bindings, options)?)?
+        let mut chunks = Stream::new(&entry, bindings, options)?;
+        let arrays = stream(args, &streamed, &mut chunks)?;
+        vertex.report_seed(chunks.last_seed());
+        arrays
     };
     if options.verify {
         message("the JIT and the interpreter agree");
@@ -117,7 +134,7 @@ pub fn run(args: &Run, output: &mut Output) -> Outcome {
 fn stream(
     args: &Run,
     fields: &[&str],
-    mut stream: Stream,
+    stream: &mut Stream,
 ) -> Outcome<Vec<(String, Array<'static>)>> {
     stream.set_threads(args.threads);
     let given = args.vertex.inputs.iter().map(|(field, path)| (field.as_str(), path.as_path()));
@@ -136,7 +153,7 @@ pub fn bench(args: &Bench, output: &mut Output) -> Outcome {
     let entry = args.vertex.entry()?;
     let (bindings, options) = args.vertex.load(&[])?;
     args.vertex.run(&entry, &bindings, &options)?;
-    let timings = entry.bench(&bindings, &options)?;
+    let timings = progress::show_time(|_| entry.bench(&bindings, &options))?;
     let frontend = Module::bench_frontend(&args.vertex.target.sources.assembler())?;
     let [frontend_ns, compile_ns] = [frontend, timings.compile].map(|time| time.as_nanos() as f64);
     let (jit_ns, interpreter_ns) = (timings.jit_ns, timings.interpreter_ns);

@@ -2,11 +2,14 @@
 //!
 //! That process is someone else's. It may have changed the floating-point mode, and it may fork at
 //! any moment. Neither may change a result, repeat noise or hang a call.
+#![warn(clippy::disallowed_types)]
 
+mod descriptor;
 mod float_mode;
 pub mod fork;
 mod seed;
 pub mod sync;
 
+pub use descriptor::duplicate_descriptor;
 pub use float_mode::{FloatMode, in_default_float_mode};
 pub use seed::fresh_seed;

@@ -105,7 +105,8 @@ pub enum Error {
         /// The same in words, at its source line.
         diagnostic: Box<Diagnostic>,
     },
-    /// A vertex wrote outside its own memory, or the sanitizer found that it passes by luck.
+    /// A vertex wrote outside its own memory, its result depends on bytes outside its buffers, or
+    /// the sanitizer found that it passes by luck.
     #[error(transparent)]
     Unsound(Box<Findings>),
     /// The engines disagree, which is a bug in ipujit.
@@ -128,6 +129,20 @@ impl Error {
             }
             _ => format!("error: {self}"),
         }
+    }
+
+    /// Adds the seed, if there is one, to the report of a run that went wrong.
+    pub(crate) fn with_seed(mut self, seed: Option<u64>) -> Error {
+        let diagnostic = match &mut self {
+            Error::Stopped { diagnostic, .. } => Some(&mut **diagnostic),
+            Error::Unsound(findings) => findings.list.first_mut().map(|it| &mut it.diagnostic),
+            Error::Mismatch(mismatch) => Some(&mut mismatch.diagnostic),
+            _ => None,
+        };
+        if let Some((diagnostic, seed)) = diagnostic.zip(seed) {
+            *diagnostic = diagnostic.clone().with_note(format!("the seed was {seed}"));
+        }
+        self
     }
 
     /// Names the file that an I/O error is about.

@@ -1,9 +1,11 @@
 #![doc = include_str!("tour.md")]
+#![warn(clippy::disallowed_types)]
 
 mod array;
 mod bundled;
 mod cast;
 mod debug;
+mod destination;
 mod engine;
 mod entry;
 mod error;
@@ -27,6 +29,7 @@ pub use debug::{
     Check, ContextProfile, Finding, Findings, LineProfile, LoopProfile, Pipelines, Profile,
     Regions, TraceFilter, WATCHED_BUDGET,
 };
+pub use destination::Destination;
 pub use engine::{Activity, Coverage, Stage, why_no_jit};
 pub use entry::Entry;
 pub use error::{Error, Result};
@@ -40,7 +43,7 @@ pub use ipujit_tile::{
     VertexKind,
 };
 pub use kernel::{Call, Kernel};
-pub use module::Module;
+pub use module::{Module, cpu_limit};
 pub use pool::Pool;
 pub use snapshot::Snapshot;
 pub use stream::{Progress, Stream};

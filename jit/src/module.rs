@@ -3,6 +3,7 @@
 use crate::engine::CodeCache;
 use crate::{Error, Result};
 use ipujit_frontend::{DebugInfo, Diagnostic, Linked, Reach};
+use ipujit_host::sync::LazyLock;
 use ipujit_isa::{Cpu, CpuLevel, Program};
 use std::sync::Arc;
 
@@ -25,10 +26,23 @@ struct HostFunction {
 
 const _: fn(&Module) -> &(dyn Send + Sync) = |module| module;
 
+/// The level that the environment variable `IPUJIT_CPU` holds new modules to. It is read once. A
+/// value that names no level is an error here, and holds them to the baseline.
+pub fn cpu_limit() -> Result<Option<CpuLevel>> {
+    static LIMIT: LazyLock<Result<Option<CpuLevel>, String>> = LazyLock::new(|| {
+        let name = std::env::var_os("IPUJIT_CPU").filter(|name| !name.is_empty());
+        name.map(|name| name.to_string_lossy().parse()).transpose()
+    });
+    LIMIT.clone().map_err(|why| Error::Value(format!("IPUJIT_CPU: {why}")))
+}
+
 impl Module {
-    /// Takes the result of [`Assembler::assemble`](crate::Assembler::assemble).
+    /// Takes the result of [`Assembler::assemble`](crate::Assembler::assemble). Its code uses all
+    /// the CPU features that [`cpu_limit`] allows.
     pub fn new(linked: Linked) -> Module {
-        let cache = CodeCache::new(Arc::new(linked.program), Cpu::detect(), false);
+        let limit = cpu_limit().unwrap_or(Some(CpuLevel::Baseline));
+        let cpu = limit.map_or(Cpu::detect(), |limit| Cpu::detect().limited_to(limit));
+        let cache = CodeCache::new(Arc::new(linked.program), cpu, false);
         Module {
             debug: Arc::new(linked.debug),
             cache: Arc::new(cache),
@@ -36,10 +50,10 @@ impl Module {
         }
     }
 
-    /// The same program with nothing compiled yet, and using no CPU features beyond `limit`.
-    /// Results are the same at every level.
+    /// The same program with nothing compiled yet, and using no CPU features beyond `limit`,
+    /// which takes the place of any earlier one. Results are the same at every level.
     pub fn limited_to(&self, limit: CpuLevel) -> Module {
-        self.afresh(self.cache.cpu.limited_to(limit), self.cache.is_eager)
+        self.afresh(Cpu::detect().limited_to(limit), self.cache.is_eager)
     }
 
     /// The same program with nothing compiled yet, which specialises its loops when they first run

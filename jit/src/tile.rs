@@ -7,7 +7,7 @@ use bytemuck::Pod;
 use ipujit_frontend::Diagnostic;
 use ipujit_host::in_default_float_mode;
 use ipujit_isa::memory_map::INSTRUCTION;
-use ipujit_isa::{Fault, FpControl, Slot};
+use ipujit_isa::{Fault, FpControl, Slot, WORKERS};
 use ipujit_tile::{ContextId, Interpreter, Launch, MemoryError, Stop};
 use std::ops::Range;
 
@@ -116,6 +116,11 @@ impl Tile {
     /// Gives each worker its own random stream, which depends only on the seed.
     pub fn seed(&mut self, seed: u64) {
         self.state.seed(seed);
+    }
+
+    /// The state of every random stream, which shows whether a run has drawn from any.
+    pub(crate) fn generators(&self) -> [Option<[u64; 2]>; WORKERS] {
+        std::array::from_fn(|number| ContextId::worker(number).map(|id| self.prng(id)))
     }
 
     /// Sets the floating-point flags that workers are launched with.

@@ -1,4 +1,5 @@
 //! What the tests of ipujit share.
 
 pub mod case;
+pub mod float_modes;
 pub mod generate;

@@ -1,8 +1,8 @@
 // ipujit: run Graphcore IPU assembly codelets at host speed. This file is generated.
 //
 // - A function that can fail returns NULL, or an error that the caller frees.
-// - Each pointer is NULL or valid for its type and count, and strings are UTF-8 that ends in a
-//   zero. NULL is an error where it is not said to have a meaning. Freeing NULL does nothing.
+// - Each pointer is NULL or valid for its type and count, and strings end in a zero. All but paths
+//   are UTF-8. NULL is an error where it is not said to have a meaning. Freeing NULL does nothing.
 // - No pointer is kept after a call. Objects may be freed in any order.
 // - An object that is passed as `const` may be in use on any number of threads. Any other must
 //   not be used, by another thread or by a hook, until the call returns.
@@ -106,14 +106,16 @@ typedef uint32_t ipujit_engine;
 typedef struct ipujit_options {
   // The engine.
   ipujit_engine engine;
-  // The seed of the workers' random streams.
+  // The seed of the workers' random streams. With none, each run of a kernel draws a fresh one.
   uint64_t seed;
   // Floating-point flags to turn on, such as "nanoo,esr".
   ipujit_string fp;
-  // The most bundles that a kernel runs on one tile. The default is 200 million.
+  // The most bundles that a kernel runs on one tile. The default is 2 billion.
   uint64_t budget;
   // The most threads for a kernel's large arrays. The default is one for each core.
   size_t threads;
+  // Makes a `seed` of 0 count as given. Any other always does.
+  bool has_seed;
 } ipujit_options;
 
 // The elements of one field. A number is an array of one.

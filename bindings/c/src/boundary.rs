@@ -3,6 +3,7 @@
 use std::ffi::{CStr, CString, c_char};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::str::FromStr;
 
 /// Why a call failed.
@@ -67,10 +68,26 @@ pub(crate) fn need<T>(pointer: Option<T>, what: &str) -> Result<T> {
 pub struct ipujit_string(*const c_char);
 
 impl ipujit_string {
-    pub(crate) fn optional(&self, what: &str) -> Result<Option<&str>> {
+    fn bytes(&self) -> Option<&CStr> {
         // SAFETY: C promises a string that ends in a zero.
-        let text = (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) }.to_str());
+        (!self.0.is_null()).then(|| unsafe { CStr::from_ptr(self.0) })
+    }
+
+    pub(crate) fn optional(&self, what: &str) -> Result<Option<&str>> {
+        let text = self.bytes().map(CStr::to_str);
         text.transpose().map_err(|error| format!("{what} is not UTF-8: {error}").into())
+    }
+
+    /// A path is any bytes.
+    #[cfg(unix)]
+    pub(crate) fn path(&self) -> Result<Option<&Path>> {
+        use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+        Ok(self.bytes().map(|path| OsStr::from_bytes(path.to_bytes()).as_ref()))
+    }
+
+    #[cfg(not(unix))]
+    pub(crate) fn path(&self) -> Result<Option<&Path>> {
+        Ok(self.optional("a path")?.map(Path::new))
     }
 
     pub(crate) fn text(&self, what: &str) -> Result<&str> {
@@ -89,10 +106,18 @@ impl ipujit_string {
 pub struct ipujit_strings(*const ipujit_string);
 
 impl ipujit_strings {
-    pub(crate) fn texts(&self, what: &str) -> Result<Vec<&str>> {
+    fn items(&self) -> impl Iterator<Item = &ipujit_string> {
         // SAFETY: C promises that the list is valid up to its null, which ends the reading.
         let item = |index| unsafe { self.0.wrapping_add(index).as_ref() };
-        (0..).map_while(|index| item(index)?.optional(what).transpose()).collect()
+        (0..).map_while(item).take_while(|item| !item.0.is_null())
+    }
+
+    pub(crate) fn texts(&self, what: &str) -> Result<Vec<&str>> {
+        self.items().map(|item| item.text(what)).collect()
+    }
+
+    pub(crate) fn paths(&self) -> Result<Vec<&Path>> {
+        self.items().filter_map(|item| item.path().transpose()).collect()
     }
 }
 

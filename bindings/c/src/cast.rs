@@ -42,6 +42,7 @@ pub struct ipujit_cast_options<'a> {
 
 impl ipujit_cast_options<'_> {
     fn read(&self) -> Result<CastOptions> {
+        ipujit::cpu_limit()?;
         let usual: Format = need(self.format.parse("`format`")?, "`format`")?;
         let format = Format {
             bias: self.bias.copied().unwrap_or(usual.bias),

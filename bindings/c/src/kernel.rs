@@ -26,14 +26,16 @@ pub const IPUJIT_VERIFY: ipujit_engine = 2;
 pub struct ipujit_options {
     /// The engine.
     pub engine: ipujit_engine,
-    /// The seed of the workers' random streams.
+    /// The seed of the workers' random streams. With none, each run of a kernel draws a fresh one.
     pub seed: u64,
     /// Floating-point flags to turn on, such as "nanoo,esr".
     pub fp: ipujit_string,
-    /// The most bundles that a kernel runs on one tile. The default is 200 million.
+    /// The most bundles that a kernel runs on one tile. The default is 2 billion.
     pub budget: u64,
     /// The most threads for a kernel's large arrays. The default is one for each core.
     pub threads: usize,
+    /// Makes a `seed` of 0 count as given. Any other always does.
+    pub has_seed: bool,
 }
 
 pub(crate) fn run_options(options: Option<&ipujit_options>) -> Result<RunOptions> {
@@ -45,7 +47,7 @@ pub(crate) fn run_options(options: Option<&ipujit_options>) -> Result<RunOptions
             other => return Err(format!("{other} is not an engine").into()),
         },
         verify: options.engine == IPUJIT_VERIFY,
-        seed: options.seed,
+        seed: (options.has_seed || options.seed != 0).then_some(options.seed),
         fp_control: options.fp.parse("`fp`")?.unwrap_or_default(),
         budget: if options.budget == 0 { DEFAULT_BUDGET } else { options.budget },
     })

@@ -40,14 +40,13 @@ pub extern "C" fn ipujit_module_new(
     module: Option<&mut MaybeUninit<Box<ipujit_module>>>,
 ) -> Option<Box<ipujit_error>> {
     give(module, || {
+        ipujit::cpu_limit()?;
         let sources = need(sources, "`sources`")?;
         let mut assembler =
             Assembler::new().arch(sources.arch.parse("`arch`")?.unwrap_or_default());
         assembler = assembler.bank_conflicts(!sources.no_bank_conflicts);
-        assembler = sources.files.texts("a file")?.into_iter().fold(assembler, Assembler::file);
-        assembler
-            .include_dirs
-            .extend(sources.include_dirs.texts("a folder")?.iter().map(Into::into));
+        assembler = sources.files.paths()?.into_iter().fold(assembler, Assembler::file);
+        assembler.include_dirs.extend(sources.include_dirs.paths()?.iter().map(Into::into));
         for define in sources.defines.texts("a macro")? {
             let (name, value) = define.split_once('=').unwrap_or((define, "1"));
             assembler = assembler.define(name, value);
@@ -60,7 +59,7 @@ pub extern "C" fn ipujit_module_new(
         }
         let host_functions = sources.host_functions.texts("a host function")?;
         let module = Module::new(assembler.assemble()?).with_host_functions(host_functions)?;
-        let path = sources.vertex_file.optional("`vertex_file`")?;
+        let path = sources.vertex_file.path()?;
         let classes = path.map(|path| ClassFile::read(path, &assembler)).transpose()?;
         Ok(Box::new(ipujit_module { module, classes }))
     })
@@ -71,7 +70,10 @@ pub extern "C" fn ipujit_module_new(
 pub extern "C" fn ipujit_module_bundled(
     module: Option<&mut MaybeUninit<Box<ipujit_module>>>,
 ) -> Option<Box<ipujit_error>> {
-    give(module, || Ok(Box::new(ipujit_module { module: Module::bundled(), classes: None })))
+    give(module, || {
+        ipujit::cpu_limit()?;
+        Ok(Box::new(ipujit_module { module: Module::bundled(), classes: None }))
+    })
 }
 
 /// The tile address of a symbol or an entry point.

@@ -165,10 +165,7 @@ pub extern "C" fn ipujit_vertex_launch(
     vertex: Option<&ipujit_vertex>,
     tile: Option<&mut ipujit_tile>,
 ) -> Option<Box<ipujit_error>> {
-    guard(|| {
-        need(vertex, "`vertex`")
-            .and_then(|vertex| idle(tile).map(|it| it.launch(vertex.0.launch())))
-    })
+    guard(|| Ok(need(vertex, "`vertex`")?.0.launch_on(idle(tile)?)?))
 }
 
 /// Launches a vertex and runs at most `budget` bundles. Any stop but an exit is an error.

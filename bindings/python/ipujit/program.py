@@ -30,14 +30,21 @@ class Program(Mapping[str, Kernel]):
         self._host = host
         self._bank_conflicts = bank_conflicts
         self._kernels: dict[str, Kernel] = {}
+        self._built: _native.Module | None = None
 
-    @functools.cached_property
+    @property
     def _module(self) -> _native.Module:
-        return _native.Module(self._sources, self._host, self._bank_conflicts)
+        # In Python 3.11 `cached_property` holds a lock, on which a forked child would hang.
+        if self._built is None:
+            self._built = _native.Module(self._sources, self._host, self._bank_conflicts)
+        return self._built
 
     def __getitem__(self, name: str) -> Kernel:
         if name not in self._kernels:
-            self._kernels[name] = Kernel(self, name)
+            # A kernel that held this very program would keep both until the collector ran.
+            twin = Program(*self.__reduce__()[1])
+            twin._built = self._module
+            self._kernels[name] = Kernel(twin, name)
         return self._kernels[name]
 
     def __contains__(self, name: object) -> bool:

@@ -2,11 +2,12 @@
 
 use crate::arrays::{Input, Order};
 use crate::errors::{InputError, OrRaise};
+use crate::imports::imports;
 use ipujit::{Array, Binding, Direction, Field, Number, Shape, VertexClass};
+use ipujit_host::in_default_float_mode;
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple, PyType};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use smallvec::SmallVec;
 
 /// Room on the stack for the fields of most vertices.
@@ -101,7 +102,6 @@ impl<'py> Value<'py> {
 
 /// A shape, a number or a list of rows, if the value is one.
 fn not_an_array(field: &Field, value: &Bound<'_, PyAny>) -> PyResult<Option<Binding<'static>>> {
-    static SCALAR: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     if field.direction == Direction::Output {
         let length = value.extract::<usize>().map(Shape::from);
         let shape = length.or_else(|_| value.extract().map(Shape::Dense)).map_err(|_| {
@@ -110,8 +110,9 @@ fn not_an_array(field: &Field, value: &Bound<'_, PyAny>) -> PyResult<Option<Bind
         })?;
         return Ok(Some(Binding::Shape(shape)));
     }
-    let is_scalar = value.is_instance(SCALAR.import(value.py(), "numpy", "generic")?)?;
-    let value = if is_scalar { &value.call_method0("item")? } else { value };
+    let is_scalar = value.is_instance(imports().scalar.bind(value.py()))?;
+    let value =
+        if is_scalar { &in_default_float_mode(|| value.call_method0("item"))? } else { value };
     Ok(if value.is_instance_of::<PyInt>() {
         Some(Binding::Number(Number::Integer(value.extract()?)))
     } else if value.is_instance_of::<PyFloat>() {

@@ -3,12 +3,12 @@
 #![expect(unsafe_code)]
 
 use crate::errors::{InputError, OrRaise};
+use crate::imports::imports;
 use ipujit::{Array, ElementType, Shape};
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API, flags};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyList, PySlice, PyType};
+use pyo3::types::{PyList, PySlice};
 use std::ptr::null_mut;
 
 /// The order of elements in memory.
@@ -85,15 +85,17 @@ pub fn element_type(name: &str, dtype: &Bound<'_, PyArrayDescr>) -> PyResult<Ele
 
 #[cold]
 fn as_array<'py>(name: &str, value: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyUntypedArray>> {
-    static AS_ARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    static MASKED: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let py = value.py();
-    if value.is_instance(MASKED.import(py, "numpy.ma", "MaskedArray")?)? {
+    // There can be no masked array before their module is imported, which is slow.
+    let module = py.import("sys")?.getattr("modules")?.call_method1("get", ("numpy.ma",))?;
+    if let Ok(masked) = module.getattr("MaskedArray")
+        && value.is_instance(&masked)?
+    {
         return Err(InputError::new_err(format!(
             "`{name}` is a masked array, and its mask would be lost; pass its `filled()` values"
         )));
     }
-    Ok(AS_ARRAY.import(py, "numpy", "asarray")?.call1((value,))?.cast_into()?)
+    Ok(imports().as_array.bind(py).call1((value,))?.cast_into()?)
 }
 
 /// The memory of a contiguous array of these elements.
@@ -125,7 +127,7 @@ impl<'py> Output<'py> {
             Shape::Ragged(lengths) => (&[shape.elements()][..], Some(lengths.clone())),
         };
         let flags = if order == Order::Fortran { flags::NPY_ARRAY_F_CONTIGUOUS } else { 0 };
-        let dtype = dtype(py, element)?;
+        let dtype = imports().dtypes[element as usize].bind(py).clone();
         // SAFETY: NumPy takes over the reference to the type, and only reads and checks the
         // dimensions, which have the size of its own. It gives a new array, or null and an error.
         let array = unsafe {
@@ -172,12 +174,4 @@ pub fn copy<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyAny>> 
     let mut output = Output::new(py, array.element(), array.shape(), Order::C)?;
     output.room().copy_from_slice(array.bytes());
     output.finish()
-}
-
-#[inline]
-fn dtype(py: Python<'_>, element: ElementType) -> PyResult<Bound<'_, PyArrayDescr>> {
-    static DTYPES: [PyOnceLock<Py<PyArrayDescr>>; ElementType::ALL.len()] =
-        [const { PyOnceLock::new() }; ElementType::ALL.len()];
-    let new = || PyArrayDescr::new(py, element.numpy_name()).map(Bound::unbind);
-    Ok(DTYPES[element as usize].get_or_try_init(py, new)?.bind(py).clone())
 }

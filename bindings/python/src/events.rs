@@ -1,13 +1,11 @@
 //! Stops and accesses as the named tuples of `ipujit.events`.
 
+use crate::imports::imports;
 use ipujit::{Access, AccessKind, ContextId, Stop, Tile};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::PyType;
 
 pub fn stop<'py>(py: Python<'py>, tile: &Tile, stop: Stop) -> PyResult<Bound<'py, PyAny>> {
-    static STOP: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let (reason, value) = match stop {
         Stop::Exit(status) => ("exit", status.into_py_any(py)?),
         Stop::Budget => ("budget", py.None()),
@@ -21,13 +19,12 @@ pub fn stop<'py>(py: Python<'py>, tile: &Tile, stop: Stop) -> PyResult<Bound<'py
         Stop::Interrupt => ("interrupt", py.None()),
     };
     let context = tile.current().map(ContextId::index);
-    STOP.import(py, "ipujit.events", "Stop")?.call1((reason, value, context, tile.pc()))
+    imports().stop.bind(py).call1((reason, value, context, tile.pc()))
 }
 
 pub fn access<'py>(py: Python<'py>, access: &Access) -> PyResult<Bound<'py, PyAny>> {
-    static ACCESS: PyOnceLock<Py<PyType>> = PyOnceLock::new();
     let Access { context, pc, kind, address, width, value } = *access;
     let kind = if kind == AccessKind::Load { "load" } else { "store" };
     let fields = (kind, address, width.bytes(), value, context.index(), pc);
-    ACCESS.import(py, "ipujit.events", "Access")?.call1(fields)
+    imports().access.bind(py).call1(fields)
 }

@@ -9,18 +9,20 @@ use ipujit::{Engine, Entry, RunOptions, VertexClass};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
+use pyo3::{PyTraverseError, PyVisit};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Boxed, because each call moves one out of a list and back.
 type Instance = Box<ipujit::Kernel>;
 
 /// The engine, seed, floating-point flags, budget and threads, as Python gives them.
-type Settings = (String, u64, String, u64, usize);
+type Settings = (String, Option<u64>, String, u64, usize);
 
 /// An entry point as a function of arrays.
 ///
 /// Call it with a value for each field, by name or in order. It returns the one output, or a tuple
-/// of them in the order of the fields. Any number of threads may call it at once.
+/// of them in the order of the fields. Any number of threads may call it at once. Each call draws
+/// fresh noise, unless `with_options` has given it a seed.
 #[pyclass(frozen, module = "ipujit")]
 pub struct Kernel {
     /// The `Program` that it is in.
@@ -49,7 +51,7 @@ impl Kernel {
     #[new]
     #[pyo3(signature = (program, name, settings = None))]
     fn new(program: Bound<'_, PyAny>, name: &str, settings: Option<Settings>) -> PyResult<Kernel> {
-        let usual = || ("jit".into(), 0, String::new(), ipujit::DEFAULT_BUDGET, 0);
+        let usual = || ("jit".into(), None, String::new(), ipujit::DEFAULT_BUDGET, 0);
         let settings = settings.unwrap_or_else(usual);
         let (name_of_engine, seed, fp, budget, threads) = &settings;
         let verify = name_of_engine.eq_ignore_ascii_case("verify");
@@ -81,7 +83,7 @@ impl Kernel {
         let old = self.settings.clone();
         let settings = (
             engine.unwrap_or(old.0),
-            seed.unwrap_or(old.1),
+            seed.or(old.1),
             fp.unwrap_or(old.2),
             budget.unwrap_or(old.3),
             threads.unwrap_or(old.4),
@@ -120,6 +122,10 @@ impl Kernel {
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let restore = py.import("ipujit.program")?.getattr("_restore_kernel")?;
         (restore, (&self.program, self.entry.symbol(), &self.settings)).into_pyobject(py)
+    }
+
+    fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.program)
     }
 
     fn __repr__(&self) -> String {

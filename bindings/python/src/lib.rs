@@ -8,6 +8,7 @@ mod batch;
 mod cast;
 mod errors;
 mod events;
+mod imports;
 mod kernel;
 mod module;
 mod signals;
@@ -25,6 +26,12 @@ mod _native {
     use crate::module::{Module, gather};
     #[pymodule_export]
     use crate::tile::{Snapshot, Tile, Vertex};
+
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        crate::imports::load(module)?;
+        crate::errors::OrRaise::or_raise(ipujit::cpu_limit()).map(drop)
+    }
 
     /// Why this process can run no compiled code, or `None` if it can.
     #[pyo3::pyfunction]

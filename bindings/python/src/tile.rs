@@ -77,7 +77,8 @@ impl Tile {
         track_fp_status: bool,
     ) -> PyResult<Tile> {
         let (engine, fp_control) = (kernel::engine(engine)?, parse(fp)?);
-        let options = ipujit::RunOptions { engine, seed, fp_control, ..Default::default() };
+        let options =
+            ipujit::RunOptions { engine, seed: Some(seed), fp_control, ..Default::default() };
         let mut tile = options.tile(&Module::of(program)?.get().module);
         if track_fp_status {
             tile.track_fp_status();
@@ -115,8 +116,10 @@ impl Tile {
         count: usize,
         dtype: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Bound<'py, PyAny>> {
-        let dtype =
-            dtype.map_or_else(|| Ok(PyArrayDescr::of::<u8>(py)), |it| PyArrayDescr::new(py, it))?;
+        let dtype = match dtype {
+            Some(dtype) => PyArrayDescr::new(py, dtype)?,
+            None => PyArrayDescr::new(py, "uint8")?,
+        };
         let (element, state) = (arrays::element_type("dtype", &dtype)?, self.state()?);
         let bytes = state.tile.read(address, count.saturating_mul(element.size())).or_raise()?;
         let copy = arrays::copy(py, &Array::from_bytes(element, count, bytes).or_raise()?)?;
@@ -212,7 +215,7 @@ impl Tile {
 
     /// Make a vertex the tile's only work.
     fn launch(&self, vertex: &Vertex) -> PyResult<()> {
-        self.idle().map(|mut state| state.tile.launch(vertex.0.launch()))
+        vertex.0.launch_on(&mut self.idle()?.tile).or_raise()
     }
 
     /// Make a call to a function, by name or address, the tile's only work.

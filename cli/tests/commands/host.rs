@@ -15,6 +15,12 @@ pub fn trials() -> Vec<Trial> {
     let has_avx2 = Module::bundled().cpu_level() >= CpuLevel::Avx2;
     trials
         .push(trial("host::cpu_limits_the_code", cpu_limits_the_code).with_ignored_flag(!has_avx2));
+    let is_x86 = cfg!(target_arch = "x86_64");
+    trials.push(
+        trial("host::large_frames_are_probed", large_frames_are_probed).with_ignored_flag(!is_x86),
+    );
+    #[cfg(target_os = "linux")]
+    trials.extend(trials![a_long_run_shows_progress_on_a_terminal]);
     let can_refuse = hardened(Folder::new().command("--version"))
         .is_some_and(|mut command| command.output().is_ok());
     trials.push(
@@ -63,6 +69,9 @@ fn every_cpu_level_gives_the_same_file(folder: &Folder) {
         }
     }
     assert_has(&folder.run(2, "demo --cpu sse").err, "not one of baseline, avx2 and avx512");
+    let mut command = folder.command("demo");
+    command.env("IPUJIT_CPU", "sse");
+    assert_has(&folder.expect(2, command).err, "IPUJIT_CPU: `sse` is not one of");
 }
 
 fn cpu_limits_the_code(folder: &Folder) {
@@ -79,6 +88,37 @@ fn cpu_limits_the_code(folder: &Folder) {
     assert!(!uses_bmi2("", "", Some("Baseline")));
     assert!(uses_bmi2("", "--cpu avx2", Some("baseline")));
     assert!(uses_bmi2("--cpu avx2", "", Some("baseline")));
+}
+
+fn large_frames_are_probed(folder: &Folder) {
+    let sum = ".align 8\nnop\nrpt $m3, 0\n{ ld64step $a0:1, $mzero, $m0+=, 1; f32v2add $a2:3, $a0:1, $a2:3 }";
+    folder.write("f.S", &format!("f:\n.rept 299\n{sum}\n.endr\nexitz $mzero\n"));
+    assert_has(&folder.run(0, "dump f.S --entry f --stage native").out, "stack_probe_loop");
+}
+
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn a_long_run_shows_progress_on_a_terminal(folder: &Folder) {
+    use std::io::Read;
+    use std::os::fd::FromRawFd;
+    use std::ptr::{null, null_mut};
+    let (mut screen, mut terminal) = (0, 0);
+    // SAFETY: the call fills in two new descriptors, which nothing else owns.
+    let [mut screen, terminal] = unsafe {
+        assert_eq!(libc::openpty(&mut screen, &mut terminal, null_mut(), null(), null()), 0);
+        [screen, terminal].map(|descriptor| std::fs::File::from_raw_fd(descriptor))
+    };
+    let mut command = folder.command("run endless.S --vertex endless.cpp --entry Jumping");
+    let mut child = command.env("TERM", "xterm").stderr(terminal).spawn().unwrap();
+    drop(command);
+    let (mut shown, mut bytes) = (String::new(), [0; 256]);
+    while !shown.contains(", at instruction ")
+        && let Ok(count @ 1..) = screen.read(&mut bytes)
+    {
+        shown += &String::from_utf8_lossy(&bytes[..count]);
+    }
+    child.kill().and_then(|()| child.wait()).unwrap();
+    assert_has(&shown, ", at instruction ");
 }
 
 fn refusal_is_reported(folder: &Folder) {

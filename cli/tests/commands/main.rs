@@ -3,6 +3,8 @@
 mod cast;
 mod debugging;
 mod faulty;
+#[cfg(unix)]
+mod files;
 mod host;
 mod limits;
 mod own_files;
@@ -99,5 +101,7 @@ fn main() -> ExitCode {
         .chain(poplibs::trials());
     let trials =
         trials.chain(debugging::trials()).chain(faulty::trials()).chain(tutorial::trials());
+    #[cfg(unix)]
+    let trials = trials.chain(files::trials());
     libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit_code()
 }

@@ -14,6 +14,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         an_output_without_a_file_is_printed,
         an_output_may_replace_its_input,
         bad_input_is_status_1_and_leaves_files_alone,
+        a_short_input_is_refused_at_its_load,
+        a_run_with_no_seed_draws_one_and_reports_it,
         bad_usage_is_status_2,
         faults_and_endless_loops_are_shown_at_their_line,
         options_reach_the_preprocessor_and_the_tile,
@@ -41,6 +43,31 @@ fn the_bundled_codelets_need_no_source(folder: &Folder) {
         "run --entry Select<int> --in in1=a.npy --in in2=b.npy --in in3=mask.npy --out out=c.npy",
     );
     assert_eq!(folder.load::<i32>("c.npy"), [[3, 2]]);
+}
+
+fn a_short_input_is_refused_at_its_load(folder: &Folder) {
+    folder.save("x.npy", &[1f32, 2.0, 3.0]);
+    let line = format!("run {SCALE} --in in=x.npy --set factor=2 --shape out=10");
+    let printed = folder.run(1, &line);
+    for part in ["`out[3]` depends on a load", "ld32   $value, $in", "just past the end of `in`"] {
+        assert_has(&printed.err, part);
+    }
+    assert_eq!(printed.out, "");
+}
+
+fn a_run_with_no_seed_draws_one_and_reports_it(folder: &Folder) {
+    folder.save("x.npy", &[1.0625f32; 500]);
+    let cast =
+        "CastToGfloat16Sr<float,float> --in in=x.npy --set exponentBits=4 --set mantissaBits=3";
+    for entry in [cast, "BernoulliNoise --shape out=500"] {
+        let run = |seed: &str| {
+            let printed = folder.run(0, &format!("run --entry {entry} --out out=y.npy {seed}"));
+            (std::fs::read(folder.path("y.npy")).unwrap(), printed.err)
+        };
+        let (first, report) = run("");
+        let seed = report.split("; ").nth(1).unwrap().strip_suffix(" repeats this run\n").unwrap();
+        assert!(run("").0 != first && run(seed) == (first, String::new()));
+    }
 }
 
 fn every_engine_saves_the_same_array(folder: &Folder) {

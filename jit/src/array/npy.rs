@@ -1,10 +1,11 @@
 //! NumPy's .npy files.
 
 use super::{Array, ElementType, Shape};
+use crate::destination::write_whole;
 use crate::{Error, Result};
 use npyz::{DType, Endianness, NpyHeader, Order, WriterBuilder};
-use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::fs::File;
+use std::io::{self, BufReader, Read, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -154,32 +155,6 @@ fn to_c_order(bytes: &[u8], size: usize, dimensions: &[usize]) -> Vec<u8> {
     ordered
 }
 
-/// Writes a file so that it appears whole or not at all.
-pub(crate) fn write_whole(
-    path: &Path,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
-) -> io::Result<()> {
-    let fill = |file: &File| {
-        let mut writer = BufWriter::new(file);
-        write(&mut writer).and_then(|()| writer.flush())
-    };
-    let existing = fs::metadata(path).ok();
-    if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-        // A pipe or a device is written to, never replaced.
-        return fill(&File::create(path)?);
-    }
-    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-    // Opening the file here gives it the usual permissions, and errors that do not name it.
-    let temporary = tempfile::Builder::new()
-        .prefix(".ipujit")
-        .make_in(target.parent().unwrap_or(&target), |path| File::create_new(path))?;
-    if let Some(metadata) = existing {
-        temporary.as_file().set_permissions(metadata.permissions())?;
-    }
-    fill(temporary.as_file())?;
-    temporary.persist(target).map(drop).map_err(|failure| failure.error)
-}
-
 impl Array<'_> {
     /// Reads a .npy file of any byte order and either layout.
     pub fn load(path: impl AsRef<Path>) -> Result<Array<'static>> {
@@ -231,6 +206,7 @@ impl Array<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::fs;
 
     fn file(code: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
         let text = format!("{{'descr': {code}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n");

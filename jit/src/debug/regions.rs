@@ -148,7 +148,7 @@ impl Regions {
     }
 
     /// Where an address is, to follow "is".
-    pub(super) fn describe(&self, address: u32) -> String {
+    pub(crate) fn describe(&self, address: u32) -> String {
         match self.at(address) {
             Place::Field(buffer, offset) => match offset as usize % buffer.element.size() {
                 0 => buffer.element_at(offset),

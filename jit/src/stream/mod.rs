@@ -12,8 +12,9 @@ pub(crate) use files::InputFile;
 pub(crate) use pipeline::{Reuse, Stage};
 pub use threads::Progress;
 
-use crate::array::npy::{Header, write_whole};
-use crate::bundled::classes::NAMESPACE;
+use crate::array::npy::Header;
+use crate::destination::write_whole;
+use crate::vertex::builtin;
 use crate::{Array, Bindings, Direction, ElementType, Entry, Error, Result, RunOptions, Shape};
 use files::Files;
 use pipeline::{Lane, Pipeline};
@@ -26,9 +27,7 @@ impl Entry {
     /// The arrays that a [`Stream`] takes, if this is a bundled element-wise codelet. Any other
     /// has none.
     pub fn streamed_inputs(&self) -> Vec<&str> {
-        let bundled = self
-            .class()
-            .filter(|class| class.description().is_some() && class.name().starts_with(NAMESPACE));
+        let bundled = self.class().filter(|class| builtin::is_bundled(class));
         let fields = bundled.iter().flat_map(|class| class.fields());
         fields
             .filter(|field| field.direction == Direction::Input)
@@ -94,7 +93,12 @@ impl Stream {
 
     /// Sets the seed for later runs.
     pub fn set_seed(&mut self, seed: u64) {
-        self.pipeline.options.seed = seed;
+        self.pipeline.options.seed = Some(seed);
+    }
+
+    /// The seed that repeats the last run, if that drew any random number.
+    pub fn last_seed(&self) -> Option<u64> {
+        self.pipeline.last_seed()
     }
 
     /// The type of the output's elements.
@@ -134,7 +138,13 @@ impl Stream {
         }
         let inputs = arrays.iter().map(|array| (array.bytes(), array.element().size())).collect();
         let slices = Slices { inputs, output: (output, element.size()) };
-        threads::run(&self.pipeline, &mut self.lanes, self.threads, (slices, total), &mut progress)
+        threads::run(
+            &mut self.pipeline,
+            &mut self.lanes,
+            self.threads,
+            (slices, total),
+            &mut progress,
+        )
     }
 
     /// The same, from .npy files to one that appears whole or not at all. It may be an input's.
@@ -164,7 +174,7 @@ impl Stream {
             let Header { dimensions, fortran_order, .. } = &files[0].header;
             Header::write(writer, self.output_type(), dimensions, *fortran_order)?;
             let job = (Files::new(files, output, writer), shape.elements());
-            threads::run(&self.pipeline, &mut self.lanes, self.threads, job, &mut progress)
+            threads::run(&mut self.pipeline, &mut self.lanes, self.threads, job, &mut progress)
                 .map_err(io::Error::other)
         });
         written.map_err(|error| error.downcast().unwrap_or_else(Error::file(output)))

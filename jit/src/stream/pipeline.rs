@@ -3,6 +3,7 @@
 use crate::{
     Array, Bindings, BoundVertex, Direction, ElementType, Entry, Error, Result, RunOptions, Tile,
 };
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const OUT: &str = super::Stream::OUTPUT;
 /// The input that a noise stage feeds.
@@ -38,6 +39,10 @@ pub(super) struct Pipeline {
     /// The number of elements in each chunk but the last.
     pub chunk: usize,
     pub options: RunOptions,
+    /// That of the present run.
+    seed: u64,
+    /// Whether the present run has drawn a random number.
+    has_drawn: AtomicBool,
 }
 
 impl Pipeline {
@@ -54,7 +59,17 @@ impl Pipeline {
         let arrays = class.fields().iter().filter(|field| field.direction != Direction::State);
         let bytes: usize = arrays.map(|field| field.element.size()).sum();
         let chunk = MAX_CHUNK.min(CHUNK_BYTES / bytes.next_power_of_two());
-        Ok(Pipeline { output: class.field(OUT)?.element, main, noise, inputs, chunk, options })
+        let (output, has_drawn) = (class.field(OUT)?.element, false.into());
+        Ok(Pipeline { output, main, noise, inputs, chunk, options, seed: 0, has_drawn })
+    }
+
+    /// Chooses the seed of a run.
+    pub fn start(&mut self) {
+        (self.seed, self.has_drawn) = (self.options.draw_seed(), false.into());
+    }
+
+    pub fn last_seed(&self) -> Option<u64> {
+        self.has_drawn.load(Relaxed).then_some(self.seed)
     }
 
     pub fn entry(&self) -> &Entry {
@@ -72,21 +87,43 @@ impl Pipeline {
         // The factor is odd, so every chunk has another seed; and it is large, so that nearby seeds
         // have no chunk in common. A tile scrambles its seed.
         let spread = ((first / self.chunk) as u64).wrapping_mul(0xD1B5_4A32_D192_ED03);
-        let options = RunOptions { seed: self.options.seed.wrapping_add(spread), ..self.options };
+        let seed = self.seed.wrapping_add(spread);
         let mut inputs = Vec::with_capacity(data.len() + 1);
         for ((name, element), &bytes) in self.inputs.iter().zip(data) {
             inputs.push((name.as_str(), Array::from_bytes(*element, count, bytes)?));
         }
         if let Some(stage) = &self.noise {
-            let noise = stage.run(&mut lane.noise, count, &[], &options)?;
+            let noise = self.run_stage(stage, &mut lane.noise, count, &[], seed)?;
             inputs.push((NOISE, Array::from_bytes(ElementType::U32, count, noise)?));
         }
-        self.main.run(&mut lane.main, count, &inputs, &options).map_err(|error| match error {
+        let output = self.run_stage(&self.main, &mut lane.main, count, &inputs, seed);
+        output.map_err(|error| match error {
             Error::Element { field, index, problem } => {
                 Error::Element { field, index: first + index, problem }
             }
             other => other,
         })
+    }
+
+    fn run_stage<'s>(
+        &self,
+        stage: &Stage,
+        place: &'s mut Option<Station>,
+        count: usize,
+        inputs: &[(&str, Array)],
+        seed: u64,
+    ) -> Result<&'s [u8]> {
+        let station = stage.load(place.take(), count, inputs, &self.options)?;
+        let Station { tile, vertex, .. } = place.insert(station);
+        tile.seed(seed);
+        let generators = tile.generators();
+        let run = if self.options.verify { BoundVertex::verify } else { BoundVertex::run };
+        run(vertex, tile, self.options.budget)?;
+        if !self.has_drawn.load(Relaxed) && tile.generators() != generators {
+            self.has_drawn.store(true, Relaxed);
+        }
+        let output = vertex.addresses(OUT)?.first();
+        Ok(output.map_or(Ok(&[][..]), |output| tile.read(output.start, output.len()))?)
     }
 }
 
@@ -104,22 +141,6 @@ struct Station {
 }
 
 impl Stage {
-    fn run<'s>(
-        &self,
-        place: &'s mut Option<Station>,
-        count: usize,
-        inputs: &[(&str, Array)],
-        options: &RunOptions,
-    ) -> Result<&'s [u8]> {
-        let station = self.load(place.take(), count, inputs, options)?;
-        let Station { tile, vertex, .. } = place.insert(station);
-        tile.seed(options.seed);
-        let run = if options.verify { BoundVertex::verify } else { BoundVertex::run };
-        run(vertex, tile, options.budget)?;
-        let output = vertex.addresses(OUT)?.first();
-        Ok(output.map_or(Ok(&[][..]), |output| tile.read(output.start, output.len()))?)
-    }
-
     /// Puts a chunk on a tile, keeping what it can of the last.
     fn load(
         &self,

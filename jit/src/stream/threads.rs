@@ -92,12 +92,13 @@ impl<S: Supply> Job<'_, S> {
 
 /// Runs `total` elements on at most `threads` threads, of which the caller's is one.
 pub(super) fn run(
-    pipeline: &Pipeline,
+    pipeline: &mut Pipeline,
     lanes: &mut Vec<Lane>,
     threads: usize,
     (supply, total): (impl Supply, usize),
     progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<()> {
+    pipeline.start();
     let useful = (total / pipeline.chunk / CHUNKS_PER_THREAD).clamp(1, MAX_THREADS);
     let threads = match threads {
         0 if useful > 1 => thread::available_parallelism().map_or(1, usize::from).min(useful),

@@ -1,16 +1,17 @@
 //! A vertex that stands in tile memory, ready to launch.
 
 use super::image::{Buffer, Image};
-use super::{Banks, Bindings, Field, RunOptions, VertexClass, values};
-use crate::{Array, Entry, Error, Launch, Result, Shape, Stop, Tile};
+use super::{Banks, Bindings, Direction, Field, VertexClass, values};
+use crate::{Array, Entry, Error, Launch, Program, Result, Shape, Stop, Tile};
 use ipujit_host::in_default_float_mode;
-use std::ops::{ControlFlow, Range};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Where a vertex and its data are. It serves the tile that it was bound on, and clones of that.
 #[derive(Clone, Debug)]
 pub struct BoundVertex {
     launch: Launch,
+    program: Arc<Program>,
     class: Arc<VertexClass>,
     /// One for each field.
     pub(super) buffers: Vec<Buffer>,
@@ -74,6 +75,7 @@ impl Entry {
         let (structures, memory) = (structures.collect(), free.start..image.end);
         Ok(BoundVertex {
             launch,
+            program: self.module().cache().program.clone(),
             class,
             buffers: image.buffers,
             structures,
@@ -113,6 +115,27 @@ impl BoundVertex {
         self.launch
     }
 
+    /// Makes it a tile's only work. The tile must hold its module.
+    #[inline]
+    pub fn launch_on(&self, tile: &mut Tile) -> Result<()> {
+        self.check_tile(tile)?;
+        tile.launch(self.launch);
+        Ok(())
+    }
+
+    #[inline]
+    fn check_tile(&self, tile: &Tile) -> Result<()> {
+        if std::ptr::eq(tile.module().program(), &*self.program) {
+            return Ok(());
+        }
+        Err(self.other_module())
+    }
+
+    #[cold]
+    fn other_module(&self) -> Error {
+        Error::Entry(format!("the tile holds another module than that of {}", self.class.name()))
+    }
+
     /// The addresses that it takes up.
     pub fn memory(&self) -> Range<u32> {
         self.memory.clone()
@@ -130,36 +153,16 @@ impl BoundVertex {
     /// Runs it to its end, within a budget of instructions, and gives its exit status.
     #[inline]
     pub fn run(&self, tile: &mut Tile, budget: u64) -> Result<bool> {
-        tile.launch(self.launch);
+        self.launch_on(tile)?;
         let stop = tile.run(budget);
         self.exit_status(tile, stop)
     }
 
     /// The same, in both engines from one state. They must agree on every bit.
     pub fn verify(&self, tile: &mut Tile, budget: u64) -> Result<bool> {
-        tile.launch(self.launch);
+        self.launch_on(tile)?;
         let stop = tile.verify(budget)?;
         self.exit_status(tile, stop)
-    }
-
-    /// Runs it as the options say, asking every few milliseconds whether to go on.
-    #[inline]
-    pub(crate) fn run_watched(
-        &self,
-        tile: &mut Tile,
-        options: &RunOptions,
-        watch: impl FnMut() -> ControlFlow<()>,
-    ) -> Result<bool> {
-        tile.launch(self.launch);
-        let mut mismatch = None;
-        let run = |tile: &mut Tile, slice| match options.verify {
-            true => tile.verify(slice).map_err(|it| mismatch = Some(it)).unwrap_or(Stop::Interrupt),
-            false => tile.run(slice),
-        };
-        match tile.run_in_slices(options.budget, run, watch) {
-            Stop::Interrupt => Err(mismatch.map_or(Error::Cancelled, Error::Mismatch)),
-            stop => self.exit_status(tile, stop),
-        }
     }
 
     fn buffer(&self, field: &str) -> Result<&Buffer> {
@@ -202,6 +205,7 @@ impl BoundVertex {
         field: &str,
         array: impl Into<Array<'a>>,
     ) -> Result<()> {
+        self.check_tile(tile)?;
         let (array, index) = (array.into(), self.class.index_of(field)?);
         let buffer = &self.buffers[index];
         values::check_element(&self.class.fields[index], &array)?;
@@ -220,6 +224,13 @@ impl BoundVertex {
         self.buffers[field].write(tile, bytes)
     }
 
+    /// Makes every `Output` zeros again.
+    pub(crate) fn clear_outputs(&self, tile: &mut Tile) -> Result<()> {
+        let fields = self.class.fields.iter().zip(&self.buffers);
+        let mut outputs = fields.filter(|(field, _)| field.direction == Direction::Output);
+        outputs.try_for_each(|(_, buffer)| buffer.clear(tile))
+    }
+
     /// Copies the elements of the field at this index to room for just as many.
     #[inline]
     pub(crate) fn copy_out(&self, tile: &Tile, field: usize, mut room: &mut [u8]) -> Result<()> {
@@ -233,6 +244,7 @@ impl BoundVertex {
 
     /// A field's elements as they are now. They are copied only if there are gaps between rows.
     pub fn read<'t>(&self, tile: &'t Tile, field: &str) -> Result<Array<'t>> {
+        self.check_tile(tile)?;
         let index = self.class.index_of(field)?;
         let (element, Buffer { shape, pieces }) =
             (self.class.fields[index].element, &self.buffers[index]);
@@ -245,7 +257,7 @@ impl BoundVertex {
     }
 
     #[inline]
-    pub(super) fn exit_status(&self, tile: &Tile, stop: Stop) -> Result<bool> {
+    pub(crate) fn exit_status(&self, tile: &Tile, stop: Stop) -> Result<bool> {
         match stop {
             Stop::Exit(status) => Ok(status),
             _ => Err(self.stopped(tile, stop)),

@@ -160,7 +160,7 @@ impl Field {
     }
 
     /// The number of elements, if the class fixes it.
-    pub(super) fn fixed_length(&self) -> Option<usize> {
+    pub(crate) fn fixed_length(&self) -> Option<usize> {
         match self.storage {
             Storage::Inline(count) => Some(count as usize),
             Storage::Scalar => Some(1),

@@ -8,6 +8,7 @@ mod class;
 mod cpp;
 mod image;
 mod number;
+mod overread;
 mod placement;
 mod run;
 #[cfg(test)]
@@ -21,5 +22,6 @@ pub use class::{Demands, Direction, Field, Layout, Storage, VertexClass};
 pub use cpp::ClassFile;
 pub use number::Number;
 pub(crate) use placement::Banks;
+pub(crate) use run::Watcher;
 pub use run::{DEFAULT_BUDGET, Outputs, RunOptions};
 pub(crate) use values::{Rules, Values};

@@ -1,12 +1,17 @@
 //! Tests of the interface that a host drives tiles through.
 
 mod control;
+mod float_mode;
+#[cfg(unix)]
+mod fork;
+mod kernels;
 mod random;
 #[cfg(target_os = "linux")]
 mod scale;
 mod state;
 
-use ipujit::{Assembler, ContextId, Engine, Module, Tile};
+use ipujit::{Assembler, ClassFile, ContextId, Engine, Entry, Module, Tile};
+use std::process::Command;
 
 const ENGINES: [Engine; 2] = [Engine::Jit, Engine::Interpreter];
 const WORKER: ContextId = ContextId::worker(0).unwrap();
@@ -14,6 +19,36 @@ const PLENTY: u64 = 1 << 30;
 
 fn module(source: &str) -> Module {
     Module::new(Assembler::new().text("test.S", source).assemble().unwrap())
+}
+
+/// The entry point of some code, which starts on line 3.
+fn entry_of(name: &str, code: &str) -> Entry {
+    let symbol = format!("__runCodelet_{name}");
+    module(&format!(".globl {symbol}\n{symbol}:\n{code}")).entry(&symbol).unwrap()
+}
+
+/// The same, as a vertex of one worker with these fields.
+fn own_entry(code: &str, fields: &str) -> Entry {
+    let source = ipujit::Source::Text {
+        name: "test.cpp".into(),
+        source: format!("struct Own : Vertex {{ {fields} }};"),
+    };
+    let lines = ClassFile::portable(&source, &Assembler::new()).unwrap();
+    entry_of("Own", code).with_class(&ClassFile::from_lines("test.cpp", &lines).unwrap()).unwrap()
+}
+
+/// Runs the calling test again alone in a process, where nothing else takes memory or has run before.
+fn alone(test: fn()) {
+    const MARK: &str = "IPUJIT_TEST_IS_ALONE";
+    if std::env::var_os(MARK).is_some() {
+        return test();
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]).env(MARK, "1");
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
+    println!("{text}");
+    assert!(output.status.success() && text.contains(" 1 passed"));
 }
 
 /// A tile whose first worker is about to call `main`.
@@ -29,4 +64,14 @@ fn assert_same_state(ours: &Tile, theirs: &Tile, what: &str) {
     if let Some(difference) = ours.state().difference(theirs.state()) {
         panic!("{what}: {difference}");
     }
+}
+
+#[test]
+fn the_environment_limits_the_cpu_level() {
+    if std::env::var_os("IPUJIT_CPU").is_some_and(|level| level == "baseline") {
+        return assert_eq!(Module::bundled().cpu_level(), ipujit::CpuLevel::Baseline);
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", "the_environment_limits_the_cpu_level"]).env("IPUJIT_CPU", "baseline");
+    assert!(String::from_utf8_lossy(&command.output().unwrap().stdout).contains(" 1 passed"));
 }

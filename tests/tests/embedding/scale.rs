@@ -1,8 +1,7 @@
 //! The memory that many tiles and many compiles take.
 
-use crate::{PLENTY, WORKER, assert_same_state, calling_main, module};
+use crate::{PLENTY, WORKER, alone, assert_same_state, calling_main, module};
 use ipujit::{Engine, Pool, Slot, Stop, Tile};
-use std::process::Command;
 
 /// Fills `$m1` words from `$m0` on with random bits.
 const FILL: &str = "
@@ -25,20 +24,6 @@ word:   ld32 $m2, $m0, $mzero, 0
         brnzdec $m1, word
         br $lr
 ";
-
-/// Runs the calling test again alone in a process, where nothing else takes memory.
-fn alone(test: fn()) {
-    const MARK: &str = "IPUJIT_TEST_IS_ALONE";
-    if std::env::var_os(MARK).is_some() {
-        return test();
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]).env(MARK, "1");
-    let output = command.output().unwrap();
-    let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-    println!("{text}");
-    assert!(output.status.success() && text.contains(" 1 passed"));
-}
 
 /// One of the kernel's figures for this process, in bytes.
 fn memory(figure: &str) -> u64 {

@@ -1,7 +1,7 @@
 //! A profile as one web page, with no script and nothing to fetch.
 
 use super::{Bar, Profile, Row, share};
-use crate::array::npy::write_whole;
+use crate::destination::write_whole;
 use crate::{Error, Result};
 use html_escape::encode_text as escape;
 use std::path::Path;

@@ -103,6 +103,7 @@ impl Counts {
 impl Entry {
     /// As [`Entry::run`], counting each bundle. A second run, compiled afresh, shows the loops.
     pub fn profile(&self, bindings: &Bindings, options: &RunOptions) -> Result<Profile> {
+        let options = &options.seeded();
         let mut counts = FxHashMap::<u32, Counts>::default();
         let outputs = self.run_by(bindings, options, |tile, _| {
             Ok(tile.run_traced(options.budget, |_, footprint| {

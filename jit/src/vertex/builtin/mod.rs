@@ -47,10 +47,17 @@ pub(crate) fn class_for(symbol: &str) -> Option<VertexClass> {
         .find_map(|builtin| builtin.instantiate(spelling::arguments_of(name, builtin.name)?).ok())
 }
 
-/// Whether the vertex is known to write all of its outputs, and to read nothing that an earlier
-/// launch left behind. PopLibs' casts do read such things.
-pub(crate) fn is_repeatable(class: &VertexClass) -> bool {
-    class.description.is_some() && !cast::FAMILY.iter().any(|builtin| builtin.name == class.name)
+/// Whether it is a bundled codelet. Those write all of their outputs and nothing else, and read
+/// nothing that an earlier launch left behind.
+pub(crate) fn is_bundled(class: &VertexClass) -> bool {
+    class.description.is_some() && class.name.starts_with(crate::bundled::classes::NAMESPACE)
+}
+
+/// Whether it runs on one worker, and its shapes alone decide which memory it touches.
+pub(crate) fn is_selection(class: &VertexClass) -> bool {
+    class.description.is_some()
+        && class.kind == crate::VertexKind::Vertex
+        && select::FAMILY.iter().any(|builtin| builtin.name == class.name)
 }
 
 /// Gives a class from a file the rules of the built-in class that has its name and its fields.

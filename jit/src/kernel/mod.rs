@@ -1,11 +1,17 @@
 //! Calling one entry point again and again, on arrays that the caller owns.
 
-use crate::debug::Guard;
+mod audits;
+mod signature;
+mod station;
+
 use crate::vertex::builtin;
 use crate::{
-    Array, Binding, Bindings, BoundVertex, Diagnostic, Direction, ElementType, Entry, Error, Field,
-    Number, Result, RunOptions, Shape, Stream, Tile, VertexClass,
+    Array, Binding, Bindings, Diagnostic, Entry, Error, Field, Result, RunOptions, Shape, Stream,
+    VertexClass,
 };
+use audits::Audits;
+use signature::{Seen, Signature};
+use station::{Leftovers, Station};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -16,11 +22,14 @@ const BRIEF_INSTRUCTIONS: u64 = 1 << 13;
 
 type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 
-/// An entry point as a function of arrays. No call depends on an earlier one.
+/// An entry point as a function of arrays. No call depends on an earlier one, and each draws a
+/// fresh seed unless the options give one.
 ///
-/// A bundled element-wise codelet takes arrays of any size. It and PopLibs' Select family keep their
-/// tile, so a call with the shapes of the last only copies the data. Other code gets a new tile,
-/// and is checked for stray stores as [`Entry::run`] checks it.
+/// A bundled element-wise codelet takes arrays of any size, and a call with the shapes of the last
+/// only copies the data. Other code gets a new tile, and is checked as [`Entry::run`] checks it: for
+/// stray stores in each call, and for over-reads in each that has new shapes, new integer scalars,
+/// or integers beyond those seen so far. PopLibs' Select family keeps a tile that has passed for as
+/// long as its shapes stay the same.
 ///
 /// ```
 /// use ipujit::{Binding, Kernel, Module};
@@ -46,74 +55,7 @@ pub struct Kernel {
     station: Option<Station>,
     /// With the arguments that are not cut into chunks.
     stream: Option<(Signature, Stream)>,
-}
-
-struct Station {
-    tile: Tile,
-    vertex: BoundVertex,
-    /// The arguments that it was bound with, if the vertex can serve others like them.
-    signature: Option<Signature>,
-    /// Finds stray stores, on a new tile.
-    guard: Option<Guard>,
-}
-
-/// All that binding depends on: each argument's field, by index, and its value or form.
-struct Signature(Vec<(usize, Seen)>);
-
-enum Seen {
-    Form(ElementType, Shape),
-    Value(Binding<'static>),
-}
-
-impl Signature {
-    fn of<'a>(
-        class: &VertexClass,
-        arguments: impl Iterator<Item = &'a (&'a str, Binding<'a>)>,
-    ) -> Result<Signature> {
-        let seen = arguments.map(|(name, value)| {
-            let index = class.index_of(name)?;
-            Ok(match value {
-                Binding::Data(array) if class.fields()[index].direction != Direction::State => {
-                    (index, Seen::Form(array.element(), array.shape().clone()))
-                }
-                _ => (index, Seen::Value(value.clone().into_owned())),
-            })
-        });
-        seen.collect::<Result<_>>().map(Signature)
-    }
-
-    #[inline]
-    fn fits<'a>(
-        &self,
-        class: &VertexClass,
-        mut arguments: impl Iterator<Item = &'a (&'a str, Binding<'a>)>,
-    ) -> bool {
-        let all_fit = self.0.iter().all(|(index, seen)| {
-            let named = arguments.next().filter(|(name, _)| *name == class.fields()[*index].name);
-            named.is_some_and(|(_, value)| seen.fits(value))
-        });
-        all_fit && arguments.next().is_none()
-    }
-}
-
-impl Seen {
-    #[inline]
-    fn fits(&self, value: &Binding) -> bool {
-        use Binding::{Data, Number as Plain};
-        match (self, value) {
-            (Seen::Form(element, shape), Data(array)) => {
-                *element == array.element() && shape == array.shape()
-            }
-            // The two zeros are equal, but are not the same.
-            (Seen::Value(Plain(Number::Float(old))), Plain(Number::Float(new))) => {
-                old.to_bits() == new.to_bits()
-            }
-            (Seen::Value(Plain(old)), Plain(new)) => old == new,
-            (Seen::Value(Data(old)), Data(new)) => old == new,
-            (Seen::Value(Binding::Shape(old)), Binding::Shape(new)) => old == new,
-            _ => false,
-        }
-    }
+    audits: Audits,
 }
 
 impl Kernel {
@@ -128,6 +70,7 @@ impl Kernel {
             outputs: Vec::new(),
             station: None,
             stream: None,
+            audits: Audits::default(),
         })
     }
 
@@ -155,15 +98,24 @@ impl Kernel {
     /// Checks the arguments, and works out the shapes of the results.
     #[inline]
     pub fn call<'a>(&'a mut self, arguments: Arguments<'a>) -> Result<Call<'a>> {
-        if let Some(Station { tile, vertex, signature: Some(signature), .. }) = &mut self.station
+        if let Some(Station {
+            tile,
+            vertex,
+            signature: Some(signature),
+            unchecked: None,
+            leftovers,
+        }) = &mut self.station
             && signature.fits(&self.class, arguments.iter())
         {
+            if let Some(leftovers) = leftovers {
+                leftovers.clear(tile, vertex)?;
+            }
             for ((index, _), (_, value)) in signature.0.iter().zip(arguments) {
                 if let Binding::Data(array) = value {
                     vertex.refill(tile, *index, array.bytes())?;
                 }
             }
-            tile.seed(self.options.seed);
+            tile.seed(self.options.draw_seed());
             let brief = (1..BRIEF_INSTRUCTIONS).contains(&tile.state().instructions());
             return Ok(Call { kernel: self, arguments, is_streamed: false, brief });
         }
@@ -236,14 +188,18 @@ impl Kernel {
             Ok((argument.0, value))
         });
         let bindings: Bindings = values.collect::<Result<_>>()?;
-        let repeatable = builtin::is_repeatable(&self.class);
-        let (mut tile, vertex) = match self.station.take().filter(|_| repeatable) {
-            Some(Station { mut tile, .. }) => {
-                tile.seed(self.options.seed);
-                let vertex = self.entry.bind(&mut tile, &bindings)?;
-                (tile, vertex)
-            }
-            None => self.entry.prepare(&bindings, &self.options)?,
+        let (is_bundled, options) = (builtin::is_bundled(&self.class), self.options.seeded());
+        let (tile, vertex, unchecked) = if is_bundled {
+            let kept = self.station.take().map(|station| station.tile);
+            let mut tile = kept.unwrap_or_else(|| options.tile(self.entry.module()));
+            tile.seed(options.draw_seed());
+            let vertex = self.entry.bind(&mut tile, &bindings)?;
+            (tile, vertex, None)
+        } else {
+            // The new tile can then have the old one's memory.
+            self.station = None;
+            let (tile, vertex, guard) = self.entry.launched(&bindings, &options)?;
+            (tile, vertex, Some((guard, options)))
         };
         let fields = self.class.fields().iter().enumerate();
         let written = fields.filter(|(_, field)| field.direction.is_written());
@@ -255,10 +211,12 @@ impl Kernel {
             matches!(seen, Seen::Value(Binding::Number(_)))
                 && self.class.fields()[*index].direction.is_written()
         };
-        let lasts =
-            repeatable && !vertex.has_preconditions && !signature.0.iter().any(is_overwritten);
-        let guard = (!repeatable).then(|| Guard::new(&mut tile, &vertex));
-        self.station = Some(Station { tile, vertex, guard, signature: lasts.then_some(signature) });
+        let leftovers = builtin::is_selection(&self.class).then(|| Leftovers::of(&tile));
+        let lasts = (is_bundled || leftovers.is_some())
+            && !vertex.has_preconditions
+            && !signature.0.iter().any(is_overwritten);
+        let signature = lasts.then_some(signature);
+        self.station = Some(Station { tile, vertex, signature, unchecked, leftovers });
         Ok(())
     }
 }
@@ -314,22 +272,15 @@ impl Call<'_> {
                 let arrays: Vec<(&str, Array)> = arrays.collect();
                 stream.run_into(&arrays, results[0], |_| watch())
             }
-            (
-                false,
-                Kernel {
-                    station: Some(Station { tile, vertex, guard, .. }),
-                    entry,
-                    options,
-                    outputs,
-                    ..
-                },
-            ) => {
-                vertex.run_watched(tile, options, watch)?;
-                if guard.as_ref().is_some_and(|guard| guard.stray(tile).is_some()) {
-                    // Runs repeat, and this one names the store that is to blame.
-                    let values = arguments.iter().map(|(name, value)| (*name, value.view()));
-                    entry.run(&values.collect(), options)?;
+            (false, Kernel { station: Some(station), options, outputs, entry, audits, .. }) => {
+                let Station { tile, vertex, .. } = station;
+                tile.launch(vertex.launch());
+                let stop = tile.run_as(options, |_| watch())?;
+                vertex.exit_status(tile, stop)?;
+                if station.unchecked.is_some() {
+                    station.audit(entry, arguments, audits, &mut |_| watch())?;
                 }
+                let Station { tile, vertex, .. } = station;
                 let mut pairs = outputs.iter().zip(results);
                 pairs.try_for_each(|((index, _), room)| vertex.copy_out(tile, *index, room))
             }

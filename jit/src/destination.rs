@@ -1,0 +1,111 @@
+//! Where output goes, and writing it there without losing anything.
+
+use crate::{Error, Result};
+use std::fs::{self, File};
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// The place that an output's path leads to. Two are equal if one would replace or join the other.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    /// With every link followed.
+    path: PathBuf,
+    kind: Kind,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Kind {
+    /// A regular file, which may not be there yet. It is replaced.
+    File,
+    /// One that the process has open, as `/dev/stdout` names. Output goes where it has got to.
+    Descriptor(i32),
+    /// A pipe, a device, or a file that another process has open. Output is added to it.
+    Stream,
+}
+
+impl PartialEq for Destination {
+    fn eq(&self, other: &Destination) -> bool {
+        self.path == other.path
+    }
+}
+
+impl Destination {
+    /// Follows a path, and refuses a folder or a write-protected file. It changes nothing.
+    pub fn of(path: impl AsRef<Path>) -> Result<Destination> {
+        Destination::find(path.as_ref()).map_err(Error::file(path.as_ref()))
+    }
+
+    fn find(path: &Path) -> io::Result<Destination> {
+        let mut path = std::path::absolute(path)?;
+        for _ in 0..MAX_LINKS {
+            let names_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
+            let (Some(folder), Some(name), false) = (path.parent(), path.file_name(), names_folder)
+            else {
+                return Err(ErrorKind::IsADirectory.into());
+            };
+            let folder = folder.canonicalize()?;
+            path = folder.join(name);
+            if let Some(kind) = open_file_at(&path) {
+                return Ok(Destination { path: path.canonicalize().unwrap_or(path), kind });
+            }
+            match path.read_link() {
+                Ok(target) => path = folder.join(target),
+                Err(_) => return Ok(Destination { kind: kind_of(&path)?, path }),
+            }
+        }
+        Err(io::Error::other("there are too many levels of symbolic links"))
+    }
+}
+
+/// What a path in a folder of file descriptors stands for.
+fn open_file_at(path: &Path) -> Option<Kind> {
+    let (folder, number) = (path.parent()?, path.file_name()?.to_str()?.parse().ok()?);
+    let is_own = || Path::new("/proc/self").canonicalize().is_ok_and(|own| folder.starts_with(own));
+    if folder.starts_with("/proc") && folder.ends_with("fd") {
+        return Some(if is_own() { Kind::Descriptor(number) } else { Kind::Stream });
+    }
+    (folder == Path::new("/dev/fd")).then_some(Kind::Descriptor(number))
+}
+
+fn kind_of(path: &Path) -> io::Result<Kind> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Kind::File),
+        Err(error) => Err(error),
+        Ok(metadata) if !metadata.is_file() => Ok(Kind::Stream),
+        Ok(metadata) if metadata.permissions().readonly() => {
+            Err(io::Error::new(ErrorKind::PermissionDenied, "the file is write-protected"))
+        }
+        // To replace a file takes only the right to write its folder, so ask for the file's own.
+        Ok(_) => File::options().append(true).open(path).map(|_| Kind::File),
+    }
+}
+
+/// Writes an output. A regular file appears whole or not at all.
+pub(crate) fn write_whole(
+    path: &Path,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<()> {
+    let fill = |file: &File| {
+        let mut writer = BufWriter::new(file);
+        write(&mut writer).and_then(|()| writer.flush())
+    };
+    let Destination { path, kind } = Destination::find(path)?;
+    match kind {
+        Kind::Descriptor(number) => fill(&ipujit_host::duplicate_descriptor(number)?),
+        Kind::Stream => fill(&File::options().append(true).open(path)?),
+        Kind::File => {
+            // Opening the file here gives it the usual permissions, and errors that do not name it.
+            let temporary = tempfile::Builder::new()
+                .prefix(".ipujit")
+                .make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
+            if let Ok(metadata) = fs::metadata(&path) {
+                temporary.as_file().set_permissions(metadata.permissions())?;
+            }
+            fill(temporary.as_file())?;
+            temporary.persist(path).map(drop).map_err(|failure| failure.error)
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Telling whether a call is like the last.
+
+use crate::{Binding, Direction, ElementType, Number, Result, Shape, VertexClass};
+
+/// All that binding depends on: each argument's field, by index, and its value or form.
+pub(super) struct Signature(pub Vec<(usize, Seen)>);
+
+pub(super) enum Seen {
+    Form(ElementType, Shape),
+    Value(Binding<'static>),
+}
+
+impl Signature {
+    pub fn of<'a>(
+        class: &VertexClass,
+        arguments: impl Iterator<Item = &'a (&'a str, Binding<'a>)>,
+    ) -> Result<Signature> {
+        let seen = arguments.map(|(name, value)| {
+            let index = class.index_of(name)?;
+            Ok(match value {
+                Binding::Data(array) if class.fields()[index].direction != Direction::State => {
+                    (index, Seen::Form(array.element(), array.shape().clone()))
+                }
+                _ => (index, Seen::Value(value.clone().into_owned())),
+            })
+        });
+        seen.collect::<Result<_>>().map(Signature)
+    }
+
+    #[inline]
+    pub fn fits<'a>(
+        &self,
+        class: &VertexClass,
+        mut arguments: impl Iterator<Item = &'a (&'a str, Binding<'a>)>,
+    ) -> bool {
+        let all_fit = self.0.iter().all(|(index, seen)| {
+            let named = arguments.next().filter(|(name, _)| *name == class.fields()[*index].name);
+            named.is_some_and(|(_, value)| seen.fits(value))
+        });
+        all_fit && arguments.next().is_none()
+    }
+}
+
+impl Seen {
+    #[inline]
+    fn fits(&self, value: &Binding) -> bool {
+        use Binding::{Data, Number as Plain};
+        match (self, value) {
+            (Seen::Form(element, shape), Data(array)) => {
+                *element == array.element() && shape == array.shape()
+            }
+            // The two zeros are equal, but are not the same.
+            (Seen::Value(Plain(Number::Float(old))), Plain(Number::Float(new))) => {
+                old.to_bits() == new.to_bits()
+            }
+            (Seen::Value(Plain(old)), Plain(new)) => old == new,
+            (Seen::Value(Data(old)), Data(new)) => old == new,
+            (Seen::Value(Binding::Shape(old)), Binding::Shape(new)) => old == new,
+            _ => false,
+        }
+    }
+}
