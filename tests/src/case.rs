@@ -3,12 +3,16 @@
 //! The entry is `main`. A line `// run: seed=1 budget=500 fp=esr workers=6` gives the
 //! settings, each of which is optional. `workers=0` runs it on the supervisor, `eager=1`
 //! specialises loops at once, and `banks=0` turns bank conflicts off. The seed fills
-//! [`DATA`] and the end of memory.
+//! [`DATA`] and the end of memory, and picks the floating-point mode that the host is in.
 
+use crate::float_modes::{UNUSUAL, during};
 use fastrand::Rng;
 use ipujit::memory_map::END;
 use ipujit::{Activity, Assembler, CpuLevel, FpControl, Launch, Module, Stop, Tile, VertexKind};
+use ipujit_host::FloatMode;
+use std::cell::Cell;
 use std::ops::Range;
+use std::sync::Once;
 
 /// Memory that starts with random contents, rich in special floating-point values.
 pub const DATA: Range<u32> = 0x9_0000..0x9_8000;
@@ -65,10 +69,31 @@ pub fn interesting_word(rng: &mut Rng) -> u32 {
     }
 }
 
+/// Half of all cases are run by a host that is in an unusual mode.
+fn host_mode(source: &str) -> FloatMode {
+    let mut rng = Rng::with_seed(setting(source, "seed").unwrap_or(1));
+    if rng.bool() { FloatMode::DEFAULT } else { UNUSUAL[rng.usize(..UNUSUAL.len())] }
+}
+
+/// Whether this thread has panicked since the last call. The library outlives a panic in a compiler.
+fn has_panicked() -> bool {
+    thread_local!(static PANICKED: Cell<bool> = const { Cell::new(false) });
+    static HOOK: Once = Once::new();
+    HOOK.call_once(|| {
+        let report = std::panic::take_hook();
+        std::panic::set_hook(Box::new(move |panic| {
+            PANICKED.set(true);
+            report(panic);
+        }));
+    });
+    PANICKED.take()
+}
+
 /// A tile on which the case is launched.
 pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
     let assembler = Assembler::new().bank_conflicts(setting(source, "banks") != Some(0));
-    let linked = assembler.arch(ipujit::Arch::Ipu21).text("case.S", source).assemble();
+    let assembler = assembler.arch(ipujit::Arch::Ipu21).text("case.S", source);
+    let linked = during(host_mode(source), || assembler.assemble());
     let module = Module::new(linked.map_err(|error| Failure::Invalid(error.to_string()))?);
     let address = |name| module.program().symbol(name).map(|symbol| symbol.address);
     let entry = address("main").ok_or(Failure::Invalid("there is no `main`".into()))?;
@@ -94,11 +119,24 @@ pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
 pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
     let mut tile = launch(source, cpu)?;
     let budget = setting(source, "budget").unwrap_or(100_000);
-    let mut stop = Stop::Budget;
+    let (mode, mut stop) = (host_mode(source), Stop::Budget);
+    // Both engines could follow the host's mode alike, so a third run is made in the default one.
+    let mut usual = (mode != FloatMode::DEFAULT).then(|| tile.clone());
+    has_panicked();
     for _ in 0..3 {
         if matches!(stop, Stop::Budget | Stop::Trap(_)) {
-            stop = tile.verify(budget).map_err(|mismatch| Failure::Wrong(mismatch.to_string()))?;
+            let outcome = during(mode, || tile.verify(budget));
+            stop = outcome.map_err(|mismatch| Failure::Wrong(mismatch.to_string()))?;
+            if let Some(usual) = &mut usual {
+                usual.set_engine(ipujit::Engine::Interpreter);
+                if usual.run(budget) != stop || tile.state().difference(usual.state()).is_some() {
+                    return Err(Failure::Wrong(format!("the host's {mode:x?} changes the run")));
+                }
+            }
         }
+    }
+    if has_panicked() {
+        return Err(Failure::Wrong("a compiler panicked".into()));
     }
     match tile.activity() {
         activity if activity.fallbacks > 0 => {

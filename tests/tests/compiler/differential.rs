@@ -58,7 +58,15 @@ fn compare(
     let (mut used, mut exited) = (0, 0);
     for seed in seeds.clone() {
         let (source, cpu) = (generate(seed), CpuLevel::ALL[seed as usize % 3]);
-        match case::run(&source, cpu) {
+        // A new thread has a new workspace, which is no larger than this program needs.
+        let run = || {
+            #[cfg(unix)]
+            crate::guard_pages::guard_the_end(seed % 4 != 0);
+            case::run(&source, cpu)
+        };
+        match std::thread::scope(|scope| scope.spawn(run).join())
+            .map_err(|_| format!("seed {seed}"))?
+        {
             Ok(outcome) => {
                 used += u64::from(has(outcome));
                 exited += u64::from(matches!(outcome.stop, Stop::Exit(_)));

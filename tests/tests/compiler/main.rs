@@ -3,6 +3,8 @@
 mod differential;
 mod extremes;
 mod golden;
+#[cfg(unix)]
+mod guard_pages;
 mod ir_files;
 mod operations;
 mod programs;
@@ -15,6 +17,8 @@ fn main() {
         programs::trials,
         operations::trials,
         differential::trials,
+        #[cfg(unix)]
+        guard_pages::trials,
         sizes::trials,
         tables::trials,
         extremes::trials,
