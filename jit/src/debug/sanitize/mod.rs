@@ -23,6 +23,7 @@ use value::{Origin, Source};
 impl Entry {
     /// As [`Entry::run`], but interpreted, and gives [`Error::Unsound`] for what passes by luck.
     pub fn sanitize(&self, bindings: &Bindings, options: &RunOptions) -> Result<Outputs> {
+        let options = &options.seeded();
         self.run_by(bindings, options, |tile, regions| {
             let (stop, mut list) = tile.sanitize(regions, options.budget);
             if let Stop::Exit(_) = stop {
