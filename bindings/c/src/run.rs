@@ -24,7 +24,7 @@ pub enum ipujit_reason {
     IPUJIT_SYNC,
     /// A call to the host function whose index is the value. The PC is the return address.
     IPUJIT_HOST_CALL,
-    /// The bundle at the PC faults, and has changed nothing.
+    /// The bundle at the PC faults. It has changed nothing but, in a trap, flags and random state.
     IPUJIT_FAULT,
     /// An interrupt or a hook asked for the stop.
     IPUJIT_INTERRUPT,

@@ -91,9 +91,11 @@ impl Caster {
             (last.options == *options).then_some(last)
         };
         let new = || Caster::new(options).map(Box::new);
-        let mut caster = LAST.take().and_then(reseeded).map_or_else(new, Ok)?;
+        // A thread that is ending keeps none.
+        let last = LAST.try_with(Cell::take).unwrap_or_default();
+        let mut caster = last.and_then(reseeded).map_or_else(new, Ok)?;
         let result = work(&mut caster);
-        LAST.set(Some(caster));
+        let _ = LAST.try_with(|last| last.set(Some(caster)));
         Ok(result)
     }
 

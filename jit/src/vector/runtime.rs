@@ -28,9 +28,24 @@ pub(crate) struct Runtime<'a> {
     pub activity: &'a mut Activity,
 }
 
-thread_local! {
-    /// It holds nothing from one job to the next, so tiles share their thread's.
-    static WORKSPACE: RefCell<Workspace> = const { RefCell::new(Workspace::EMPTY) };
+/// Lends the thread's workspace. It holds nothing from one job to the next, so tiles share it.
+#[inline(always)]
+fn with_workspace<T>(work: impl FnOnce(&mut Workspace) -> T) -> T {
+    thread_local! {
+        static WORKSPACE: RefCell<Workspace> = const { RefCell::new(Workspace::EMPTY) };
+    }
+    let spare;
+    let workspace = match WORKSPACE.try_with(std::ptr::from_ref) {
+        // SAFETY: only the end of this thread drops it, and that cannot come during the call.
+        Ok(workspace) => unsafe { &*workspace },
+        // The thread is ending, and a destructor or an `atexit` handler is the caller.
+        Err(_) => {
+            std::hint::cold_path();
+            spare = RefCell::new(Workspace::EMPTY);
+            &spare
+        }
+    };
+    work(&mut workspace.borrow_mut())
 }
 
 /// The host address that tile address 0 would have.
@@ -106,7 +121,7 @@ pub(super) unsafe extern "C" fn run_admitted<'a, const WATCHFUL: bool>(
     rounds: usize,
 ) -> usize {
     // SAFETY: this is the caller's promise, and holding a job never makes it longer.
-    WORKSPACE.with_borrow_mut(|workspace| unsafe {
+    with_workspace(|workspace| unsafe {
         let inputs = std::slice::from_raw_parts(words, routine.words);
         let streams = std::slice::from_raw_parts(streams, routine.accesses.len());
         let mut job = Job { routine, inputs, streams, rounds };
@@ -151,7 +166,7 @@ pub unsafe extern "C" fn report_access(
     let is_touched = |held: &Held| held.is_touched_by(address as u32, bytes as u32, is_store != 0);
     if runtime.held.as_deref().is_some_and(is_touched) {
         // SAFETY: this is the caller's promise.
-        WORKSPACE.with_borrow_mut(|workspace| unsafe { runtime.run_held(memory, workspace) });
+        with_workspace(|workspace| unsafe { runtime.run_held(memory, workspace) });
     }
 }
 
@@ -173,7 +188,7 @@ impl<'a> Runtime<'a> {
             std::hint::cold_path();
             let memory = origin(memory);
             // SAFETY: the memory is borrowed for the call.
-            WORKSPACE.with_borrow_mut(|workspace| unsafe { self.run_held(memory, workspace) });
+            with_workspace(|workspace| unsafe { self.run_held(memory, workspace) });
         }
     }
 

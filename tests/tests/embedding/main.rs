@@ -75,3 +75,21 @@ fn the_environment_limits_the_cpu_level() {
     command.args(["--exact", "the_environment_limits_the_cpu_level"]).env("IPUJIT_CPU", "baseline");
     assert!(String::from_utf8_lossy(&command.output().unwrap().stdout).contains(" 1 passed"));
 }
+
+#[test]
+fn a_thread_that_is_ending_can_still_call() {
+    fn cast() {
+        let options = ipujit::CastOptions::new(ipujit::Format::new(4, 3));
+        let rounded = ipujit::cast(&[1.1f32; 5000], &options).unwrap().array;
+        assert_eq!(rounded.to_vec::<f32>().unwrap(), [1.125; 5000]);
+    }
+    struct CastsAtTheEnd;
+    impl Drop for CastsAtTheEnd {
+        fn drop(&mut self) {
+            cast();
+        }
+    }
+    thread_local!(static LAST_TO_GO: CastsAtTheEnd = const { CastsAtTheEnd });
+    // A thread's variables are dropped in the reverse of the order of their first use.
+    std::thread::spawn(|| LAST_TO_GO.with(|_| cast())).join().unwrap();
+}
