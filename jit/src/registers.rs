@@ -16,7 +16,8 @@ impl Tile {
         self.state.set_register(id, slot, value);
     }
 
-    /// Reads a CSR as `get` or `uget` would. `FP_STS` needs [`Tile::track_fp_status`].
+    /// Reads a CSR as `get` or `uget` would. `FP_STS` is refused if nothing keeps it up to date:
+    /// the program, a trap or [`Tile::track_fp_status`].
     pub fn csr(&self, id: ContextId, csr: Csr) -> Result<u32, CsrError> {
         self.state.csr(self.interpreter, id, csr)
     }

@@ -7,7 +7,7 @@ use crate::fetch::check_fetch;
 use crate::{Context, ContextId, Interpreter, Memory, Tile};
 use ipujit_isa::memory_map::Segments;
 use ipujit_isa::op::{Lanewise, MAX_ARGS, Op};
-use ipujit_isa::{Csr, Fault, Machine, Mode, Slot, SlotSet, Transfer, Ty, Width};
+use ipujit_isa::{Csr, Fault, FpControl, Machine, Mode, Slot, SlotSet, Transfer, Ty, Width};
 use std::ops::Range;
 
 /// Which way an access moves data.
@@ -79,7 +79,7 @@ impl Footprint {
     }
 }
 
-/// The host asked for a CSR in a way that no instruction could.
+/// The host cannot have a CSR in the way that it asked.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
 pub enum CsrError {
     /// It belongs to the other kind of context, or to a later architecture.
@@ -88,6 +88,9 @@ pub enum CsrError {
     /// It cannot be written.
     #[error("${0} is read-only")]
     ReadOnly(Csr),
+    /// Nothing has been keeping it up to date.
+    #[error("${0} is not kept for a program that never reads it; ask for `track_fp_status` first")]
+    Untracked(Csr),
 }
 
 impl Tile {
@@ -112,7 +115,14 @@ impl Tile {
 
     /// Reads a CSR as an instruction would.
     pub fn csr(&self, interpreter: Interpreter, id: ContextId, csr: Csr) -> Result<u32, CsrError> {
-        Ok(ipujit_isa::read_csr(&mut Preview::of_csr(self, id, csr, interpreter)?, csr) as u32)
+        let mut machine = Preview::of_csr(self, id, csr, interpreter)?;
+        let traps =
+            [FpControl::TRAP_INVALID, FpControl::TRAP_DIVIDE_BY_ZERO, FpControl::TRAP_OVERFLOW];
+        let may_trap = traps.into_iter().any(|trap| machine.mode.control.contains(trap));
+        if csr == Csr::FpStatus && !self.status_is_read && !may_trap {
+            return Err(CsrError::Untracked(csr));
+        }
+        Ok(ipujit_isa::read_csr(&mut machine, csr) as u32)
     }
 
     /// Writes a CSR as an instruction would.

@@ -79,3 +79,10 @@ fn what_cannot_be_done_is_refused() {
     let foreign = Tile::new(&module(source)).snapshot();
     assert!(matches!(tile.restore(&foreign), Err(Error::OtherProgram)));
 }
+
+#[test]
+fn a_status_that_nothing_kept_is_refused() {
+    let mut tile = calling_main(&module("main: f32div $a0, $azero, $azero\nbr $lr"), ENGINES[0]);
+    assert_eq!(tile.run(PLENTY), Stop::Exit(true));
+    assert_eq!(tile.csr(WORKER, Csr::FpStatus), Err(CsrError::Untracked(Csr::FpStatus)));
+}
