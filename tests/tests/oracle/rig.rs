@@ -212,6 +212,9 @@ impl Rig {
             })
         } else if must_compile && !is_compiled {
             Some(Difference { kind: "not compiled".into(), detail: format!("{now:?}") })
+        } else if let Stop::Fault(Fault::NoInstruction(_)) = stop {
+            // The branch has completed: calls to the host also arrive at such an address.
+            None
         } else {
             self.compare(run, cycles)
         };
@@ -227,10 +230,6 @@ impl Rig {
 
     fn compare(&self, run: &Run, cycles: u64) -> Option<Difference> {
         let Run { after, end, outputs, .. } = run;
-        // A branch to nowhere is reported from its target, where calls to the host also arrive.
-        if *end == Err(Exception::InvalidPc) {
-            return None;
-        }
         let (mut kinds, mut details) = (Vec::new(), Vec::new());
         let mut note = |name: String, found: u64, expected: u64| {
             kinds.push(name.trim_end_matches(char::is_numeric).to_owned());
