@@ -129,9 +129,7 @@ fn steer(rng: &mut Rng, state: &mut State, subject: &Instruction, start: u32) {
                 set(state, base, address(rng, 4, start, None));
                 set(state, entry, target(rng, start, WORKER_ENTRIES));
             }
-            if rng.u8(..8) != 0 || subject.mnemonic == "sync" {
-                state.m[usize::from(EARLY_WORKER)] = start + pick(rng, WORKER_ENTRIES);
-            }
+            state.m[usize::from(EARLY_WORKER)] = start + pick(rng, WORKER_ENTRIES);
         }
         name if (name.starts_with("br") || name.starts_with("exit")) && rng.u8(..3) == 0 => {
             set(state, operands[0], 0);
