@@ -216,6 +216,12 @@ pub fn execute(state: &mut State, instruction: &Instruction) -> Outcome {
             }
         }
     }
+    if instruction.mnemonic == "ld64a32" {
+        // The manuals do not say whether the register that it leaves alone counts as a destination
+        // in a bundle. It does to Graphcore's assembler.
+        let untouched = instruction.operands[0].register(0);
+        state.write(untouched, &[state.read(untouched)]);
+    }
     for (register, next) in steps {
         state.write(register, &[next]);
     }
