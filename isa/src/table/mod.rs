@@ -30,7 +30,19 @@ pub enum Gap {
     ClassCodes,
     /// What the logarithm of zero becomes, since no half result is infinite.
     LogOfZero,
-    /// The manual does not describe the instruction.
+    /// The result for two quiet NaNs, on which the manual's prose and its code differ.
+    TwoNans,
+    /// A result just under the least half, on which they differ too.
+    TinyResults,
+    /// What becomes of a count of zero, on which they differ too.
+    CountOfZero,
+    /// Which idle worker is launched.
+    WorkerChoice,
+    /// Most of the supervisor's CSRs.
+    SupervisorCsrs,
+    /// Only IPU2's manual describes the instruction.
+    OnIpu21,
+    /// Neither manual describes the instruction.
     Undescribed,
 }
 

@@ -242,22 +242,22 @@ instructions! {
     Brpos "brpos" Control [M, CODE] => control::branch(Test::Positive);
     /// Ends the worker, with a true status if the register is not negative.
     Exitpos "exitpos" Exit [M] => control::exit(Test::Positive);
-    /// Unless the register is zero, takes one from it and jumps.
-    Brnzdec "brnzdec" Control [M, CODE] => control::count_down();
+    /// Jumps unless the register is zero, and takes one from it.
+    Brnzdec "brnzdec" Control ?CountOfZero [M, CODE] => control::count_down();
     /// Runs the following bundles a given number of times.
     Rpt "rpt" Control [M | U12, U8] => control::begin_repeat();
     /// Stops for the host.
     Trap "trap" Control [U4] => control::request(Request::Trap);
     /// Launches one worker.
-    Run "run" Supervisor [M, M, U16] => control::run();
+    Run "run" Supervisor ?WorkerChoice [M, M, U16] => control::run();
     /// Launches all six workers.
     Runall "runall" Supervisor [M, M, U16] => control::run_all();
     /// Waits for the workers, or for other tiles.
     Sync "sync" Supervisor ?Undescribed [U8] => control::request(Request::Sync);
     /// Reads a CSR.
-    Get "get" Main [M, U8] => system::get(Space::Lower);
+    Get "get" Main ?SupervisorCsrs [M, U8] => system::get(Space::Lower);
     /// Writes a CSR.
-    Put "put" Main [U8, M] => system::put(Space::Lower);
+    Put "put" Main ?SupervisorCsrs [U8, M] => system::put(Space::Lower);
     /// Reads a floating-point or random-generator CSR.
     Uget "uget" Aux [A, U8] => system::get(Space::Upper);
     /// Writes a floating-point or random-generator CSR.
@@ -273,11 +273,11 @@ instructions! {
     /// Sum of magnitudes.
     F16v2absadd "f16v2absadd" Aux [A, A, A] => float::arithmetic<HalfAdd, FloatAdd>(I32, Magnitudes);
     /// Minimum; a lone quiet NaN loses.
-    F16v2min "f16v2min" Aux [A, A, A] => compare::extreme<HalfMin>(I32, Signed);
+    F16v2min "f16v2min" Aux ?TwoNans [A, A, A] => compare::extreme<HalfMin>(I32, Signed);
     /// Maximum; a lone quiet NaN loses.
-    F16v2max "f16v2max" Aux [A, A, A] => compare::extreme<HalfMax>(I32, Signed);
+    F16v2max "f16v2max" Aux ?TwoNans [A, A, A] => compare::extreme<HalfMax>(I32, Signed);
     /// Greater magnitude.
-    F16v2absmax "f16v2absmax" Aux [A, A, A] => compare::extreme<HalfMax>(I32, Magnitudes);
+    F16v2absmax "f16v2absmax" Aux ?TwoNans [A, A, A] => compare::extreme<HalfMax>(I32, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
     F16v2clamp "f16v2clamp" Aux ?DotProduct ?FlagBits [A, A, A] => compare::clamp<HalfClamp>(I32);
     /// All ones where equal.
@@ -317,11 +317,11 @@ instructions! {
     /// Sum of magnitudes.
     F16v4absadd "f16v4absadd" Aux [AA, AA, AA] => float::arithmetic<HalfAdd, FloatAdd>(I64, Magnitudes);
     /// Minimum; a lone quiet NaN loses.
-    F16v4min "f16v4min" Aux [AA, AA, AA] => compare::extreme<HalfMin>(I64, Signed);
+    F16v4min "f16v4min" Aux ?TwoNans [AA, AA, AA] => compare::extreme<HalfMin>(I64, Signed);
     /// Maximum; a lone quiet NaN loses.
-    F16v4max "f16v4max" Aux [AA, AA, AA] => compare::extreme<HalfMax>(I64, Signed);
+    F16v4max "f16v4max" Aux ?TwoNans [AA, AA, AA] => compare::extreme<HalfMax>(I64, Signed);
     /// Greater magnitude.
-    F16v4absmax "f16v4absmax" Aux [AA, AA, AA] => compare::extreme<HalfMax>(I64, Magnitudes);
+    F16v4absmax "f16v4absmax" Aux ?TwoNans [AA, AA, AA] => compare::extreme<HalfMax>(I64, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
     F16v4clamp "f16v4clamp" Aux ?DotProduct ?FlagBits [AA, AA, A] => compare::clamp<HalfClamp>(I64);
     /// All ones where equal.
@@ -349,11 +349,11 @@ instructions! {
     /// Sum of magnitudes.
     F32absadd "f32absadd" Aux [A, A, A] => float::arithmetic<FloatAdd, FloatAdd>(I32, Magnitudes);
     /// Minimum; a lone quiet NaN loses.
-    F32min "f32min" Aux [A, A, A] => compare::extreme<FloatMin>(I32, Signed);
+    F32min "f32min" Aux ?TwoNans [A, A, A] => compare::extreme<FloatMin>(I32, Signed);
     /// Maximum; a lone quiet NaN loses.
-    F32max "f32max" Aux [A, A, A] => compare::extreme<FloatMax>(I32, Signed);
+    F32max "f32max" Aux ?TwoNans [A, A, A] => compare::extreme<FloatMax>(I32, Signed);
     /// Greater magnitude.
-    F32absmax "f32absmax" Aux [A, A, A] => compare::extreme<FloatMax>(I32, Magnitudes);
+    F32absmax "f32absmax" Aux ?TwoNans [A, A, A] => compare::extreme<FloatMax>(I32, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
     F32clamp "f32clamp" Aux ?FlagBits [A, A, AA] => compare::clamp<FloatClamp>(I32);
     /// All ones where equal.
@@ -401,11 +401,11 @@ instructions! {
     /// Sum of magnitudes.
     F32v2absadd "f32v2absadd" Aux [AA, AA, AA] => float::arithmetic<FloatAdd, FloatAdd>(I64, Magnitudes);
     /// Minimum; a lone quiet NaN loses.
-    F32v2min "f32v2min" Aux [AA, AA, AA] => compare::extreme<FloatMin>(I64, Signed);
+    F32v2min "f32v2min" Aux ?TwoNans [AA, AA, AA] => compare::extreme<FloatMin>(I64, Signed);
     /// Maximum; a lone quiet NaN loses.
-    F32v2max "f32v2max" Aux [AA, AA, AA] => compare::extreme<FloatMax>(I64, Signed);
+    F32v2max "f32v2max" Aux ?TwoNans [AA, AA, AA] => compare::extreme<FloatMax>(I64, Signed);
     /// Greater magnitude.
-    F32v2absmax "f32v2absmax" Aux [AA, AA, AA] => compare::extreme<FloatMax>(I64, Magnitudes);
+    F32v2absmax "f32v2absmax" Aux ?TwoNans [AA, AA, AA] => compare::extreme<FloatMax>(I64, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
     F32v2clamp "f32v2clamp" Aux ?FlagBits [AA, AA, AA] => compare::clamp<FloatClamp>(I64);
     /// All ones where equal.
@@ -451,9 +451,9 @@ instructions! {
     /// The sum of the halves of each word, as two floats.
     F16v4sum "f16v4sum" Aux [AA, AA] => accumulate::lateral_sum(I64);
     /// The greater of two halves, in the lower half.
-    F16v2maxc "f16v2maxc" Aux [A, A] => compare::lateral_max(I32);
+    F16v2maxc "f16v2maxc" Aux ?TwoNans [A, A] => compare::lateral_max(I32);
     /// The greater half of each word.
-    F16v4maxc "f16v4maxc" Aux [A, AA] => compare::lateral_max(I64);
+    F16v4maxc "f16v4maxc" Aux ?TwoNans [A, AA] => compare::lateral_max(I64);
     /// The class of each half, in a byte.
     F16v2class "f16v2class" Aux ?ClassCodes [A, A] => compare::classify(F16, I32);
     /// The class of each half, in a byte.
@@ -513,7 +513,7 @@ instructions! {
     /// A phase of an 8x16 product of halves, with float partial sums and results.
     F16v4sisoamp "f16v4sisoamp" Aux ?DotProduct ?FlagBits [AA, AA, AA, U6] => matrix::amp(F16_SISO);
     /// A phase of an 8x16 product of halves, with float partial sums and half results.
-    F16v4sihoamp "f16v4sihoamp" Aux ?DotProduct ?FlagBits [A, AA, AA, U6] => matrix::amp(F16_SIHO);
+    F16v4sihoamp "f16v4sihoamp" Aux ?DotProduct ?FlagBits ?OnIpu21 [A, AA, AA, U6] => matrix::amp(F16_SIHO);
     /// A phase of an 8x16 product of halves, with half partial sums and results.
     F16v4hihoamp "f16v4hihoamp" Aux ?DotProduct ?FlagBits [A, AA, A, U6] => matrix::amp(F16_HIHO);
     /// A phase of a 16x16 product of halves, with half partial sums and results.
@@ -527,7 +527,7 @@ instructions! {
     /// A step of two filters over halves, with float partial sums and results.
     F16v4sisoslic "f16v4sisoslic" Aux ?DotProduct ?FlagBits [AA, AA, AA, U6] => matrix::slic(F16_SISO);
     /// A step of two filters over halves, with float partial sums and half results.
-    F16v4sihoslic "f16v4sihoslic" Aux ?DotProduct ?FlagBits [A, AA, AA, U6] => matrix::slic(F16_SIHO);
+    F16v4sihoslic "f16v4sihoslic" Aux ?DotProduct ?FlagBits ?OnIpu21 [A, AA, AA, U6] => matrix::slic(F16_SIHO);
     /// A step of two filters over halves, with half partial sums and results.
     F16v4hihoslic "f16v4hihoslic" Aux ?DotProduct ?FlagBits [A, AA, A, U6] => matrix::slic(F16_HIHO);
     /// A step of four filters over halves, with half partial sums and results.
@@ -541,9 +541,9 @@ instructions! {
 
     // 8-bit floats
     /// Widens and scales the two low bytes.
-    F8v2tof16 "f8v2tof16" Aux @Ipu21 [A, A] => quarter::to_halves(I32);
+    F8v2tof16 "f8v2tof16" Aux @Ipu21 ?TinyResults [A, A] => quarter::to_halves(I32);
     /// Widens and scales four bytes.
-    F8v4tof16 "f8v4tof16" Aux @Ipu21 [AA, A] => quarter::to_halves(I64);
+    F8v4tof16 "f8v4tof16" Aux @Ipu21 ?TinyResults [AA, A] => quarter::to_halves(I64);
     /// Scales two halves, and narrows them into both halves of a word.
     F16v2tof8 "f16v2tof8" Aux @Ipu21 [A, A] => quarter::from_halves(I32);
     /// Scales and narrows eight halves.

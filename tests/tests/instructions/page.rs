@@ -36,6 +36,12 @@ fn missing(gap: Gap) -> &'static str {
         Gap::FlagBits => "flag bits",
         Gap::ClassCodes => "class codes",
         Gap::LogOfZero => "log of zero",
+        Gap::TwoNans => "two NaNs",
+        Gap::TinyResults => "tiny results",
+        Gap::CountOfZero => "count of zero",
+        Gap::WorkerChoice => "which worker",
+        Gap::SupervisorCsrs => "supervisor CSRs",
+        Gap::OnIpu21 => "on IPU21",
         Gap::Undescribed => "not in the manual",
     }
 }
