@@ -57,11 +57,7 @@ impl Lowering<'_> {
                 (Form::Bits, self.b.ins().fcvt_to_uint_sat(I32X4, floats))
             }
             Op::FloatCanonical => (Form::Number, self.number(args[0])),
-            Op::FloatMin | Op::FloatMax => {
-                let (a, b) = (self.number(args[0]), self.number(args[1]));
-                let picked = self.arithmetic(op, [a, b, b]);
-                (Form::Number, self.nan_if_signalling(picked, args))
-            }
+            Op::FloatMin | Op::FloatMax => (Form::Number, self.float_extreme(op, args)),
             Op::FloatEq | Op::FloatLt | Op::FloatLe => {
                 let (a, b) = (self.number(args[0]), self.number(args[1]));
                 (Form::Bits, self.b.ins().fcmp(comparison(op), a, b))
@@ -80,11 +76,21 @@ impl Lowering<'_> {
         self.choose((FloatCC::LessThan, floats, limit), floats, least)
     }
 
+    fn float_extreme(&mut self, op: Op, args: &[Value]) -> clif::Value {
+        let pick = if op == Op::FloatMin { Self::lesser } else { Self::greater };
+        let (a, b) = (self.number(args[0]), self.number(args[1]));
+        let (has_nan, usual) = (self.b.ins().fcmp(FloatCC::Unordered, a, b), pick(self, a, b));
+        self.usually((has_nan, self.ty(args[0])), usual, |this| {
+            // A lone quiet NaN loses.
+            let (a, b) = (this.unless_nan(a, b), this.unless_nan(b, a));
+            let picked = pick(this, a, b);
+            let picked = this.nan_if_either(picked, a, b);
+            this.nan_if_signalling(picked, args)
+        })
+    }
+
     fn nan_if_signalling(&mut self, mut result: clif::Value, args: &[Value]) -> clif::Value {
         for &arg in args {
-            if self.is_number(arg) {
-                continue;
-            }
             let [quiet, magnitude, threshold] =
                 [FLOAT_QUIET, u32::MAX >> 1, f32::INFINITY.to_bits() | FLOAT_QUIET].map(|bits| {
                     let constant = self.floats(bits);
@@ -116,14 +122,6 @@ impl Lowering<'_> {
                 // This takes the upper bound if that is NaN, too.
                 let limited = self.choose((FloatCC::LessThanOrEqual, a, c), raised, c);
                 return self.nan_if_either(limited, a, b);
-            }
-            Op::FloatMin | Op::FloatMax => {
-                let (a, b) = (self.unless_nan(a, b), self.unless_nan(b, a));
-                if op == Op::FloatMin {
-                    return self.lesser(a, b);
-                }
-                let greater = self.greater(a, b);
-                return self.nan_if_either(greater, a, b);
             }
             _ => unreachable!("it is no float operation"),
         };

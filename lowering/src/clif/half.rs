@@ -50,7 +50,7 @@ impl Lowering<'_> {
                 let mut args = [args[0], args[1]];
                 args.sort_by_key(|&arg| !self.is_carried(arg));
                 let args = args.map(|arg| self.vector(arg, Form::Bits, I16X8));
-                (Form::Bits, self.extreme(op == Op::HalfMax, args))
+                (Form::Bits, self.half_extreme(op == Op::HalfMax, ty, args))
             }
             _ => {
                 let arg = |i: usize| self.vector(args[i.min(args.len() - 1)], Form::Bits, I16X8);
@@ -152,31 +152,42 @@ impl Lowering<'_> {
         self.b.ins().bxor(halves, flipped)
     }
 
-    /// Minimum or maximum, in which a lone quiet NaN loses. Few instructions lie between `a` and the result.
+    fn half_extreme(&mut self, is_greater: bool, ty: Ty, [a, b]: [clif::Value; 2]) -> clif::Value {
+        let sizes = [a, b].map(|it| self.magnitude(it));
+        let greatest = self.b.ins().smax(sizes[0], sizes[1]);
+        let has_nan = self.against_infinity(IntCC::SignedGreaterThan, greatest);
+        let usual = self.pick(is_greater, [a, b]);
+        self.usually((has_nan, ty), usual, |this| {
+            // A lone quiet NaN loses.
+            let nans = [a, b].map(|it| this.is_nan(it));
+            let numbers =
+                [this.b.ins().bitselect(nans[0], b, a), this.b.ins().bitselect(nans[1], a, b)];
+            let picked = this.pick(is_greater, numbers);
+            let signals = [a, b].map(|it| this.is_signalling(it));
+            let (both, either) =
+                (this.b.ins().band(nans[0], nans[1]), this.b.ins().bor(signals[0], signals[1]));
+            let gives_nan = this.b.ins().bor(both, either);
+            this.nan_where(gives_nan, picked)
+        })
+    }
+
+    /// The greater or the lesser of halves that are no NaNs. Two instructions lie between `a` and it.
     ///
     /// As integers, positive halves are in signed order and negative ones in reverse unsigned order.
     /// So `b` gives a bound of each kind, one of which does nothing.
-    fn extreme(&mut self, is_greater: bool, [a, b]: [clif::Value; 2]) -> clif::Value {
-        let nans = [a, b].map(|it| self.is_nan(it));
+    fn pick(&mut self, is_greater: bool, [a, b]: [clif::Value; 2]) -> clif::Value {
         let idle = if is_greater { [!MAGNITUDE, u16::MAX] } else { [MAGNITUDE, 0] };
         let ([idle_signed, idle_unsigned], zero) = (idle.map(|it| self.halves(it)), self.halves(0));
-        let loser = if is_greater { idle_unsigned } else { idle_signed };
-        let bound = self.b.ins().bitselect(nans[1], loser, b);
-        let is_negative = self.b.ins().icmp(IntCC::SignedGreaterThan, zero, bound);
-        let signed = self.b.ins().bitselect(is_negative, idle_signed, bound);
-        let unsigned = self.b.ins().bitselect(is_negative, bound, idle_unsigned);
-        let picked = if is_greater {
+        let is_negative = self.b.ins().icmp(IntCC::SignedGreaterThan, zero, b);
+        let signed = self.b.ins().bitselect(is_negative, idle_signed, b);
+        let unsigned = self.b.ins().bitselect(is_negative, b, idle_unsigned);
+        if is_greater {
             let raised = self.b.ins().smax(a, signed);
             self.b.ins().umin(raised, unsigned)
         } else {
             let lowered = self.b.ins().smin(a, signed);
             self.b.ins().umax(lowered, unsigned)
-        };
-        let signals = [a, b].map(|it| self.is_signalling(it));
-        let is_unpicked = self.b.ins().bor(nans[0], signals[1]);
-        let is_nan = self.b.ins().bor(nans[1], signals[0]);
-        let otherwise = self.nan_where(is_nan, b);
-        self.b.ins().bitselect(is_unpicked, otherwise, picked)
+        }
     }
 
     fn on_bits(&mut self, op: Op, [a, b, c]: [clif::Value; 3]) -> clif::Value {

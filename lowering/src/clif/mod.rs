@@ -33,7 +33,7 @@ pub use f16c::{listing, machine_code};
 pub use unit::{is_integer, is_matrix_step};
 
 use crate::ir::*;
-use cranelift_codegen::cursor::{Cursor, FuncCursor};
+use cranelift_codegen::cursor::{Cursor, CursorPosition, FuncCursor};
 use cranelift_codegen::ir::types::{F32X4, I32, I64};
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder};
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
@@ -196,6 +196,34 @@ impl Lowering<'_> {
         self.b.func.layout.set_cold(block);
         self.b.ins().brif(condition, block, &[], onward, &[]);
         self.start(onward);
+    }
+
+    /// The vector that `general` makes, taken from `usual` unless a lane of `is_rare` is set.
+    /// A branch that is predicted keeps the rare case out of an accumulator's chain.
+    fn usually(
+        &mut self,
+        (is_rare, ty): (clif::Value, Ty),
+        usual: clif::Value,
+        general: impl FnOnce(&mut Self) -> clif::Value,
+    ) -> clif::Value {
+        // Hoisted code goes into a block that is finished, and runs once.
+        if !matches!(self.b.position(), CursorPosition::After(_)) {
+            return general(self);
+        }
+        let (onward, vector_type) =
+            (self.b.func.dfg.make_block(), self.b.func.dfg.value_type(usual));
+        let rare = self.aside(|this| {
+            let result = general(this);
+            this.b.ins().jump(onward, &[result.into()]);
+        });
+        self.b.func.layout.set_cold(rare);
+        let bytes = self.cast(is_rare, clif::types::I8X16);
+        let (bits, own) =
+            (self.b.ins().vhigh_bits(I32, bytes), self.constant(I32, (1 << ty.bytes()) - 1));
+        let any = self.b.ins().band(bits, own);
+        self.b.ins().brif(any, rare, &[], onward, &[usual.into()]);
+        self.start(onward);
+        self.b.func.dfg.append_block_param(onward, vector_type)
     }
 
     fn exit_if(&mut self, condition: clif::Value, exit: Exit) {
