@@ -1,5 +1,6 @@
 //! What a meaning may do. The interpreter and the lifter each implement this.
 
+use crate::memory_map::TileAddress;
 use crate::op::{self, Lanewise};
 use crate::{Argument, Mode, Part, Slot, memory_map};
 use std::fmt;
@@ -125,14 +126,14 @@ pub enum Fault {
     NotInterleaved,
     /// One instruction accesses two addresses in one bank.
     #[error("{0:#x} and {1:#x} are in one memory bank, and one instruction accesses both")]
-    BankConflict(u32, u32),
+    BankConflict(TileAddress, TileAddress),
     /// An access is to a bank that the context's instructions are being fetched from.
     #[error("{address:#x} is in the memory bank that the code at {code:#x} is fetched from")]
     FetchConflict {
         /// The address that is accessed.
-        address: u32,
+        address: TileAddress,
         /// An address in the same bank that is being fetched.
-        code: u32,
+        code: TileAddress,
     },
     /// An instruction names this register as two of its destinations.
     #[error("${0} is two destinations of one instruction")]
@@ -169,6 +170,9 @@ pub enum Fault {
     #[error("the vertex base {0:#x} is not a multiple of 4")]
     LaunchBase(u32),
 }
+
+// Every meaning returns this, and a larger one would go through memory.
+const _: () = assert!(size_of::<Result<(), Fault>>() == 8);
 
 fn region(width: Width) -> String {
     let kind = if width == Width::Quad { "interleaved" } else { "tile" };

@@ -1,6 +1,7 @@
 //! Tile addresses.
 
 use crate::{Fault, Role};
+use std::fmt;
 use std::ops::Range;
 
 /// The first byte of tile memory.
@@ -24,6 +25,37 @@ pub const SCRATCH: u32 = 0x80;
 pub const STACKS: u32 = (crate::WORKERS as u32 + 1) * (STACK + SCRATCH);
 /// The return address of a function that the host calls. It is outside tile memory.
 pub const HOST_RETURN: u32 = 0xF_FFFC;
+
+/// An address in tile memory, in three bytes, so that a [`Fault`] has room for two.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct TileAddress([u8; 3]);
+
+impl TileAddress {
+    /// Keeps the low 24 bits, which is all that an address in tile memory has.
+    #[inline(always)]
+    pub const fn new(address: u32) -> TileAddress {
+        let [low, middle, high, _] = address.to_le_bytes();
+        TileAddress([low, middle, high])
+    }
+
+    /// The address.
+    pub const fn get(self) -> u32 {
+        let [low, middle, high] = self.0;
+        u32::from_le_bytes([low, middle, high, 0])
+    }
+}
+
+impl fmt::Debug for TileAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(f)
+    }
+}
+
+impl fmt::LowerHex for TileAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(f)
+    }
+}
 
 /// The bits of an address that choose its bank. Interleaved banks come in pairs, which take turns
 /// every eight bytes.
@@ -57,11 +89,13 @@ pub struct Segments {
 
 impl Segments {
     /// The first address after the banks that instructions are fetched from.
+    #[inline]
     const fn fetch_end(self) -> u32 {
         (self.code_end + Role::Supervisor.fetch_distance()).next_multiple_of(BANK)
     }
 
     /// The least address from which on no access can conflict with a fetch.
+    #[inline]
     pub fn floor(self) -> u32 {
         if self.bank_conflicts { self.fetch_end().min(INTERLEAVED) } else { BASE }
     }
@@ -79,7 +113,7 @@ impl Segments {
     pub fn check_banks(self, [a, b]: [u32; 2]) -> Result<(), Fault> {
         if same_bank(a, b) && self.bank_conflicts {
             std::hint::cold_path();
-            return Err(Fault::BankConflict(a, b));
+            return Err(Fault::BankConflict(TileAddress::new(a), TileAddress::new(b)));
         }
         Ok(())
     }

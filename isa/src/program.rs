@@ -72,6 +72,8 @@ pub struct Placed {
     pub fault: Option<Fault>,
     /// The turns that it takes, which are those of its longer half.
     pub slots: u8,
+    /// Whether it is long, or is a branch that may have to wait for its target.
+    pub may_stall: bool,
     /// Whether it has an aux half other than `fnop`.
     pub uses_aux: bool,
     /// How many bundles from this one on a worker runs straight through, with no regard to their
@@ -90,7 +92,11 @@ impl Placed {
         if self.role.is_some_and(|only| only != role) {
             return Err(Fault::WrongRole(role));
         }
-        self.fault.map_or(Ok(()), Err)
+        if let Some(fault) = &self.fault {
+            std::hint::cold_path();
+            return Err(*fault);
+        }
+        Ok(())
     }
 }
 
@@ -167,6 +173,7 @@ impl Program {
                 role: bundle.role(),
                 fault: bundle.main().and_then(|&main| program.sure_fault(main)),
                 slots: bundle.instructions().map(|half| half.opcode().row().slots).fold(1, u8::max),
+                may_stall: false,
                 straight: 0,
                 straight_stall: 0,
                 pace: None,
@@ -187,6 +194,9 @@ impl Program {
         for (address, rpt) in loops {
             program.close_loop(address, rpt)?;
         }
+        for index in 0..program.code.len() {
+            program.code[index].may_stall = program.may_stall(&program.code[index]);
+        }
         program.measure_straights();
         crate::pace::mark(&mut program.code);
         Ok(program)
@@ -201,6 +211,18 @@ impl Program {
         // Undefined symbols and the host's return address lie past the end of memory.
         let is_host = (END..=HOST_RETURN).contains(&target);
         (!is_host && !self.segments.can_execute(target)).then_some(Fault::BranchTarget(target))
+    }
+
+    fn may_stall(&self, placed: &Placed) -> bool {
+        let is_control = |main: &Instruction| main.opcode().row().issue == Issue::Control;
+        placed.slots > 1
+            || placed.bundle.main().is_some_and(is_control)
+                && match placed.bundle.effects(placed.address).flow {
+                    Flow::Jump(to) | Flow::Branch(to) | Flow::Call(to) => {
+                        self.stall_for_target(to) > 0
+                    }
+                    flow => flow == Flow::Indirect,
+                }
     }
 
     fn measure_straights(&mut self) {

@@ -108,7 +108,7 @@ impl Context {
     /// Adds to the cycles that bundles have taken beyond one turn each.
     #[inline(always)]
     pub(crate) fn stall(&mut self, cycles: u64) {
-        self.put(Slot::STALL, self.get(Slot::STALL) + cycles);
+        self.put(Slot::STALL, self.get(Slot::STALL).wrapping_add(cycles));
     }
 
     /// Takes what a worker inherits from the supervisor at launch.

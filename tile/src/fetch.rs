@@ -1,12 +1,12 @@
 //! Conflicts between an access to memory and the fetching of instructions.
 
 use crate::Context;
-use ipujit_isa::memory_map::{BANK, INSTRUCTION};
+use ipujit_isa::memory_map::{BANK, INSTRUCTION, TileAddress};
 use ipujit_isa::{Fault, Role, Slot};
 
 /// Faults if the bundle at `pc` cannot access an address below the program's floor, because the
 /// context is fetching from that bank: from all of a `rpt` body, or else from just past the PC.
-#[cold]
+#[inline(always)]
 pub(crate) fn check_fetch(
     context: &Context,
     role: Role,
@@ -15,13 +15,14 @@ pub(crate) fn check_fetch(
 ) -> Result<(), Fault> {
     let [first, last] = match context.word(Slot::REPEAT_COUNT) {
         1.. if role == Role::Worker => {
-            [Slot::REPEAT_FIRST, Slot::REPEAT_END].map(|it| context.word(it))
+            [context.word(Slot::REPEAT_FIRST), context.word(Slot::REPEAT_END)]
         }
         _ => [pc + INSTRUCTION, pc + role.fetch_distance()],
     };
     let bank = address / BANK;
     if (first / BANK..=last / BANK).contains(&bank) {
-        return Err(Fault::FetchConflict { address, code: first.max(bank * BANK) });
+        let (address, code) = (TileAddress::new(address), TileAddress::new(first.max(bank * BANK)));
+        return Err(Fault::FetchConflict { address, code });
     }
     Ok(())
 }

@@ -33,7 +33,9 @@ impl Core<'_> {
     /// Takes the time that a branch to the PC waits for its target.
     #[inline(always)]
     pub fn wait_for_target(&mut self) {
-        self.context.stall(self.program.stall_for_target(self.context.pc()));
+        if let cycles @ 1.. = self.program.stall_for_target(self.context.pc()) {
+            self.context.stall(cycles);
+        }
     }
 
     /// The mode that the next bundle runs in.
@@ -97,6 +99,9 @@ impl Interpreter {
         let Core { program, role, status_is_read, .. } = *core;
         let (deadline, issue) = (core.context.get(Slot::DEADLINE), role.cycles_per_issue());
         let (mut pc, mut clock) = (core.context.pc(), core.context.get(Slot::CLOCK));
+        let Some(placed) = program.fetch(pc) else {
+            return Some(Pause::Fault(Fault::NoInstruction(pc)));
+        };
         let mut state = State {
             evaluator: self.0,
             arch: program.arch(),
@@ -106,9 +111,9 @@ impl Interpreter {
             memory: core.memory.all_mut(),
             segments: program.segments(),
             floor: program.segments().floor(),
-            address: pc,
+            placed,
             next: pc,
-            target: None,
+            has_branched: false,
             request: None,
             pending: 0,
             pending_slots: [Slot::PC; MAX_PENDING],
@@ -121,14 +126,20 @@ impl Interpreter {
             };
             let straight = usize::from(first.straight);
             if role == Role::Worker && clock + straight as u64 * issue <= deadline {
-                for (done, placed) in code[..straight].iter().enumerate() {
+                for placed in &code[..straight] {
                     if let Err(fault) = state.halves(placed) {
-                        (pc, clock) = (placed.address, clock + done as u64 * issue);
+                        std::hint::cold_path();
+                        let placed = state.placed;
+                        let done = first.straight - placed.straight;
+                        (pc, clock) = (placed.address, clock + u64::from(done) * issue);
                         state.context.stall((first.straight_stall - placed.straight_stall).into());
                         break 'run Some(Pause::Fault(fault));
                     }
                 }
-                state.context.stall(first.straight_stall.into());
+                if first.straight_stall > 0 {
+                    std::hint::cold_path();
+                    state.context.stall(first.straight_stall.into());
+                }
                 (code, clock) = (&code[straight..], clock + straight as u64 * issue);
             }
             let placed = &code[0];
@@ -140,8 +151,11 @@ impl Interpreter {
             if let Err(fault) = state.bundle(placed) {
                 break Some(Pause::Fault(fault));
             }
-            state.context.stall(program.stall(placed, state.target));
-            (pc, clock) = (state.target.unwrap_or(placed.next), clock + issue);
+            (pc, clock) = (state.next, clock + issue);
+            if placed.may_stall {
+                std::hint::cold_path();
+                state.context.stall(program.stall(placed, state.has_branched.then_some(pc)));
+            }
             if let Some(pace) = placed.pace {
                 state.request = pace.request(pc);
             }
@@ -189,10 +203,11 @@ struct State<'a> {
     segments: Segments,
     /// [`Segments::floor`], which every access is compared with.
     floor: u32,
-    address: u32,
+    placed: &'a Placed,
+    /// Where control goes after the bundle.
     next: u32,
-    /// Where the bundle has branched to.
-    target: Option<u32>,
+    /// Whether the latest branch was taken. Beside a long instruction, that makes no difference.
+    has_branched: bool,
     request: Option<Request>,
     /// How many of the aux half's writes wait for the main half to read its operands.
     pending: usize,
@@ -200,11 +215,11 @@ struct State<'a> {
     pending_values: [u64; MAX_PENDING],
 }
 
-impl State<'_> {
+impl<'a> State<'a> {
     #[inline(always)]
-    fn bundle(&mut self, placed: &Placed) -> Result<(), Fault> {
+    fn bundle(&mut self, placed: &'a Placed) -> Result<(), Fault> {
         placed.can_issue(self.role)?;
-        (self.next, self.target) = (placed.next, None);
+        self.next = placed.next;
         self.halves(placed)?;
         if let Some(first) = placed.repeats_from {
             ipujit_isa::repeat(&mut Pipeline::<false>(self), first);
@@ -223,8 +238,8 @@ impl State<'_> {
     }
 
     #[inline(always)]
-    fn halves(&mut self, placed: &Placed) -> Result<(), Fault> {
-        self.address = placed.address;
+    fn halves(&mut self, placed: &'a Placed) -> Result<(), Fault> {
+        self.placed = placed;
         // The main half runs last and faults before it writes, so its writes need not wait.
         let main = |state: &mut Self| {
             placed.bundle.main().map_or(Ok(()), |main| {
@@ -251,7 +266,8 @@ impl State<'_> {
     fn locate(&self, address: u32, width: Width) -> Result<Range<usize>, Fault> {
         let bytes = Memory::locate(address, width)?;
         if address < self.floor {
-            check_fetch(self.context, self.role, self.address, address)?;
+            std::hint::cold_path();
+            check_fetch(self.context, self.role, self.placed.address, address)?;
         }
         Ok(bytes)
     }
@@ -277,12 +293,12 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn address(&self) -> u32 {
-        self.0.address
+        self.0.placed.address
     }
 
     #[inline(always)]
     fn next_address(&self) -> u32 {
-        self.0.next
+        self.0.placed.next
     }
 
     #[inline(always)]
@@ -351,7 +367,10 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn transfer(&mut self, transfer: Transfer<u64>) {
-        self.0.target = transfer.target();
+        self.0.has_branched = transfer.target().is_some();
+        if let Some(target) = transfer.target() {
+            self.0.next = target;
+        }
         if let Transfer::Request(request) = transfer {
             self.0.request = Some(request);
         }

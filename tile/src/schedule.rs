@@ -240,9 +240,11 @@ impl Tile {
             let pause =
                 executor.advance(&mut Core { program, context, memory, role, status_is_read });
             let cycles = context.get(Slot::CLOCK) - start;
-            context.put(Slot::CLOCK, (start + cycles).wrapping_add(context.get(Slot::STALL)));
-            // These belong to this run, and must not make two equal states differ.
-            context.put(Slot::STALL, 0);
+            if let stall @ 1.. = context.get(Slot::STALL) {
+                context.put(Slot::CLOCK, (start + cycles).wrapping_add(stall));
+                context.put(Slot::STALL, 0);
+            }
+            // The deadline belongs to this run, and must not make two equal states differ.
             context.put(Slot::DEADLINE, 0);
             let written = context.get(Slot::DBG_DATA);
             if written != shared {

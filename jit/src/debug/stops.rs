@@ -34,8 +34,8 @@ fn with_places(diagnostic: Diagnostic, fault: Fault, regions: &Regions) -> Diagn
         Fault::Misaligned { address, .. } | Fault::OutOfRange { address, .. } => {
             vec![place(address)]
         }
-        Fault::BankConflict(a, b) => vec![place(a), place(b), KEEP_APART.into()],
-        Fault::FetchConflict { address, .. } => vec![place(address), OWN_SECTION.into()],
+        Fault::BankConflict(a, b) => vec![place(a.get()), place(b.get()), KEEP_APART.into()],
+        Fault::FetchConflict { address, .. } => vec![place(address.get()), OWN_SECTION.into()],
         Fault::NotInterleaved => vec![ASK_FOR_INTERLEAVING.into()],
         _ => Vec::new(),
     };
