@@ -214,6 +214,27 @@ static void a_host_stops_and_resumes_tiles(void) {
     ipujit_tile_free(NULL);
 }
 
+static void bank_conflicts_can_be_turned_off(void) {
+    for (int off = 0; off < 2; off++) {
+        ipujit_sources sources = {
+            .text = "start: setzi $m0, start\n ld32 $m0, $m0, 0\n exitz $mzero\n",
+            .no_bank_conflicts = off,
+        };
+        ipujit_module *module;
+        ipujit_tile *tile;
+        ipujit_stop stop;
+        uint32_t start;
+        OK(ipujit_module_new(&sources, &module));
+        OK(ipujit_module_address(module, "start", &start));
+        OK(ipujit_tile_new(module, NULL, &tile));
+        OK(ipujit_tile_call(tile, 0, start));
+        OK(ipujit_tile_run(tile, 10, &stop));
+        assert(stop.reason == (off ? IPUJIT_EXIT : IPUJIT_FAULT));
+        ipujit_tile_free(tile);
+        ipujit_module_free(module);
+    }
+}
+
 static void only_a_given_seed_repeats_noise(void) {
     ipujit_module *module;
     OK(ipujit_module_bundled(&module));
@@ -275,6 +296,7 @@ int main(void) {
     casts_follow_their_options();
     a_vertex_runs_on_a_tile();
     a_host_stops_and_resumes_tiles();
+    bank_conflicts_can_be_turned_off();
     only_a_given_seed_repeats_noise();
     mistakes_with_a_vertex_are_refused();
     puts("the C tests passed");

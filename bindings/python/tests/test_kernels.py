@@ -189,3 +189,20 @@ ONE = np.int32([1])
 def test_bad_input_is_named(call, kind, words):
     with pytest.raises(kind, match=words):
         call()
+
+
+def test_bank_conflicts_can_be_turned_off_and_stay_off_in_a_pickle() -> None:
+    source = """
+        .globl Peek
+        Peek: setzi $m0, word
+              ld32 $m0, $m0, 0
+              ld32 $m1, $mvertex_base, 0
+              st32 $m0, $m1, 0
+              exitz $mzero
+        word: .int 7
+    """
+    vertex = "struct Peek : Vertex { Output<int> out; };"
+    with pytest.raises(ipujit.RunError, match="memory bank that the code"):
+        ipujit.assemble(source, vertex=vertex)["Peek"]()
+    kernel = ipujit.assemble(source, vertex=vertex, bank_conflicts=False)["Peek"]
+    assert pickle.loads(pickle.dumps(kernel))() == 7

@@ -8,6 +8,7 @@ const SCALE: &str = "scale.S --entry Scale --vertex scale.cpp --in in=x.npy --se
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
         a_fault_names_its_macros_buffer_and_registers,
+        a_bank_conflict_faults_unless_that_is_turned_off,
         a_plain_run_names_a_stray_store,
         a_nan_in_the_input_is_not_the_codelets,
         watched_runs_keep_to_their_budget,
@@ -16,6 +17,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         trace_leads_up_to_a_fault,
         profile_counts_lines_workers_and_loops,
         profile_counts_macros_at_their_calls,
+        long_instructions_take_cycles_and_no_more_budget,
         the_page_keeps_source_as_text,
         completions_know_the_options,
         perf_is_told_the_names_of_compiled_code,
@@ -54,6 +56,17 @@ fn a_fault_names_its_macros_buffer_and_registers(folder: &Folder) {
     }
     let err = folder.run(1, &format!("run {args} -DSKEW=12")).err;
     assert_has(&err, "is 4 bytes past the end of `in` (4 elements at 0x");
+}
+
+fn a_bank_conflict_faults_unless_that_is_turned_off(folder: &Folder) {
+    let body = "tapack $m2:3, $in, $in, $mzero\nld64b16pace $a0:1, $a2, $m2:3+=, $mzero, 0\n\
+                st64 $a0:1, $out, $mzero, 0";
+    let args = halves_vertex(folder, body);
+    let err = folder.run(1, &format!("run {args}")).err;
+    assert_has(&err, "are in one memory bank");
+    assert_eq!(err.matches("is `in[0]`").count(), 2, "{err}");
+    let out = folder.run(0, &format!("run {args} --no-bank-conflicts")).out;
+    assert_eq!(out, "out = [1.5, -2.0, 3.0, 0.25]\n");
 }
 
 fn a_plain_run_names_a_stray_store(folder: &Folder) {
@@ -151,6 +164,20 @@ fn profile_counts_macros_at_their_calls(folder: &Folder) {
     assert_has(&out, "\n200 1200 39.5%* 14 CHASE\n");
     assert_has(&out, "\nneither 200 ");
     assert_has(&out, "v.S:7 100 rounds not vectorised: ");
+}
+
+fn long_instructions_take_cycles_and_no_more_budget(folder: &Folder) {
+    let args = halves_vertex(folder, "f32sqrt $a0, $azero\nnop\nbri 1f\n1: {nop; fnop}");
+    let out = squeezed(&folder.run(0, &format!("profile {args} --budget 7")).out);
+    assert_has(&out, "72 IPU cycles, 7 bundles");
+    assert_has(&out, "\n1 30 41.7% 6 f32sqrt");
+    assert_has(&out, "\n1 12 16.7% 8 bri 1f");
+    assert_has(&out, "\nworker 0 72 ");
+    let trace = squeezed(&folder.run(0, &format!("trace {args}")).out);
+    for start in ["w0 12 v.S:6", "w0 42 v.S:7", "w0 48 v.S:8", "w0 60 v.S:9"] {
+        assert_has(&trace, start);
+    }
+    assert_has(&folder.run(1, &format!("run {args} --budget 6")).err, "after 6 instructions");
 }
 
 fn the_page_keeps_source_as_text(folder: &Folder) {

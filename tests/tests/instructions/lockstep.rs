@@ -39,3 +39,33 @@ pub fn check() -> Result<(), Failed> {
     }
     Ok(())
 }
+
+/// All workers store their number after as many bundles. Worker 2 spends longer on the way, either
+/// in a long instruction or in a branch to a misaligned bundle, and so its store is the last.
+pub fn slow_worker() -> Result<(), Failed> {
+    let ways = [
+        ("2: nop\nbri 1b", 5),
+        ("2: f32div $a0, $a0, $a0\nbri 1b", 2),
+        ("nop\n2: { nop; fnop }\nbri 1b", 2),
+    ];
+    for (way, last) in ways {
+        let source = format!(
+            ".align 8
+            main: get $m0, $WSR; cmpeq $m1, $m0, 2; brnz $m1, 2f; nop; nop
+            1: st32 $m0, $mvertex_base, 0; exitz $mzero
+            .align 8
+            {way}"
+        );
+        let module = Module::new(Assembler::new().text("slow.S", source).assemble()?);
+        for engine in [Engine::Jit, Engine::Interpreter] {
+            let mut tile = Tile::new(&module);
+            tile.set_engine(engine);
+            tile.state_mut().keep_lockstep();
+            let (entry, state) = (module.locate("main")?, tile.free_memory().start);
+            tile.launch(Launch { entry, kind: VertexKind::MultiVertex, state });
+            assert_eq!(tile.run(1000), Stop::Exit(true));
+            assert_eq!(tile.read_values::<u32>(state, 1)?, [last], "{way}, {engine:?}");
+        }
+    }
+    Ok(())
+}
