@@ -123,7 +123,8 @@ def test_rounds_of_load_call_and_drop_leave_memory_flat(folder):
         for _ in range(rounds):
             program = ipujit.load(sys.argv[1] + "/scale.S", vertex=sys.argv[1] + "/scale.cpp")
             assert program["Scale"](np.float32([1]), 2) == 2
-        return int(open("/proc/self/statm").read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        lines = map(str.split, open("/proc/self/status"))
+        return 1024 * sum(int(line[1]) for line in lines if line[0] in ("RssAnon:", "VmSwap:"))
     before = resident_after(20)
     print(resident_after(int(os.environ.get("IPUJIT_ROUNDS", 300))) - before)
     """
