@@ -12,7 +12,9 @@ const ABOVE_CODE: u32 = BASE + BANK;
 
 /// Instructions that load `$a0:1` by the first stream and store `$a4:5` by the third, with the
 /// streams that they use together and how many bytes the second moves for each step of its stride.
-const ACCESSES: [(&[&str], &[[usize; 2]], i32); 7] = [
+type Accesses = (&'static [&'static str], &'static [[usize; 2]], i32);
+
+const ACCESSES: [Accesses; 7] = [
     (&["ldst64pace $a0:1, $a4:5, $m8:9+=, $m5, 0b1101"], &[[0, 2]], 0),
     (&["ld2xst64pace $a0:3, $a4:5, $m8:9+=, $m5, 0b111001"], &[[0, 1], [0, 2], [1, 2]], 8),
     (&["ld2x64pace $a0:1, $a2:3, $m8:9+=, $m5, 0b1001", STORE], &[[0, 1]], 8),
