@@ -125,8 +125,9 @@ impl<'a> Subject<'a> {
             .input(input, array(self.cast.input, &self.normals(500)))
             .input("param", &self.param)
             .input("castParam", self.cast.noise_words());
+        let options = RunOptions { seed: Some(0), ..RunOptions::default() };
         let [ours, theirs] = [entry, &self.case.succeed(sibling)].map(|entry| {
-            let outputs = self.case.succeed(entry.run(&bindings, &RunOptions::default()));
+            let outputs = self.case.succeed(entry.run(&bindings, &options));
             self.case.succeed(outputs.get(output)).clone()
         });
         ours == theirs
