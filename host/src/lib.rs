@@ -7,9 +7,11 @@
 mod descriptor;
 mod float_mode;
 pub mod fork;
+mod pages;
 mod seed;
 pub mod sync;
 
 pub use descriptor::duplicate_descriptor;
 pub use float_mode::{FloatMode, in_default_float_mode};
+pub use pages::prefer_huge_pages;
 pub use seed::fresh_seed;

@@ -1,4 +1,5 @@
 #![doc = include_str!("tour.md")]
+#![forbid(unsafe_code)]
 #![warn(clippy::disallowed_types)]
 
 mod array;
@@ -6,7 +7,6 @@ mod bundled;
 mod cast;
 mod debug;
 mod destination;
-mod engine;
 mod entry;
 mod error;
 mod kernel;
@@ -16,9 +16,8 @@ mod registers;
 mod snapshot;
 mod spelling;
 mod stream;
+mod survey;
 mod tile;
-#[cfg(feature = "jit")]
-mod vector;
 mod verify;
 mod vertex;
 mod watch;
@@ -30,10 +29,10 @@ pub use debug::{
     Regions, TraceFilter, WATCHED_BUDGET,
 };
 pub use destination::Destination;
-pub use engine::{Activity, Coverage, Stage, why_no_jit};
 pub use entry::Entry;
 pub use error::{Error, Result};
 pub use half::f16;
+pub use ipujit_engine::{Activity, Stage, why_no_jit};
 pub use ipujit_frontend::{Assembler, DebugInfo, Diagnostic, Linked, SavedFile, Source};
 pub use ipujit_isa::{
     Arch, CpuLevel, Csr, Fault, FpControl, Program, Role, Slot, Symbol, WORKERS, Width, memory_map,
@@ -47,6 +46,7 @@ pub use module::{Module, cpu_limit};
 pub use pool::Pool;
 pub use snapshot::Snapshot;
 pub use stream::{Progress, Stream};
+pub use survey::Coverage;
 pub use tile::{Engine, Tile};
 pub use verify::Mismatch;
 pub use vertex::{

@@ -1,7 +1,7 @@
 //! A program with its compiled code.
 
-use crate::engine::CodeCache;
 use crate::{Error, Result};
+use ipujit_engine::CodeCache;
 use ipujit_frontend::{DebugInfo, Diagnostic, Linked, Reach};
 use ipujit_host::sync::LazyLock;
 use ipujit_isa::{Cpu, CpuLevel, Program};

@@ -1,6 +1,5 @@
 //! A tile that runs a module.
 
-use crate::engine::{Jit, Runtime};
 use crate::watch::Watch;
 use crate::{Activity, Module};
 use bytemuck::Pod;
@@ -172,12 +171,8 @@ impl Tile {
         let stop = in_default_float_mode(|| match engine {
             Engine::Interpreter => state.run(interpreter, budget),
             Engine::Jit => {
-                let (cache, resuming) = (module.cache(), *resume != Resume::AtBlock);
-                let runtime = Runtime::new(activity);
-                let mut jit = Jit { cache, interpreter: *interpreter, runtime, resuming };
-                let stop = state.run(&mut jit, budget);
-                jit.runtime.release(state.memory_mut());
-                stop
+                let resuming = *resume != Resume::AtBlock;
+                module.cache().run(state, *interpreter, activity, resuming, budget)
             }
         });
         if let Stop::Exit(_) = stop { stop } else { self.settle(stop, before) }

@@ -3,9 +3,9 @@
 //! Compiled code is shared and never changes, so none of this is compiled in. A watched run is a
 //! series of plain runs with smaller budgets, and a budget ends exactly in both engines.
 
-use crate::engine::{ClearOf, Clearances};
 use crate::tile::Resume;
 use crate::{Access, Engine, Error, Footprint, Result, Stop, Tile};
+use ipujit_engine::{ClearOf, Clearances};
 use ipujit_host::in_default_float_mode;
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};

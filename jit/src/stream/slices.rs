@@ -2,6 +2,7 @@
 
 use super::threads::{Chunk, Supply};
 use crate::Result;
+use ipujit_host::prefer_huge_pages;
 
 /// What is left of each array, with the size of its elements.
 pub(super) struct Slices<'a> {
@@ -42,24 +43,3 @@ pub(super) fn zeros(length: usize) -> Vec<u8> {
     prefer_huge_pages(&mut bytes);
     bytes
 }
-
-#[cfg(target_os = "linux")]
-#[expect(unsafe_code)]
-fn prefer_huge_pages(bytes: &mut [u8]) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let start = bytes.as_ptr().addr().wrapping_neg() % HUGE_PAGE;
-    let aligned = bytes.get_mut(start..);
-    if let Some(aligned) = aligned.filter(|aligned| aligned.len() >= HUGE_PAGE) {
-        // SAFETY: the range is within `bytes`, and this advice changes neither contents nor access.
-        unsafe {
-            libc::madvise(
-                aligned.as_mut_ptr().cast(),
-                aligned.len() / HUGE_PAGE * HUGE_PAGE,
-                libc::MADV_HUGEPAGE,
-            )
-        };
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn prefer_huge_pages(_: &mut [u8]) {}

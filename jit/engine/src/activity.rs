@@ -1,0 +1,19 @@
+//! Counts of how code has been run.
+
+/// How the JIT has run a tile's code so far.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct Activity {
+    /// Calls to compiled code.
+    pub native_calls: u64,
+    /// Rounds of loops that ran as vectors.
+    pub vector_rounds: u64,
+    /// Those of them that looked part of their work up in a table.
+    pub table_rounds: u64,
+    /// Those of them that ran in one loop with the other workers' rounds.
+    pub joint_rounds: u64,
+    /// Starts of those loops by code that was specialised for them.
+    pub quick_starts: u64,
+    /// Stretches of code that were interpreted because they could not be compiled.
+    pub fallbacks: u64,
+}

@@ -1,0 +1,170 @@
+//! Compiled code by address and mode. It only grows, so finding code takes no lock.
+
+use crate::containment::contained;
+use crate::native::{Backend, Native, why_no_jit};
+use ipujit_host::sync::OnceLock;
+use ipujit_isa::{Cpu, Mode, Program, Role};
+use ipujit_lowering::Extent;
+use ipujit_lowering::ir::{Function, Remark};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// Once this many items have gone through loops that the workers could have run together, that has
+/// cost about as much as compiling the code again.
+const HOT_ITEMS: u64 = 1 << 19;
+
+/// The code that is reachable from one address in one mode.
+pub struct Region {
+    address: u32,
+    mode: Mode,
+    /// What it covers.
+    pub extent: Extent,
+    /// The fate of each loop.
+    pub remarks: Vec<Remark>,
+    /// The code, or why there is none.
+    pub(crate) native: Result<Native, String>,
+    /// The code that lets the workers' loops run together, once that is worth having.
+    pub(crate) watchful: OnceLock<Option<Native>>,
+    missed: AtomicU64,
+    /// The same address in another mode.
+    next: Chain,
+}
+
+impl Region {
+    /// Why it is left to the interpreter, if it is.
+    pub fn failure(&self) -> Option<&str> {
+        self.native.as_ref().err().map(String::as_str)
+    }
+}
+
+type Chain = OnceLock<Box<Region>>;
+
+/// A program's compiled code, which any number of tiles and threads may share.
+pub struct CodeCache {
+    /// The program.
+    pub program: Arc<Program>,
+    /// The CPU features that its code may use.
+    pub cpu: Cpu,
+    /// Whether to specialise at once, and not only when that has come to pay.
+    pub is_eager: bool,
+    backend: OnceLock<Result<Backend, String>>,
+    /// Asked only once something has failed to compile.
+    why_no_jit: OnceLock<Option<String>>,
+    /// One for each instruction word.
+    chains: Box<[Chain]>,
+}
+
+impl CodeCache {
+    /// A cache with nothing compiled.
+    pub fn new(program: Arc<Program>, cpu: Cpu, is_eager: bool) -> CodeCache {
+        let chains = (0..program.code_words()).map(|_| Chain::new()).collect();
+        CodeCache {
+            program,
+            cpu,
+            is_eager,
+            backend: OnceLock::new(),
+            why_no_jit: OnceLock::new(),
+            chains,
+        }
+    }
+
+    /// The region that starts at an address, if an instruction does. The first call compiles it.
+    #[inline]
+    pub fn get(&self, address: u32, mode: Mode) -> Option<&Region> {
+        let mut chain = self.chains.get(Program::index(address)?)?;
+        loop {
+            let region = match chain.get() {
+                Some(region) => region,
+                None => self.fill(chain, address, mode)?,
+            };
+            if region.mode == mode {
+                return Some(region);
+            }
+            chain = &region.next;
+        }
+    }
+
+    #[cold]
+    fn fill<'a>(&self, chain: &'a Chain, address: u32, mode: Mode) -> Option<&'a Region> {
+        self.program.fetch(address)?;
+        Some(chain.get_or_init(|| {
+            let (function, extent, native) = self.compile(address, mode, false);
+            let native = native.map_err(|why| self.why_no_jit().map_or(why, String::from));
+            let (remarks, (watchful, missed, next)) = (function.remarks, Default::default());
+            let region = Region { address, mode, extent, remarks, native, watchful, missed, next };
+            if self.is_eager && mode.role == Role::Worker {
+                self.watchful(&region);
+            }
+            Box::new(region)
+        }))
+    }
+
+    fn compile(
+        &self,
+        address: u32,
+        mode: Mode,
+        is_watchful: bool,
+    ) -> (Function, Extent, Result<Native, String>) {
+        let (mut function, mut extent) = Default::default();
+        let native = contained(|| {
+            (function, extent) = ipujit_lowering::lift(&self.program, address, mode);
+            ipujit_lowering::optimise(&mut function);
+            self.backend()?.compile(&function, &self.name(address), is_watchful)
+        });
+        (function, extent, native)
+    }
+
+    /// A region's watchful code, which the first call compiles.
+    #[cold]
+    pub(crate) fn watchful<'a>(&self, region: &'a Region) -> Option<&'a Native> {
+        region
+            .watchful
+            .get_or_init(|| self.compile(region.address, region.mode, true).2.ok())
+            .as_ref()
+    }
+
+    /// Counts the items for which a region's loops could have run together with other workers'.
+    #[cold]
+    pub(crate) fn count_missed(&self, region: &Region, items: u64) {
+        if region.missed.fetch_add(items, Relaxed) >= HOT_ITEMS {
+            self.watchful(region);
+        }
+    }
+
+    #[cold]
+    pub(crate) fn why_no_jit(&self) -> Option<&str> {
+        self.why_no_jit.get_or_init(why_no_jit).as_deref()
+    }
+
+    fn regions(&self) -> impl Iterator<Item = &Region> {
+        let modes = |chain| std::iter::successors(Chain::get(chain), |region| region.next.get());
+        self.chains.iter().flat_map(modes).map(|region| &**region)
+    }
+
+    /// How many regions have native code.
+    pub fn compiled(&self) -> usize {
+        self.regions().filter(|region| region.native.is_ok()).count()
+    }
+
+    /// The fate of each loop in all that has been compiled.
+    pub fn remarks(&self) -> impl Iterator<Item = (u32, Option<&'static str>)> {
+        let remarks = self.regions().flat_map(|region| &region.remarks);
+        remarks.map(|remark| (remark.address, remark.obstacle))
+    }
+
+    pub(crate) fn backend(&self) -> Result<&Backend, String> {
+        self.backend
+            .get_or_init(|| Backend::new(self.cpu, self.is_eager))
+            .as_ref()
+            .map_err(String::clone)
+    }
+
+    /// The nearest symbol at or before an address, and the distance from it.
+    pub fn name(&self, address: u32) -> String {
+        match self.program.symbol_before(address) {
+            Some(symbol) if symbol.address == address => symbol.name.clone(),
+            Some(symbol) => format!("{}+{}", symbol.name, address - symbol.address),
+            None => format!("{address:#x}"),
+        }
+    }
+}

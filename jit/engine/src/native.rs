@@ -1,0 +1,177 @@
+//! Compiling a function to native code, and calling it.
+#![allow(unsafe_code)]
+
+#[cfg(test)]
+mod tests;
+
+use crate::containment::contained;
+use crate::memory::Executable;
+use crate::vector::{Routine, Runtime, Target, origin, report_access, run_plan};
+use cranelift_codegen::control::ControlPlane;
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_codegen::{Context, ir as clif};
+use ipujit_isa::op::Op;
+use ipujit_isa::{Cpu, CpuLevel, Slot, Ty};
+use ipujit_lowering::ir::{Function, Plan, Reason, Values};
+use ipujit_tile::Core;
+use std::sync::Arc;
+use target_lexicon::{Endianness, HOST, PointerWidth};
+
+/// Cranelift, set up for this host.
+pub struct Backend {
+    isa: OwnedTargetIsa,
+    cpu: Cpu,
+    is_eager: bool,
+}
+
+type Entry = unsafe extern "C" fn(&mut ipujit_tile::Context, *mut u8, &mut Runtime) -> u32;
+
+/// One compiled function, with everything that it points to.
+pub struct Native {
+    code: Executable,
+    margin: u64,
+    _routines: Vec<Arc<Routine>>,
+}
+
+struct Linker<'a> {
+    backend: &'a Backend,
+    name: &'a str,
+    is_watchful: bool,
+    routines: Result<Vec<Arc<Routine>>, String>,
+}
+
+impl ipujit_lowering::Linkage for Linker<'_> {
+    fn level(&self) -> CpuLevel {
+        self.backend.cpu.level()
+    }
+
+    fn helper(&mut self, op: Op, ty: Ty) -> usize {
+        self.backend.cpu.evaluator().helper(op, ty) as usize
+    }
+
+    fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2] {
+        let &Backend { ref isa, cpu, is_eager } = self.backend;
+        let target = Target { cpu, is_eager, isa: isa.clone(), name: self.name.into() };
+        let mut address = 0;
+        match (Routine::new(plan, values, target), &mut self.routines) {
+            (Ok(routine), Ok(routines)) => {
+                address = Arc::as_ptr(routines.push_mut(Arc::new(routine))).expose_provenance()
+            }
+            (Err(why), routines) => *routines = Err(why),
+            (Ok(_), Err(_)) => {}
+        }
+        let callee = if self.is_watchful { run_plan::<true> } else { run_plan::<false> };
+        [(callee as *const ()).expose_provenance(), address]
+    }
+
+    fn watcher(&self) -> Option<usize> {
+        self.is_watchful.then(|| (report_access as *const ()).expose_provenance())
+    }
+}
+
+impl Backend {
+    pub fn new(cpu: Cpu, is_eager: bool) -> Result<Backend, String> {
+        if (HOST.pointer_width(), HOST.endianness())
+            != (Ok(PointerWidth::U64), Ok(Endianness::Little))
+        {
+            return Err(format!("the JIT needs a 64-bit little-endian host, which {HOST} is not"));
+        }
+        let mut flags = settings::builder();
+        // Our own passes have done what Cranelift's optimiser would, in less time.
+        let verifies = if cfg!(debug_assertions) { "true" } else { "false" };
+        let chosen = [
+            ("opt_level", "none"),
+            ("enable_verifier", verifies),
+            ("unwind_info", "false"),
+            // A frame of many pages would otherwise step over the guard at the end of the stack.
+            ("enable_probestack", "true"),
+            ("probestack_strategy", "inline"),
+        ];
+        for (name, value) in chosen {
+            flags.set(name, value).map_err(|error| error.to_string())?;
+        }
+        let isa = cranelift_native::builder_with_options(cpu.level() > CpuLevel::Baseline)?;
+        let isa = isa.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
+        Ok(Backend { isa, cpu, is_eager })
+    }
+
+    fn lower(
+        &self,
+        function: &Function,
+        name: &str,
+        is_watchful: bool,
+    ) -> (clif::Function, Result<Vec<Arc<Routine>>, String>) {
+        let mut linker = Linker { backend: self, name, is_watchful, routines: Ok(Vec::new()) };
+        (ipujit_lowering::lower(function, self.isa.frontend_config(), &mut linker), linker.routines)
+    }
+
+    /// The function as Cranelift IR.
+    pub fn clif(&self, function: &Function) -> String {
+        self.lower(function, "dump", false).0.to_string()
+    }
+
+    /// The function as host assembly.
+    pub fn assembly(&self, function: &Function) -> Result<String, String> {
+        let mut context = Context::for_function(self.lower(function, "dump", false).0);
+        context.set_disasm(true);
+        let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
+        compiled.map(ipujit_lowering::listing).map_err(|error| error.inner.to_string())
+    }
+
+    /// Compiles a function that was lifted and optimised. Profilers show it by `name`.
+    /// Watchful code reports its accesses, and so may run while plans are held back.
+    pub fn compile(
+        &self,
+        function: &Function,
+        name: &str,
+        is_watchful: bool,
+    ) -> Result<Native, String> {
+        // The host's safety rests on every access being checked, so that is never taken on trust.
+        function.verify().map_err(|error| format!("the optimiser made invalid code:\n{error}"))?;
+        let (lowered, routines) = self.lower(function, name, is_watchful);
+        let (routines, mut context) = (routines?, Context::for_function(lowered));
+        let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
+        compiled.map_err(|error| error.inner.to_string())?;
+        let code = ipujit_lowering::machine_code(&context)?;
+        let code = Executable::of_bytes(&self.isa, name, &code)?;
+        Ok(Native { code, margin: function.margin, _routines: routines })
+    }
+}
+
+/// Why this process can run no compiled code, if it cannot: the system refuses executable memory,
+/// the host is not supported, or the `jit` feature is off.
+///
+/// Tiles then interpret whichever engine is chosen, and give the same results.
+pub fn why_no_jit() -> Option<String> {
+    // Only making a page executable shows that it can be done.
+    contained(|| {
+        let page = Executable::of_bytes(&Backend::new(Cpu::BASELINE, false)?.isa, "probe", &[0; 4]);
+        page.map(drop).map_err(|_| "the system refuses executable memory".to_owned())
+    })
+    .err()
+}
+
+impl Native {
+    /// Whether the deadline is too near for the code to run.
+    #[inline]
+    pub fn is_late(&self, core: &Core<'_>) -> bool {
+        core.context.get(Slot::CLOCK) + self.margin > core.context.get(Slot::DEADLINE)
+    }
+
+    /// Runs the code, unless it is late.
+    #[inline]
+    pub fn run<'a>(&'a self, core: &mut Core<'_>, runtime: &mut Runtime<'a>) -> Reason {
+        if self.is_late(core) {
+            return Reason::Interpret;
+        }
+        runtime.activity.native_calls += 1;
+        // SAFETY: `lower` documents this signature.
+        let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.code.address()) };
+        // SAFETY: the code touches only the context's slots and, as the verifier has shown,
+        // addresses within tile memory. Both are borrowed for the call, and the routines that
+        // the runtime may keep live as long as it does.
+        let code = unsafe { entry(core.context, origin(core.memory), runtime) };
+        Reason::from_code(code).expect("compiled code returns a reason")
+    }
+}

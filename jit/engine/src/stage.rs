@@ -1,0 +1,16 @@
+//! The forms in which code can be shown.
+
+/// A form that an entry's code passes through, after preprocessing.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Stage {
+    /// Assembled and linked.
+    Asm,
+    /// Lifted to SSA form.
+    Ssa,
+    /// Optimised.
+    Opt,
+    /// Lowered to Cranelift IR.
+    Clif,
+    /// Host instructions.
+    Native,
+}

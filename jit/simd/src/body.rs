@@ -1,0 +1,122 @@
+//! What a block of rounds computes, in a form that outlives the function it came from.
+
+use crate::fused::Graph;
+use crate::scalar::{Ramp, RandomSource, Scalar};
+use ipujit_isa::Ty;
+use ipujit_isa::op::{MAX_ARGS, Op};
+use smallvec::{SmallVec, smallvec};
+
+/// The index of a node.
+pub type Id = usize;
+/// The operands of a node.
+pub type Ids = SmallVec<[Id; MAX_ARGS]>;
+
+/// What a node computes.
+#[derive(Clone, Debug)]
+pub enum Kind {
+    /// The same in every round.
+    Fixed(Scalar),
+    /// The value of a ramp.
+    Count(Ramp),
+    /// The stream of this access.
+    Load(usize),
+    /// The generator's output after this many steps of the round, which may be negative.
+    Random(i16),
+    /// An operation on earlier nodes.
+    Apply(Op, Ids),
+    /// Each half of a node, looked up in the run's table.
+    LookUp(Id),
+}
+
+/// A value of each round.
+#[derive(Clone, Debug)]
+pub struct Node {
+    /// Its type.
+    pub ty: Ty,
+    /// What it is.
+    pub kind: Kind,
+}
+
+/// Accumulators that go together, whose number is a power of two.
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    /// What combines each with its terms.
+    pub op: Op,
+    /// The first of their carries.
+    pub carry: usize,
+    /// For each term of a round in turn, that term of each of them.
+    pub terms: Vec<Vec<Id>>,
+}
+
+/// The vector compiler's IR: the values of one round, and what becomes of them.
+#[derive(Clone, Default)]
+pub struct Body {
+    /// Each comes after its operands.
+    pub nodes: Vec<Node>,
+    /// What each store writes. Stores are the first accesses.
+    pub stores: Vec<Id>,
+    /// Its accumulators.
+    pub reductions: Vec<Reduction>,
+    /// What its random numbers come from.
+    pub generator: Option<RandomSource>,
+}
+
+impl Node {
+    /// The nodes that it reads.
+    pub fn operands(&self) -> Ids {
+        match self.kind {
+            Kind::Apply(_, ref args) => args.clone(),
+            Kind::LookUp(source) => smallvec![source],
+            _ => Ids::new(),
+        }
+    }
+
+    /// Whether it may differ from round to round.
+    pub fn varies(&self) -> bool {
+        !matches!(self.kind, Kind::Fixed(_))
+    }
+}
+
+impl Body {
+    /// How often each node is read.
+    pub fn uses(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.nodes.len()];
+        let terms = self.reductions.iter().flat_map(|it| it.terms.iter().flatten());
+        self.stores.iter().chain(terms).for_each(|&value| uses[value] += 1);
+        for (id, node) in self.nodes.iter().enumerate().rev() {
+            if uses[id] > 0 {
+                node.operands().into_iter().for_each(|operand| uses[operand] += 1);
+            }
+        }
+        uses
+    }
+
+    /// Makes constants of the inputs whose values save work, and returns each with its value. Those
+    /// are bounds, whose signs are then known, and any that does nothing, such as a scale of 1.
+    pub fn assume_parameters(&mut self, inputs: &[u64]) -> Vec<(usize, u64)> {
+        let mut assumed = Vec::new();
+        for id in 0..self.nodes.len() {
+            let Kind::Apply(op, args) = self.nodes[id].kind.clone() else { continue };
+            let is_bound = matches!(op, Op::HalfClamp | Op::FloatClamp);
+            let idle = Graph::idle_word(op).map(|word| u64::from(word) * 0x1_0000_0001);
+            for arg in args {
+                let Node { ty, kind } = &mut self.nodes[arg];
+                if let Kind::Fixed(Scalar::Input(index)) = *kind
+                    && (is_bound || idle.is_some_and(|idle| inputs[index] == idle & ty.mask()))
+                {
+                    *kind = Kind::Fixed(Scalar::Constant(inputs[index]));
+                    assumed.push((index, inputs[index]));
+                }
+            }
+        }
+        assumed
+    }
+
+    /// The accesses that it loads.
+    pub fn loads(&self) -> impl Iterator<Item = usize> {
+        self.nodes.iter().filter_map(|node| match node.kind {
+            Kind::Load(access) => Some(access),
+            _ => None,
+        })
+    }
+}

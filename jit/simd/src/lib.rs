@@ -1,0 +1,15 @@
+//! The vector compiler: from what a loop computes to the steps and the machine code that run it.
+//!
+//! A [`Body`](body::Body) is the graph of one round. A [`Schedule`](schedule::Schedule) takes a
+//! block of rounds through it, one kernel for each step. Those are block kernels, which are written
+//! in Rust, and [`fused`] kernels, which are made here. Nothing in this crate runs any of them.
+#![forbid(unsafe_code)]
+#![warn(clippy::disallowed_types)]
+
+pub mod body;
+pub mod fused;
+pub mod part;
+pub mod scalar;
+pub mod schedule;
+mod scheduler;
+pub mod streams;

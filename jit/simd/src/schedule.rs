@@ -1,0 +1,97 @@
+//! What the vector compiler gives: the steps that compute a block of rounds.
+
+use crate::scalar::{Ramp, Scalar};
+use crate::streams::Layout;
+use ipujit_isa::Ty;
+use ipujit_kernels::{Generator, Kernel};
+
+/// How to compute a block. Its code is bytes, until it is [installed](Schedule::install).
+#[derive(Default)]
+pub struct Schedule<Code = Vec<u8>> {
+    /// The jobs that it is for.
+    pub layout: Layout,
+    /// The inputs that must have these values too.
+    pub assumed: Vec<(usize, u64)>,
+    /// The most rounds in a block.
+    pub block: usize,
+
+    /// The bytes of workspace that it needs.
+    pub workspace: usize,
+    /// The bytes at the end of that which are the fused kernels' scratch.
+    pub scratch: usize,
+    /// The values to copy to places in the workspace before the first block.
+    pub splats: Vec<Splat>,
+    /// For each copy of the random generator, the step of round 0 at which it starts.
+    pub draws: Vec<i16>,
+    /// In the order in which they run.
+    pub steps: Vec<Step>,
+    /// The access that is best lined up with the cache.
+    pub aligned: Option<usize>,
+    /// The fused kernels, if it has any.
+    pub code: Option<Code>,
+}
+
+impl Schedule {
+    /// The same schedule, with what `install` makes of its code.
+    pub fn install<Code, E>(
+        self,
+        install: impl FnOnce(&[u8]) -> Result<Code, E>,
+    ) -> Result<Schedule<Code>, E> {
+        Ok(Schedule {
+            code: self.code.as_deref().map(install).transpose()?,
+            layout: self.layout,
+            assumed: self.assumed,
+            block: self.block,
+            workspace: self.workspace,
+            scratch: self.scratch,
+            splats: self.splats,
+            draws: self.draws,
+            steps: self.steps,
+            aligned: self.aligned,
+        })
+    }
+}
+
+/// An array that holds copies of one value.
+pub struct Splat {
+    /// The value.
+    pub value: Scalar,
+    /// Its type.
+    pub ty: Ty,
+    /// The array's offset in the workspace.
+    pub place: usize,
+    /// How many 64-bit words to fill.
+    pub words: usize,
+}
+
+/// Where a block's array of values is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// At this offset in the workspace.
+    Workspace(usize),
+    /// The table that the run uses.
+    Table,
+    /// In tile memory, as this access.
+    Memory(usize),
+}
+
+/// One call to a kernel. An array that is given as a number is at that offset in the workspace.
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub enum Step {
+    /// `lanes` is how many each round has, and `fixed` marks the arguments that are splats.
+    Apply { kernel: Kernel, out: Place, args: [Place; 3], lanes: usize, fixed: u64 },
+    /// `entry` is an offset in the schedule's code.
+    Fused { entry: usize },
+    /// Copies the items of an access to an array.
+    Gather { kernel: Kernel, out: usize, access: usize },
+    /// Copies an array to the items of an access.
+    Scatter { kernel: Kernel, from: Place, access: usize },
+    /// Fills an array with the values of a ramp.
+    Count { kernel: Kernel, out: usize, ramp: Ramp },
+    /// Combines arrays of terms, of which `from` has the first two, into the carries from `carry` on.
+    Reduce { kernel: Kernel, from: [usize; 2], carry: usize, terms: usize },
+    /// Writes the words of an array to another, `step` bytes apart.
+    Spread { kernel: Kernel, from: Place, out: usize, step: usize },
+    /// Draws from this copy of the generator.
+    Draw(Generator, usize),
+}
