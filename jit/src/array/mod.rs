@@ -1,11 +1,16 @@
 //! Arrays: the data that goes into and comes out of a vertex.
 
-mod element;
+mod destination;
+mod format;
 pub(crate) mod npy;
 mod print;
 mod shape;
 
-pub use element::{Element, ElementType};
+pub use destination::Destination;
+pub(crate) use destination::write_whole;
+pub use format::Format;
+pub(crate) use format::{MAX_RANDOM_BITS, check_random_bits};
+pub use ipujit_vertex::{Element, ElementType};
 pub use shape::Shape;
 
 use crate::{Error, Result};

@@ -1,7 +1,7 @@
 //! NumPy's .npy files.
 
 use super::{Array, ElementType, Shape};
-use crate::destination::write_whole;
+use crate::array::write_whole;
 use crate::{Error, Result};
 use npyz::{DType, Endianness, NpyHeader, Order, WriterBuilder};
 use std::fs::File;

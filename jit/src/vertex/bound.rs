@@ -1,88 +1,18 @@
 //! A vertex that stands in tile memory, ready to launch.
 
-use super::image::{Buffer, Image};
 use super::{Banks, Bindings, Direction, Field, VertexClass, values};
-use crate::{Array, Entry, Error, Launch, Program, Result, Shape, Stop, Tile};
+use crate::{Array, Entry, Error, Launch, Program, Regions, Result, Shape, Stop, Tile};
 use ipujit_host::in_default_float_mode;
+use ipujit_vertex::Image;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Where a vertex and its data are. It serves the tile that it was bound on, and clones of that.
+/// Where a field's elements are.
 #[derive(Clone, Debug)]
-pub struct BoundVertex {
-    launch: Launch,
-    program: Arc<Program>,
-    class: Arc<VertexClass>,
-    /// One for each field.
-    pub(super) buffers: Vec<Buffer>,
-    /// The state and the tables of pointers.
-    structures: Vec<Range<u32>>,
-    memory: Range<u32>,
-    /// Whether its class has rules about the elements of its inputs, which only binding checks.
-    pub(crate) has_preconditions: bool,
-}
-
-impl Entry {
-    /// Checks the bindings, and puts the vertex and its data in the tile. Outputs start as zeros.
-    pub fn bind(&self, tile: &mut Tile, bindings: &Bindings) -> Result<BoundVertex> {
-        self.bind_within(tile, bindings, tile.free_memory())
-    }
-
-    /// The same, using only these addresses, so that vertices can share a tile.
-    pub fn bind_within(
-        &self,
-        tile: &mut Tile,
-        bindings: &Bindings,
-        memory: Range<u32>,
-    ) -> Result<BoundVertex> {
-        self.bind_with(tile, bindings, memory, self.banks()?)
-    }
-
-    /// As [`Entry::bind`], but buffers share banks wherever the class lets them, as Poplar's may.
-    pub fn bind_closely(&self, tile: &mut Tile, bindings: &Bindings) -> Result<BoundVertex> {
-        let banks = self.banks()?.min(Banks::AsDeclared);
-        self.bind_with(tile, bindings, tile.free_memory(), banks)
-    }
-
-    fn bind_with(
-        &self,
-        tile: &mut Tile,
-        bindings: &Bindings,
-        memory: Range<u32>,
-        banks: Banks,
-    ) -> Result<BoundVertex> {
-        if !std::ptr::eq(tile.module().program(), self.module().program()) {
-            return Err(Error::Entry(format!("the tile holds another module than that of {self}")));
-        }
-        let class = self.runnable_class()?.clone();
-        let (values, has_preconditions) =
-            in_default_float_mode(|| values::resolve(&class, bindings))?;
-        let free = tile.free_memory();
-        let free = memory.start.max(free.start)..memory.end.min(free.end);
-        let image = Image::new(&class.fields, class.size(), &values, free.clone(), banks)?;
-
-        for (address, bytes) in &image.structures {
-            tile.write(*address, bytes)?;
-        }
-        for (buffer, value) in image.buffers.iter().zip(values) {
-            match value.data {
-                Some(array) => buffer.write(tile, array.bytes())?,
-                None => buffer.clear(tile)?,
-            }
-        }
-        let launch = Launch { entry: self.address(), kind: class.kind, state: image.state };
-        let structures = image.structures.iter().map(|(at, bytes)| *at..at + bytes.len() as u32);
-        let (structures, memory) = (structures.collect(), free.start..image.end);
-        Ok(BoundVertex {
-            launch,
-            program: self.module().cache().program.clone(),
-            class,
-            buffers: image.buffers,
-            structures,
-            memory,
-            has_preconditions,
-        })
-    }
+pub(crate) struct Buffer {
+    pub shape: Shape,
+    /// Runs of addresses that hold the elements, in order.
+    pub pieces: Vec<Range<u32>>,
 }
 
 impl Buffer {
@@ -103,7 +33,68 @@ impl Buffer {
     }
 }
 
+/// Where a vertex and its data are. It serves the tile that it was bound on, and clones of that.
+#[derive(Clone, Debug)]
+pub struct BoundVertex {
+    launch: Launch,
+    program: Arc<Program>,
+    class: Arc<VertexClass>,
+    /// One for each field.
+    pub(crate) buffers: Vec<Buffer>,
+    /// The state and the tables of pointers.
+    structures: Vec<Range<u32>>,
+    memory: Range<u32>,
+    /// Whether its class has rules about the elements of its inputs, which only binding checks.
+    pub(crate) has_preconditions: bool,
+}
+
 impl BoundVertex {
+    /// Checks the bindings, and puts an entry's vertex and its data at these addresses of a tile.
+    pub(super) fn new(
+        entry: &Entry,
+        tile: &mut Tile,
+        bindings: &Bindings,
+        memory: Range<u32>,
+        banks: Banks,
+    ) -> Result<BoundVertex> {
+        if !std::ptr::eq(tile.module().program(), entry.module().program()) {
+            return Err(Error::Entry(format!(
+                "the tile holds another module than that of {entry}"
+            )));
+        }
+        let class = entry.runnable_class()?.clone();
+        let (values, has_preconditions) =
+            in_default_float_mode(|| values::resolve(&class, bindings))?;
+        let free = tile.free_memory();
+        let free = memory.start.max(free.start)..memory.end.min(free.end);
+        let image = Image::new(&class.fields, class.size(), &values, free.clone(), banks)
+            .map_err(Error::of_vertex)?;
+
+        for (address, bytes) in &image.structures {
+            tile.write(*address, bytes)?;
+        }
+        let mut buffers = Vec::with_capacity(values.len());
+        for (pieces, value) in image.pieces.into_iter().zip(values) {
+            let buffer = buffers.push_mut(Buffer { shape: value.shape, pieces });
+            match value.data {
+                Some(array) => buffer.write(tile, array.bytes())?,
+                None => buffer.clear(tile)?,
+            }
+        }
+        let launch = Launch { entry: entry.address(), kind: class.kind, state: image.state };
+        let structures = image.structures.iter().map(|(at, bytes)| *at..at + bytes.len() as u32);
+        let (structures, memory) = (structures.collect(), free.start..image.end);
+        Ok(BoundVertex {
+            launch,
+            program: entry.module().cache().program.clone(),
+            class,
+            buffers,
+            structures,
+            memory,
+            has_preconditions,
+        })
+    }
+
     /// Its class.
     pub fn class(&self) -> &VertexClass {
         &self.class
@@ -148,6 +139,16 @@ impl BoundVertex {
 
     pub(crate) fn placed_fields(&self) -> impl Iterator<Item = (&Field, &[Range<u32>])> {
         self.class.fields.iter().zip(self.buffers.iter().map(|buffer| &buffer.pieces[..]))
+    }
+
+    /// Its memory, on the tile that it was bound on.
+    pub fn regions(&self, tile: &Tile) -> Regions {
+        let mut regions = Regions::new(tile);
+        for (field, pieces) in self.placed_fields() {
+            regions.add_field(&field.name, field.element, field.direction, pieces);
+        }
+        self.structures().iter().for_each(|range| regions.add_structure(range.clone()));
+        regions
     }
 
     /// Runs it to its end, within a budget of instructions, and gives its exit status.
@@ -266,7 +267,7 @@ impl BoundVertex {
 
     #[cold]
     fn stopped(&self, tile: &Tile, stop: Stop) -> Error {
-        let diagnostic = crate::debug::explain(tile, stop, &self.regions(tile));
+        let diagnostic = super::report::explain(tile, stop, &self.regions(tile));
         let diagnostic = diagnostic.expect("any stop but an exit leaves a context to blame");
         Error::Stopped { stop, diagnostic: Box::new(diagnostic) }
     }

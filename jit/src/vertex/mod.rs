@@ -1,27 +1,27 @@
 //! Vertices: from a C++ class and some arrays to state in tile memory, and back.
 
-mod bench;
 mod bindings;
 mod bound;
 pub(crate) mod builtin;
 mod class;
-mod cpp;
-mod image;
+mod class_file;
+mod entry;
 mod number;
-mod overread;
-mod placement;
-mod run;
-#[cfg(test)]
-mod tests;
+mod options;
+mod outputs;
+pub(crate) mod report;
 mod values;
 
-pub use bench::Timings;
 pub use bindings::{Binding, Bindings};
 pub use bound::BoundVertex;
-pub use class::{Demands, Direction, Field, Layout, Storage, VertexClass};
-pub use cpp::ClassFile;
+pub use class::VertexClass;
+pub use class_file::ClassFile;
+pub use entry::Entry;
+pub(crate) use ipujit_vertex::Banks;
+pub use ipujit_vertex::{Demands, Direction, Field, Layout, Storage};
 pub use number::Number;
-pub(crate) use placement::Banks;
-pub(crate) use run::Watcher;
-pub use run::{DEFAULT_BUDGET, Outputs, RunOptions};
-pub(crate) use values::{Rules, Values};
+pub(crate) use options::Watcher;
+pub use options::{DEFAULT_BUDGET, RunOptions};
+pub use outputs::Outputs;
+pub use report::regions::Regions;
+use values::{Rules, Values};

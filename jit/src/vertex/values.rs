@@ -3,6 +3,7 @@
 use super::bindings::Binding;
 use super::{Bindings, Direction, Field, Number, Storage, VertexClass};
 use crate::{Array, Element, ElementType, Error, Result, Shape};
+use ipujit_vertex::Rows;
 use std::cell::Cell;
 
 /// What a built-in class knows beyond its layout: it checks shapes, and derives missing fields.
@@ -17,6 +18,16 @@ pub(super) struct Value<'a> {
 impl<'a> From<Array<'a>> for Value<'a> {
     fn from(array: Array<'a>) -> Value<'a> {
         Value { shape: array.shape().clone(), data: Some(array) }
+    }
+}
+
+impl Rows for Value<'_> {
+    fn elements(&self) -> usize {
+        self.shape.elements()
+    }
+
+    fn rows(&self) -> impl ExactSizeIterator<Item = usize> {
+        self.shape.rows()
     }
 }
 

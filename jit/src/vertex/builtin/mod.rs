@@ -2,14 +2,17 @@
 //!
 //! To add some, write a table of [`Builtin`] and list it in [`FAMILIES`].
 
+mod bundled;
 pub(crate) mod cast;
+mod preconditions;
 pub(crate) mod select;
 
-use super::{ClassFile, Rules, VertexClass};
-use crate::spelling::{self, PREFIX};
+use super::{Rules, VertexClass};
 use crate::{Error, Result};
+use ipujit_vertex::ClassFile;
+use ipujit_vertex::spelling::{self, PREFIX};
 
-const FAMILIES: &[&[Builtin]] = &[select::FAMILY, cast::FAMILY, crate::bundled::classes::FAMILY];
+const FAMILIES: &[&[Builtin]] = &[select::FAMILY, cast::FAMILY, bundled::FAMILY];
 
 /// A vertex class that the library knows.
 #[derive(Clone, Copy)]
@@ -29,9 +32,10 @@ impl Builtin {
     }
 
     fn instantiate(&self, mangled_arguments: &str) -> Result<VertexClass> {
-        let file = ClassFile::preprocessed(self.name, self.declaration)?;
-        let unclear = || Error::Entry(format!("the built-in {} is not one class", self.name));
-        let class = file.instantiate(file.only_class().ok_or_else(unclear)?, mangled_arguments)?;
+        let lines = self.declaration.lines().zip(1..).map(|(text, line)| (text, self.name, line));
+        let file = ClassFile::from_lines(self.name, lines).map_err(Error::of_vertex)?;
+        let class =
+            VertexClass::new(file.only_class_with(mangled_arguments).map_err(Error::of_vertex)?);
         Ok(self.annotate(VertexClass { name: self.name.to_owned(), ..class }))
     }
 
@@ -50,7 +54,7 @@ pub(crate) fn class_for(symbol: &str) -> Option<VertexClass> {
 /// Whether it is a bundled codelet. Those write all of their outputs and nothing else, and read
 /// nothing that an earlier launch left behind.
 pub(crate) fn is_bundled(class: &VertexClass) -> bool {
-    class.description.is_some() && class.name.starts_with(crate::bundled::classes::NAMESPACE)
+    class.description.is_some() && class.name.starts_with(bundled::NAMESPACE)
 }
 
 /// Whether it runs on one worker, and its shapes alone decide which memory it touches.

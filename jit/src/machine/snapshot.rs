@@ -1,0 +1,39 @@
+//! Saving a tile's state, and going back to it.
+
+use super::tile::Resume;
+use crate::{Error, Result, Tile};
+use std::sync::Arc;
+
+/// All that a program can see or change: memory, every context's registers and random state, the
+/// clocks, and which contexts have work.
+///
+/// The engine, breakpoints and the interrupt handle are the host's, and are no part of it.
+#[derive(Clone)]
+pub struct Snapshot {
+    state: ipujit_tile::Tile,
+    resume: Resume,
+}
+
+impl Tile {
+    /// Copies the state, which takes about 640 KiB.
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot { state: self.state.clone(), resume: self.resume }
+    }
+
+    /// Goes back to a snapshot, from this tile or any other of the same module.
+    pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
+        if !Arc::ptr_eq(self.state.program(), snapshot.state.program()) {
+            return Err(Error::OtherProgram);
+        }
+        self.state.copy_from(&snapshot.state);
+        self.resume = snapshot.resume;
+        Ok(())
+    }
+}
+
+impl std::fmt::Debug for Snapshot {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let instructions = self.state.instructions();
+        f.debug_struct("Snapshot").field("instructions", &instructions).finish_non_exhaustive()
+    }
+}

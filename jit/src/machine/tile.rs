@@ -1,0 +1,259 @@
+//! A tile that runs a module.
+
+use super::watch::Watch;
+use crate::{Activity, Module};
+use bytemuck::Pod;
+use ipujit_frontend::Diagnostic;
+use ipujit_host::in_default_float_mode;
+use ipujit_isa::memory_map::INSTRUCTION;
+use ipujit_isa::{Fault, FpControl, Slot, WORKERS};
+use ipujit_tile::{ContextId, Interpreter, Launch, MemoryError, Stop};
+use std::ops::Range;
+
+/// What runs the code. Both give the same bits.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub enum Engine {
+    /// Compiled code, unless [`why_no_jit`](crate::why_no_jit) gives a reason. It is the default.
+    #[cfg_attr(feature = "jit", default)]
+    Jit,
+    /// The interpreter. It is the default without the `jit` feature.
+    #[cfg_attr(not(feature = "jit"), default)]
+    Interpreter,
+}
+
+/// Where the next run starts.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(crate) enum Resume {
+    /// At an entry or the target of a jump.
+    AtBlock,
+    /// Perhaps in the middle of a block. Compiling from every place at which a run happens to
+    /// stop would cost more than it saves.
+    Anywhere,
+    /// At this breakpoint, which has been reported.
+    Past(u32),
+}
+
+/// One IPU tile, with a module loaded.
+///
+/// A clone has the same state, engine and breakpoints, and answers to the same interrupt handle.
+#[derive(Clone)]
+pub struct Tile {
+    pub(crate) state: ipujit_tile::Tile,
+    pub(crate) module: Module,
+    pub(crate) interpreter: Interpreter,
+    pub(crate) engine: Engine,
+    pub(crate) activity: Activity,
+    pub(crate) resume: Resume,
+    /// Set only while a run has something to look out for.
+    pub(crate) watch: Option<Box<Watch>>,
+}
+
+impl Tile {
+    /// An idle tile, seeded with 0, with every floating-point flag off.
+    pub fn new(module: &Module) -> Tile {
+        let cache = module.cache();
+        Tile {
+            state: ipujit_tile::Tile::new(cache.program.clone()),
+            module: module.clone(),
+            interpreter: Interpreter::new(cache.cpu),
+            engine: Engine::default(),
+            activity: Activity::default(),
+            resume: Resume::AtBlock,
+            watch: None,
+        }
+    }
+
+    /// The module.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Memory, registers and the schedule.
+    pub fn state(&self) -> &ipujit_tile::Tile {
+        &self.state
+    }
+
+    /// The same, for changing.
+    pub fn state_mut(&mut self) -> &mut ipujit_tile::Tile {
+        &mut self.state
+    }
+
+    /// Some bytes of memory.
+    #[inline]
+    pub fn read(&self, address: u32, length: usize) -> Result<&[u8], MemoryError> {
+        self.state.memory().bytes(address, length)
+    }
+
+    /// Some bytes of memory, for changing.
+    #[inline]
+    pub fn bytes_mut(&mut self, address: u32, length: usize) -> Result<&mut [u8], MemoryError> {
+        self.state.memory_mut().bytes_mut(address, length)
+    }
+
+    /// Copies bytes into memory.
+    #[inline]
+    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Result<(), MemoryError> {
+        self.bytes_mut(address, bytes.len()).map(|place| place.copy_from_slice(bytes))
+    }
+
+    /// Copies `count` values out of memory. The address need not be aligned.
+    pub fn read_values<T: Pod>(&self, address: u32, count: usize) -> Result<Vec<T>, MemoryError> {
+        self.read(address, count.saturating_mul(size_of::<T>())).map(bytemuck::pod_collect_to_vec)
+    }
+
+    /// Copies values into memory. The address need not be aligned.
+    #[inline]
+    pub fn write_values<T: Pod>(&mut self, address: u32, values: &[T]) -> Result<(), MemoryError> {
+        self.write(address, bytemuck::cast_slice(values))
+    }
+
+    /// The addresses that neither the program nor the stacks use.
+    pub fn free_memory(&self) -> Range<u32> {
+        self.state.free_memory()
+    }
+
+    /// Gives each worker its own random stream, which depends only on the seed.
+    pub fn seed(&mut self, seed: u64) {
+        self.state.seed(seed);
+    }
+
+    /// The state of every random stream, which shows whether a run has drawn from any.
+    pub(crate) fn generators(&self) -> [Option<[u64; 2]>; WORKERS] {
+        std::array::from_fn(|number| ContextId::worker(number).map(|id| self.prng(id)))
+    }
+
+    /// Sets the floating-point flags that workers are launched with.
+    pub fn set_fp_control(&mut self, control: FpControl) {
+        self.state.set_fp_control(control);
+    }
+
+    /// Chooses the engine. It may change between any two runs.
+    pub fn set_engine(&mut self, engine: Engine) {
+        self.engine = engine;
+    }
+
+    /// Makes a vertex the tile's only work.
+    #[inline]
+    pub fn launch(&mut self, launch: Launch) {
+        self.state.launch(launch);
+        self.resume = Resume::AtBlock;
+    }
+
+    /// Makes a function call on one context the tile's only work.
+    ///
+    /// It sets `$sp`, and `$lr` so that returning gives [`Stop::Exit`], and then the registers
+    /// that are given. The others keep their values.
+    pub fn call(&mut self, id: ContextId, entry: u32, registers: &[(Slot, u64)]) {
+        self.state.call(id, entry);
+        registers.iter().for_each(|&(slot, value)| self.set_register(id, slot, value));
+        self.resume = Resume::AtBlock;
+    }
+
+    /// Runs at most `budget` bundles, and says why it stopped. Another run goes on from there.
+    #[inline]
+    pub fn run(&mut self, budget: u64) -> Stop {
+        if self.watch.is_some() {
+            return self.run_watched(budget, None);
+        }
+        self.run_on(self.engine, budget)
+    }
+
+    /// Runs one bundle, whatever breakpoint or interrupt there is. It gives [`Stop::Budget`] if
+    /// nothing else happened.
+    pub fn step(&mut self) -> Stop {
+        self.run_on(Engine::Interpreter, 1)
+    }
+
+    /// Runs with no regard to breakpoints or interrupts.
+    pub(crate) fn run_on(&mut self, engine: Engine, budget: u64) -> Stop {
+        let Tile { state, module, interpreter, activity, resume, .. } = self;
+        let before = state.instructions();
+        let stop = in_default_float_mode(|| match engine {
+            Engine::Interpreter => state.run(interpreter, budget),
+            Engine::Jit => {
+                let resuming = *resume != Resume::AtBlock;
+                module.cache().run(state, *interpreter, activity, resuming, budget)
+            }
+        });
+        if let Stop::Exit(_) = stop { stop } else { self.settle(stop, before) }
+    }
+
+    /// Notes where the next run starts, and tells a call to the host from a stray jump.
+    #[cold]
+    pub(crate) fn settle(&mut self, stop: Stop, instructions_before: u64) -> Stop {
+        if self.instructions() != instructions_before {
+            let is_midway = matches!(stop, Stop::Budget | Stop::Fault(_));
+            self.resume = if is_midway { Resume::Anywhere } else { Resume::AtBlock };
+        }
+        if let Stop::Fault(Fault::NoInstruction(address)) = stop
+            && let Some((number, id)) = self.module.host_function_at(address).zip(self.current())
+        {
+            self.set_register(id, Slot::PC, self.register(id, Slot::LINK));
+            self.resume = Resume::AtBlock;
+            return Stop::HostCall(number);
+        }
+        stop
+    }
+
+    /// The context that stopped, and that runs next. There is none after an exit.
+    pub fn current(&self) -> Option<ContextId> {
+        self.state.current()
+    }
+
+    /// The address of the next bundle. There is none after an exit.
+    pub fn pc(&self) -> Option<u32> {
+        self.current().map(|id| self.state.context(id).pc())
+    }
+
+    /// Bundles executed since the launch, by all contexts. A budget counts these.
+    pub fn instructions(&self) -> u64 {
+        self.state.instructions()
+    }
+
+    /// IPU cycles since the launch.
+    pub fn cycles(&self) -> u64 {
+        self.state.cycles()
+    }
+
+    /// How the JIT has run this tile's code so far.
+    pub fn activity(&self) -> Activity {
+        self.activity
+    }
+
+    /// A message, at its source line, for the stop that the last run gave. An exit has none.
+    pub fn explain(&self, stop: Stop) -> Option<Diagnostic> {
+        let id = self.state.current()?;
+        let context = self.state.context(id);
+        let (pc, previous) = (context.pc(), context.pc().wrapping_sub(INSTRUCTION));
+        let (address, message) = match stop {
+            Stop::Exit(_) => return None,
+            Stop::Budget => {
+                let spent = self.state.instructions();
+                (pc, format!("the budget ran out on {id}, after {spent} instructions"))
+            }
+            Stop::Breakpoint => (pc, format!("{id} reached a breakpoint")),
+            Stop::Interrupt => (pc, format!("{id} was interrupted")),
+            Stop::HostCall(number) => {
+                let name = self.module.host_function(number).unwrap_or_default();
+                (previous, format!("{id} called the host function `{name}`"))
+            }
+            Stop::Trap(number) => (previous, format!("{id} reached `trap {number}`")),
+            Stop::Sync(zone) => {
+                (previous, format!("{id} waits for other tiles, in sync zone {zone}"))
+            }
+            Stop::Fault(fault @ Fault::NoInstruction(_)) => {
+                let falls =
+                    |at| self.module.program().fetch(at).is_some_and(|placed| placed.next == pc);
+                let fell_from = [previous, previous.wrapping_sub(INSTRUCTION)]
+                    .into_iter()
+                    .find(|&at| falls(at));
+                (
+                    fell_from.unwrap_or(context.word(Slot::JUMPED_FROM)),
+                    format!("{id} faulted: {fault}"),
+                )
+            }
+            Stop::Fault(fault) => (pc, format!("{id} faulted: {fault}")),
+        };
+        Some(self.module.debug().diagnostic_at(address, message))
+    }
+}

@@ -1,0 +1,202 @@
+//! Runs that look out for something: breakpoints, interrupts and hooks.
+//!
+//! Compiled code is shared and never changes, so none of this is compiled in. A watched run is a
+//! series of plain runs with smaller budgets, and a budget ends exactly in both engines.
+
+use super::tile::Resume;
+use crate::{Access, Engine, Error, Footprint, Result, Stop, Tile};
+use ipujit_engine::{ClearOf, Clearances};
+use ipujit_host::in_default_float_mode;
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// The most bundles between two looks at the interrupt handle: some milliseconds, interpreted.
+const SLICE: u64 = 1 << 20;
+
+/// Stops tiles from another thread, or from a signal handler. Clones are the same handle.
+#[derive(Clone, Default, Debug)]
+pub struct InterruptHandle(Arc<AtomicU64>);
+
+impl InterruptHandle {
+    /// Makes each tile that has this handle stop once, with [`Stop::Interrupt`], within about a
+    /// million bundles. A tile that is not running stops as its next run starts.
+    pub fn interrupt(&self) {
+        self.0.fetch_add(1, Ordering::Release);
+    }
+
+    fn count(&self) -> u64 {
+        self.0.load(Ordering::Acquire)
+    }
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Watch {
+    breakpoints: BTreeSet<u32>,
+    clearances: Clearances,
+    /// With the count of its interrupts that this tile has answered.
+    interrupt: Option<(InterruptHandle, u64)>,
+}
+
+impl Watch {
+    fn take_interrupt(&mut self) -> bool {
+        self.interrupt.as_mut().is_some_and(|(handle, answered)| {
+            let count = handle.count();
+            std::mem::replace(answered, count) != count
+        })
+    }
+}
+
+type Hook<'a> = &'a mut dyn FnMut(&Tile, &Footprint) -> ControlFlow<()>;
+
+impl Tile {
+    /// Stops every context before the bundle at this address. Functions that can reach it by
+    /// direct jumps are interpreted, and the rest still run as compiled code.
+    pub fn add_breakpoint(&mut self, address: u32) -> Result<()> {
+        self.module.program().fetch(address).ok_or(Error::NoBundle(address))?;
+        let watch = self.watch.get_or_insert_default();
+        watch.breakpoints.insert(address);
+        watch.clearances.clear();
+        Ok(())
+    }
+
+    /// Removes a breakpoint, and says whether there was one.
+    pub fn remove_breakpoint(&mut self, address: u32) -> bool {
+        let Some(watch) = &mut self.watch else { return false };
+        let was_set = watch.breakpoints.remove(&address);
+        watch.clearances.clear();
+        self.watch.take_if(|watch| watch.breakpoints.is_empty() && watch.interrupt.is_none());
+        was_set
+    }
+
+    /// The addresses of the breakpoints, in order.
+    pub fn breakpoints(&self) -> impl Iterator<Item = u32> {
+        self.watch.iter().flat_map(|watch| watch.breakpoints.iter().copied())
+    }
+
+    /// The handle that interrupts this tile.
+    pub fn interrupt_handle(&mut self) -> InterruptHandle {
+        self.watch.get_or_insert_default().interrupt.get_or_insert_default().0.clone()
+    }
+
+    /// Answers to this handle from now on, so that one handle can stop a whole batch.
+    pub fn set_interrupt_handle(&mut self, handle: &InterruptHandle) {
+        self.watch.get_or_insert_default().interrupt = Some((handle.clone(), handle.count()));
+    }
+
+    /// Spends a budget in calls to `run`, such as [`Tile::run`], that each take milliseconds at
+    /// most. Between them `poll` is asked whether to go on, and `Break` gives [`Stop::Interrupt`].
+    /// It serves a host that must look for its signals on the thread that runs the tile.
+    #[inline]
+    pub fn run_in_slices(
+        &mut self,
+        mut budget: u64,
+        mut run: impl FnMut(&mut Tile, u64) -> Stop,
+        mut poll: impl FnMut() -> ControlFlow<()>,
+    ) -> Stop {
+        loop {
+            let slice = budget.min(SLICE);
+            budget -= slice;
+            match run(self, slice) {
+                Stop::Budget if budget > 0 && poll().is_break() => return Stop::Interrupt,
+                Stop::Budget if budget > 0 => {}
+                stop => return stop,
+            }
+        }
+    }
+
+    /// What the next bundle will read and write. There is nothing if the tile is idle or the
+    /// bundle faults.
+    pub fn preview(&self) -> Option<Footprint> {
+        in_default_float_mode(|| self.state.preview(self.interpreter))
+    }
+
+    /// As [`Tile::run`], but interpreted, and calls `hook` after each bundle.
+    ///
+    /// `Break` gives [`Stop::Interrupt`], unless that bundle stops the run for a reason of its own.
+    pub fn run_traced(
+        &mut self,
+        budget: u64,
+        mut hook: impl FnMut(&Tile, &Footprint) -> ControlFlow<()>,
+    ) -> Stop {
+        self.run_watched(budget, Some(&mut hook))
+    }
+
+    /// As [`Tile::run_traced`], but calls `hook` for each load or store that touches `range`.
+    pub fn run_hooked(
+        &mut self,
+        budget: u64,
+        range: Range<u32>,
+        mut hook: impl FnMut(&Access) -> ControlFlow<()>,
+    ) -> Stop {
+        self.run_traced(budget, |_, footprint| {
+            // The whole bundle has run, so the hook hears of all of it even after a `Break`.
+            let touching = footprint.accesses().iter().filter(|access| access.touches(&range));
+            let breaks = touching.filter(|access| hook(access).is_break()).count();
+            if breaks > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        })
+    }
+
+    #[inline(never)]
+    pub(crate) fn run_watched(&mut self, budget: u64, mut hook: Option<Hook<'_>>) -> Stop {
+        let start = self.instructions();
+        loop {
+            let left = budget - (self.instructions() - start);
+            let Some(pc) = self.pc().filter(|_| left > 0) else {
+                return self.run_on(Engine::Interpreter, 0);
+            };
+            let mut has_breakpoints = false;
+            if let Some(watch) = &mut self.watch {
+                if watch.take_interrupt() {
+                    return Stop::Interrupt;
+                }
+                if watch.breakpoints.contains(&pc) && self.resume != Resume::Past(pc) {
+                    self.resume = Resume::Past(pc);
+                    return Stop::Breakpoint;
+                }
+                has_breakpoints = !watch.breakpoints.is_empty();
+            }
+            let stop = match &mut hook {
+                Some(hook) => self.step_traced(pc, hook),
+                None if !has_breakpoints => self.run_on(self.engine, left.min(SLICE)),
+                None if self.engine == Engine::Jit && self.resume == Resume::AtBlock => {
+                    self.run_clear_of_breakpoints(left.min(SLICE))
+                }
+                None => self.step_from(pc),
+            };
+            if stop != Stop::Budget {
+                return stop;
+            }
+        }
+    }
+
+    fn run_clear_of_breakpoints(&mut self, budget: u64) -> Stop {
+        let Tile { state, module, activity, watch, resume, .. } = self;
+        let Watch { breakpoints, clearances: known, .. } = &mut **watch.get_or_insert_default();
+        let (cache, before) = (module.cache(), state.instructions());
+        let mut executor = ClearOf { breakpoints, known, cache, activity };
+        let stop = in_default_float_mode(|| state.run(&mut executor, budget));
+        *resume = Resume::Anywhere;
+        self.settle(stop, before)
+    }
+
+    /// Runs the bundle at `pc` and no other, and notes whether it jumped.
+    fn step_from(&mut self, pc: u32) -> Stop {
+        let next = self.module.program().fetch(pc).map(|placed| placed.next);
+        // A context that has returned ends for free, and a budget would go to the next one.
+        let stop = self.run_on(Engine::Interpreter, next.is_some().into());
+        if stop == Stop::Budget && self.pc() != next {
+            self.resume = Resume::AtBlock;
+        }
+        stop
+    }
+
+    fn step_traced(&mut self, pc: u32, hook: Hook<'_>) -> Stop {
+        let (footprint, before) = (self.preview(), self.instructions());
+        let stop = self.step_from(pc);
+        let done = footprint.filter(|_| self.instructions() > before);
+        let breaks = done.is_some_and(|footprint| hook(self, &footprint).is_break());
+        if breaks && stop == Stop::Budget { Stop::Interrupt } else { stop }
+    }
+}

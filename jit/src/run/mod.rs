@@ -1,0 +1,12 @@
+//! Running vertices: once, again and again, or on arrays of any size.
+
+mod bench;
+mod entry;
+mod kernel;
+pub(crate) mod stream;
+#[cfg(test)]
+mod tests;
+
+pub use bench::Timings;
+pub use kernel::{Call, Kernel};
+pub use stream::{Progress, Stream};

@@ -1,0 +1,92 @@
+//! Noticing, after a run at full speed, that it wrote where it should not have.
+
+use super::WATCHED_BUDGET;
+use crate::memory_map::{BASE, END};
+use crate::vertex::report::regions::Place;
+use crate::{BoundVertex, Tile};
+use crate::{Check, Finding, Findings, Regions};
+use std::ops::Range;
+
+/// How many unused bytes are marked on each side of an output, so that a stray zero shows too.
+const MARGIN: u32 = 64;
+static ZEROS: [u8; 4096] = [0; 4096];
+
+/// The memory of a new tile, before its vertex runs.
+pub(crate) struct Guard {
+    regions: Regions,
+    /// From the first address on. The rest is zeros.
+    before: Vec<u8>,
+}
+
+impl Guard {
+    /// Marks the margins of the outputs, on a tile that holds nothing but this vertex.
+    pub fn new(tile: &mut Tile, vertex: &BoundVertex) -> Guard {
+        let (regions, used) = (vertex.regions(tile), vertex.memory());
+        let memory = tile.state.memory_mut().all_mut();
+        let mut marked = used.start;
+        for piece in sorted(regions.writable()).into_iter().filter(|it| it.start >= used.start) {
+            for margin in [piece.start - MARGIN..piece.start, piece.end..piece.end + MARGIN] {
+                for address in margin.start.max(marked)..margin.end.min(used.end) {
+                    if let Place::Nothing = regions.at(address) {
+                        // As halves or floats these are small numbers, which raise no exception.
+                        memory[(address - BASE) as usize] = 0x31 + (address % 11) as u8;
+                    }
+                }
+                marked = marked.max(margin.end);
+            }
+        }
+        Guard { regions, before: memory[..(used.end - BASE) as usize].to_vec() }
+    }
+
+    pub fn regions(&self) -> &Regions {
+        &self.regions
+    }
+
+    /// The first byte that has changed and that no context may write.
+    pub fn stray(&self, tile: &Tile) -> Option<u32> {
+        let memory = tile.state.memory().all();
+        let mut next = BASE;
+        sorted(self.regions.writable()).into_iter().chain(std::iter::once(END..END)).find_map(
+            |writable| {
+                let kept = next..writable.start;
+                next = next.max(writable.end);
+                self.changes(memory, kept).find(|&at| !matches!(self.regions.at(at), Place::Data))
+            },
+        )
+    }
+
+    fn changes(&self, memory: &[u8], addresses: Range<u32>) -> impl Iterator<Item = u32> {
+        let (start, end) = ((addresses.start - BASE) as usize, (addresses.end - BASE) as usize);
+        let end = end.max(start);
+        let known = self.before.get(start..end.min(self.before.len())).unwrap_or_default();
+        let (first, rest) = memory[start..end].split_at(known.len());
+        let zeros = rest.chunks(ZEROS.len()).map(|chunk| (chunk, &ZEROS[..chunk.len()]));
+        let placed = [(first, known)].into_iter().chain(zeros).scan(addresses.start, |at, pair| {
+            Some((std::mem::replace(at, *at + pair.0.len() as u32), pair))
+        });
+        placed.filter(|(_, (now, then))| now != then).flat_map(|(start, (now, then))| {
+            let bytes = (start..).zip(now.iter().zip(then));
+            bytes.filter(|(_, (now, then))| now != then).map(|(address, _)| address)
+        })
+    }
+
+    /// Names the stores that are to blame for a stray byte, given the tile as it was launched.
+    pub fn blame(&self, mut tile: Tile, stray: u32) -> Findings {
+        let entry = tile.pc().unwrap_or_default();
+        let (_, mut list) = tile.sanitize(&self.regions, WATCHED_BUDGET);
+        list.retain(|finding| matches!(finding.check, Check::StrayStore | Check::StackOverflow));
+        if list.is_empty() {
+            let message =
+                format!("the vertex wrote {stray:#x}, which is {}", self.regions.describe(stray));
+            let diagnostic = tile.module.debug().diagnostic_at(entry, message);
+            list.push(Finding { check: Check::StrayStore, diagnostic, count: 1 });
+        }
+        Findings { list, stopped: None }
+    }
+}
+
+fn sorted(ranges: impl Iterator<Item = Range<u32>>) -> Vec<Range<u32>> {
+    let mut ranges: Vec<_> = ranges.collect();
+    ranges.sort_by_key(|range| range.start);
+    ranges
+}

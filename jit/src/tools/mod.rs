@@ -1,0 +1,17 @@
+//! Tools for the author of a codelet: the sanitizer, traces and profiles.
+//!
+//! None of them changes how code runs. They look at a tile between the interpreter's steps.
+
+mod guard;
+pub(crate) mod overread;
+mod profile;
+mod sanitize;
+mod trace;
+
+pub(crate) use guard::Guard;
+pub(crate) use profile::Tally;
+pub use profile::{ContextProfile, LineProfile, LoopProfile, Pipelines, Profile};
+pub use trace::TraceFilter;
+
+/// A budget for runs that are watched bundle by bundle, and so are far slower than others.
+pub const WATCHED_BUDGET: u64 = 50_000_000;

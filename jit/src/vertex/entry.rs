@@ -1,0 +1,324 @@
+//! Listing a module's entry points, and finding one by name.
+
+use crate::vertex::{Banks, builtin};
+use crate::{
+    Bindings, BoundVertex, ClassFile, Coverage, CpuLevel, Direction, Error, Module, Result, Role,
+    RunOptions, Stage, Symbol, Tile, VertexClass, VertexKind,
+};
+use ipujit_host::sync::OnceLock;
+use ipujit_vertex::spelling::{self, PREFIX};
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The most names that a message lists.
+const MAX_LISTED: usize = 8;
+
+/// An entry point of a module, with its vertex class if that is known. It prints as in C++.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    module: Module,
+    symbol: Symbol,
+    class: OnceLock<Option<Arc<VertexClass>>>,
+    /// Set once it is known to reach no undefined symbol.
+    banks: OnceLock<Banks>,
+}
+
+impl Module {
+    /// Every global symbol that starts with `__runCodelet_`. Failing those, every global function.
+    pub fn entries(&self) -> Vec<Entry> {
+        let globals = self.program().symbols().iter().filter(|symbol| symbol.global);
+        let mut entries: Vec<Entry> = globals.map(|symbol| Entry::new(self, symbol)).collect();
+        let is_vertex = |entry: &Entry| entry.symbol().starts_with(PREFIX);
+        let keep = if entries.iter().any(is_vertex) { is_vertex } else { Entry::is_code };
+        entries.retain(keep);
+        entries.sort_by(|a, b| (a.address(), a.symbol()).cmp(&(b.address(), b.symbol())));
+        entries
+    }
+
+    /// The address of a symbol, or else of the entry that [`Module::entry`] finds.
+    pub fn locate(&self, name: &str) -> Result<u32> {
+        self.address(name).map_or_else(|| Ok(self.entry(name)?.address()), Ok)
+    }
+
+    /// Finds an entry by its symbol, by its C++ name with or without namespaces, or by a part of
+    /// either that no other entry has.
+    pub fn entry(&self, name: &str) -> Result<Entry> {
+        let entries = self.entries();
+        let exact = [name.to_owned(), format!("{PREFIX}{}", spelling::mangle(name))];
+        if let Some(entry) =
+            entries.iter().find(|entry| exact.iter().any(|exact| exact == entry.symbol()))
+        {
+            return Ok(entry.clone());
+        }
+        // Any label will do if it is named in full, though a vertex's own name comes first.
+        let label = self.program().symbol(name).map(|symbol| Entry::new(self, symbol));
+        let spellings: Vec<Spellings> = entries.iter().map(Spellings::of).collect();
+        let closeness: Vec<_> =
+            spellings.iter().map(|spellings| spellings.closeness(name)).collect();
+        let best = closeness.iter().flatten().min().copied();
+        if let Some(label) = label.filter(|_| best.is_none_or(|best| best > Closeness::Class)) {
+            return Ok(label);
+        }
+        let matches = entries
+            .iter()
+            .zip(closeness)
+            .filter(|(_, closeness)| best.is_some() && *closeness == best);
+        match &matches.map(|(entry, _)| entry).collect::<Vec<_>>()[..] {
+            [entry] => Ok((*entry).clone()),
+            [] => Err(Error::Entry(not_found(name, &entries, &spellings))),
+            several => Err(Error::Entry(format!(
+                "`{name}` could be any of {} entry points:{}",
+                several.len(),
+                listed(several.iter().copied())
+            ))),
+        }
+    }
+}
+
+/// How well a name fits an entry, best first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    Whole,
+    Class,
+    Part,
+    PartInAnotherCase,
+}
+
+/// The symbol, the C++ name without blanks, and that without namespaces.
+struct Spellings([String; 3]);
+
+impl Spellings {
+    fn of(entry: &Entry) -> Spellings {
+        let cpp = entry.to_string();
+        Spellings([entry.symbol().to_owned(), without_blanks(&cpp), spelling::shorten(&cpp)])
+    }
+
+    fn closeness(&self, name: &str) -> Option<Closeness> {
+        let [symbol, cpp, short] = &self.0;
+        let (name, short_name) = (without_blanks(name), spelling::shorten(name));
+        // Namespaces may be left out, but those that are given must be right.
+        let ends = |whole: &str, end: &str| {
+            whole.strip_suffix(end).is_some_and(|rest| rest.is_empty() || rest.ends_with("::"))
+        };
+        let same_class = ends(class_of(cpp), class_of(&name));
+        let symbol_ends = symbol
+            .strip_suffix(&name)
+            .is_some_and(|rest| rest == PREFIX || rest.ends_with("__") && !rest.contains("___"));
+        let lower = name.to_lowercase();
+        if name.is_empty() {
+            None
+        } else if same_class && *short == short_name || symbol_ends {
+            Some(Closeness::Whole)
+        } else if same_class && !name.contains('<') {
+            Some(Closeness::Class)
+        } else if self.0.iter().any(|spelling| spelling.contains(&name)) {
+            Some(Closeness::Part)
+        } else {
+            let found = self.0.iter().any(|spelling| spelling.to_lowercase().contains(&lower));
+            found.then_some(Closeness::PartInAnotherCase)
+        }
+    }
+}
+
+fn without_blanks(name: &str) -> String {
+    name.replace(char::is_whitespace, "")
+}
+
+fn class_of(name: &str) -> &str {
+    name.split_once('<').map_or(name, |(class, _)| class)
+}
+
+fn not_found(name: &str, entries: &[Entry], spellings: &[Spellings]) -> String {
+    if entries.is_empty() {
+        return format!(
+            "there is no entry point `{name}`: the program has no global symbol in its code"
+        );
+    }
+    let candidates = || {
+        spellings.iter().zip(entries).flat_map(|(Spellings([symbol, cpp, short]), entry)| {
+            [symbol, cpp, short, class_of(short)].map(|spelling| (spelling, entry))
+        })
+    };
+    let nearest =
+        spelling::nearest(&without_blanks(name), candidates().map(|(spelling, _)| spelling));
+    match candidates().find(|(spelling, _)| Some(*spelling) == nearest) {
+        Some((_, entry)) => format!("there is no entry point `{name}`; did you mean `{entry}`?"),
+        None => format!("there is no entry point `{name}`; there are:{}", listed(entries.iter())),
+    }
+}
+
+fn listed<'a>(entries: impl ExactSizeIterator<Item = &'a Entry>) -> String {
+    let more = entries.len().saturating_sub(MAX_LISTED);
+    let lines = entries.take(MAX_LISTED).map(|entry| format!("\n  {entry}"));
+    lines.chain((more > 0).then(|| format!("\n  and {more} more"))).collect()
+}
+
+impl Entry {
+    fn new(module: &Module, symbol: &Symbol) -> Entry {
+        Entry {
+            module: module.clone(),
+            symbol: symbol.clone(),
+            class: OnceLock::new(),
+            banks: OnceLock::new(),
+        }
+    }
+
+    /// The same entry, with its class taken from a C++ file.
+    pub fn with_class(self, file: &ClassFile) -> Result<Entry> {
+        let class = file.class_for(self.symbol())?;
+        Ok(Entry { class: Some(Arc::new(class)).into(), ..self })
+    }
+
+    /// As [`Entry::with_class`], but a built-in class stays if the file does not declare it.
+    pub fn described_by(self, file: Option<&ClassFile>) -> Result<Entry> {
+        match file.filter(|file| file.declares(self.symbol()) || self.class().is_none()) {
+            Some(file) => self.with_class(file),
+            None => Ok(self),
+        }
+    }
+
+    /// The same entry in a module of its own, in which nothing is compiled yet.
+    pub fn uncompiled(&self) -> Entry {
+        self.limited_to(self.module.cpu_level())
+    }
+
+    /// The same entry in the module that [`Module::limited_to`] gives.
+    pub fn limited_to(&self, limit: CpuLevel) -> Entry {
+        Entry { module: self.module.limited_to(limit), ..self.clone() }
+    }
+
+    /// The module that it is in.
+    pub fn module(&self) -> &Module {
+        &self.module
+    }
+
+    /// Its symbol.
+    pub fn symbol(&self) -> &str {
+        &self.symbol.name
+    }
+
+    /// Its tile address.
+    pub fn address(&self) -> u32 {
+        self.symbol.address
+    }
+
+    /// The file that holds its first instruction.
+    pub fn file(&self) -> Option<&str> {
+        self.module.debug().location(self.address()).map(|location| location.file)
+    }
+
+    /// Whether there is an instruction at its address. Some symbols with a vertex's prefix are data.
+    pub fn is_code(&self) -> bool {
+        self.module.program().fetch(self.address()).is_some()
+    }
+
+    fn shared_class(&self) -> Option<&Arc<VertexClass>> {
+        self.class.get_or_init(|| builtin::class_for(self.symbol()).map(Arc::new)).as_ref()
+    }
+
+    /// Its class, if it is built in or has been given.
+    pub fn class(&self) -> Option<&VertexClass> {
+        self.shared_class().map(Arc::as_ref)
+    }
+
+    /// How it is launched. Without a class, a `MultiVertex` cannot be told from a `Vertex`.
+    pub fn kind(&self) -> VertexKind {
+        match (self.class(), self.symbol.role) {
+            (Some(class), _) => class.kind(),
+            (None, Role::Supervisor) => VertexKind::Supervisor,
+            (None, Role::Worker) => VertexKind::Vertex,
+        }
+    }
+
+    fn code(&self) -> Result<u32> {
+        let data = || Error::Entry(format!("{} is not code", self.symbol()));
+        self.is_code().then_some(self.address()).ok_or_else(data)
+    }
+
+    /// Compiles all that it can reach, and says what is left to the interpreter.
+    pub fn compile(&self) -> Result<Coverage> {
+        Ok(self.module.compile(self.code()?, self.kind())?)
+    }
+
+    /// The text of its code at one stage of compiling.
+    pub fn dump(&self, stage: Stage) -> Result<String> {
+        Ok(self.module.dump(self.code()?, self.kind(), stage)?)
+    }
+
+    /// Checks the bindings, and puts the vertex and its data in the tile. Outputs start as zeros.
+    pub fn bind(&self, tile: &mut Tile, bindings: &Bindings) -> Result<BoundVertex> {
+        self.bind_within(tile, bindings, tile.free_memory())
+    }
+
+    /// The same, using only these addresses, so that vertices can share a tile.
+    pub fn bind_within(
+        &self,
+        tile: &mut Tile,
+        bindings: &Bindings,
+        memory: Range<u32>,
+    ) -> Result<BoundVertex> {
+        BoundVertex::new(self, tile, bindings, memory, self.banks()?)
+    }
+
+    /// As [`Entry::bind`], but buffers share banks wherever the class lets them, as Poplar's may.
+    pub fn bind_closely(&self, tile: &mut Tile, bindings: &Bindings) -> Result<BoundVertex> {
+        let banks = self.banks()?.min(Banks::AsDeclared);
+        BoundVertex::new(self, tile, bindings, tile.free_memory(), banks)
+    }
+
+    /// A new tile, set as the options say, with the vertex bound on it.
+    pub fn prepare(
+        &self,
+        bindings: &Bindings,
+        options: &RunOptions,
+    ) -> Result<(Tile, BoundVertex)> {
+        let mut tile = options.tile(self.module());
+        let vertex = self.bind(&mut tile, bindings)?;
+        Ok((tile, vertex))
+    }
+
+    /// The arrays that a [`Stream`](crate::Stream) takes, if this is a bundled element-wise codelet. Any other
+    /// has none.
+    pub fn streamed_inputs(&self) -> Vec<&str> {
+        let bundled = self.class().filter(|class| builtin::is_bundled(class));
+        let fields = bundled.iter().flat_map(|class| class.fields());
+        fields
+            .filter(|field| field.direction == Direction::Input)
+            .map(|field| field.name.as_str())
+            .collect()
+    }
+
+    /// What its code needs of the banks of its buffers. It fails if that reaches an undefined symbol.
+    pub(crate) fn banks(&self) -> Result<Banks> {
+        if let Some(&banks) = self.banks.get() {
+            return Ok(banks);
+        }
+        let (program, reach) = (self.module.program(), self.module.reach(self.code()?)?);
+        let mut bundles = reach.bundles.iter().filter_map(|&address| program.fetch(address));
+        let can_conflict = program.segments().bank_conflicts
+            && bundles.any(|placed| placed.bundle.effects(placed.address).needs_banks);
+        Ok(*self.banks.get_or_init(|| if can_conflict { Banks::Own } else { Banks::Shared }))
+    }
+
+    /// Its class, if it has all that a launch needs.
+    pub(crate) fn runnable_class(&self) -> Result<&Arc<VertexClass>> {
+        self.banks()?;
+        self.shared_class().ok_or_else(|| Error::NoClass(self.to_string()))
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(class) =
+            self.class.get().and_then(Option::as_ref).filter(|class| class.name().contains('_'))
+        else {
+            return f.pad(&spelling::demangle(self.symbol()));
+        };
+        // Only the class tells an underscore in a name from the start of the template arguments.
+        match class.arguments() {
+            [] => f.pad(class.name()),
+            arguments => f.pad(&format!("{}<{}>", class.name(), arguments.join(", "))),
+        }
+    }
+}

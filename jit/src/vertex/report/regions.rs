@@ -1,0 +1,186 @@
+//! What each address of a tile is for.
+
+use super::counted;
+use crate::memory_map::{BASE, INSTRUCTION, SCRATCH, STACK};
+use crate::{ContextId, Direction, ElementType, Program, Role, Tile};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// The memory that a vertex has been given: which bytes hold data, and which it may write.
+#[derive(Clone, Debug)]
+pub struct Regions {
+    program: Arc<Program>,
+    stacks: Range<u32>,
+    fields: Vec<Buffer>,
+    /// By first address.
+    pieces: BTreeMap<u32, Piece>,
+    structures: Vec<Range<u32>>,
+}
+
+/// The elements of one field.
+#[derive(Clone, Debug)]
+pub(crate) struct Buffer {
+    pub name: String,
+    pub element: ElementType,
+    pub direction: Direction,
+    pub pieces: Vec<Range<u32>>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Piece {
+    end: u32,
+    field: usize,
+    /// The bytes in the field's earlier pieces.
+    offset: u32,
+}
+
+/// What one byte is part of.
+#[derive(Clone, Copy)]
+pub(crate) enum Place<'a> {
+    /// A field, at this many bytes from its start.
+    Field(&'a Buffer, u32),
+    /// The pointers and lengths of the vertex.
+    Structure,
+    Stack(ContextId),
+    Scratch(ContextId),
+    Code,
+    /// The program's own data.
+    Data,
+    Nothing,
+}
+
+impl Place<'_> {
+    /// Whether it holds anything when the vertex is launched.
+    pub fn is_initialised(self) -> bool {
+        match self {
+            Place::Field(buffer, _) => buffer.direction != Direction::Output,
+            Place::Structure | Place::Code | Place::Data => true,
+            Place::Stack(_) | Place::Scratch(_) | Place::Nothing => false,
+        }
+    }
+
+    /// Whether a context may write it. The supervisor passes its workers state on its stack.
+    pub fn is_writable_by(self, id: ContextId) -> bool {
+        match self {
+            Place::Field(buffer, _) => buffer.direction != Direction::Input,
+            Place::Stack(owner) => owner == id || owner.role() == Role::Supervisor,
+            Place::Scratch(owner) => owner == id && id.role() == Role::Worker,
+            Place::Data => true,
+            Place::Structure | Place::Code | Place::Nothing => false,
+        }
+    }
+}
+
+impl Buffer {
+    /// The element at a byte offset, as `out[3]`.
+    pub fn element_at(&self, offset: u32) -> String {
+        match self.len() {
+            1 => format!("`{}`", self.name),
+            _ => format!("`{}[{}]`", self.name, offset as usize / self.element.size()),
+        }
+    }
+
+    fn len(&self) -> u64 {
+        (self.pieces.iter().map(Range::len).sum::<usize>() / self.element.size()) as u64
+    }
+}
+
+impl Regions {
+    /// The program and the stacks of a tile, for a vertex that is laid out by hand.
+    pub fn new(tile: &Tile) -> Regions {
+        let (program, stacks) = (tile.state.program().clone(), tile.state.stacks());
+        let (fields, pieces, structures) = Default::default();
+        Regions { program, stacks, fields, pieces, structures }
+    }
+
+    /// Adds a field, whose elements are in these runs of addresses. No two fields may overlap.
+    pub fn add_field(
+        &mut self,
+        name: &str,
+        element: ElementType,
+        direction: Direction,
+        pieces: &[Range<u32>],
+    ) {
+        let (field, mut offset) = (self.fields.len(), 0);
+        for piece in pieces.iter().filter(|piece| !piece.is_empty()) {
+            self.pieces.insert(piece.start, Piece { end: piece.end, field, offset });
+            offset += piece.len() as u32;
+        }
+        self.fields.push(Buffer { name: name.into(), element, direction, pieces: pieces.into() });
+    }
+
+    /// Adds the vertex state or a table of pointers, which may only be read. Fields may lie in it.
+    pub fn add_structure(&mut self, addresses: Range<u32>) {
+        self.structures.push(addresses);
+    }
+
+    pub(crate) fn fields(&self) -> &[Buffer] {
+        &self.fields
+    }
+
+    /// The runs of addresses, besides the program's data, that some context may write.
+    pub(crate) fn writable(&self) -> impl Iterator<Item = Range<u32>> {
+        let written = self.fields.iter().filter(|field| field.direction != Direction::Input);
+        written.flat_map(|field| field.pieces.iter().cloned()).chain([self.stacks.clone()])
+    }
+
+    pub(crate) fn at(&self, address: u32) -> Place<'_> {
+        if let Some((start, piece)) = self.pieces.range(..=address).next_back()
+            && address < piece.end
+        {
+            return Place::Field(&self.fields[piece.field], piece.offset + (address - start));
+        }
+        if self.stacks.contains(&address) {
+            let (distance, each) = (address - self.stacks.start, STACK + SCRATCH);
+            let id = ContextId::worker((distance / each) as usize).unwrap_or(ContextId::SUPERVISOR);
+            return if distance % each < STACK { Place::Stack(id) } else { Place::Scratch(id) };
+        }
+        let code = BASE..self.program.segments().code_end;
+        if code.contains(&address) || (self.stacks.end..self.program.end()).contains(&address) {
+            let word = address - address % INSTRUCTION;
+            let covers = |start| self.program.fetch(start).is_some_and(|it| it.next > word);
+            let is_code = covers(word) || covers(word - INSTRUCTION);
+            return if is_code { Place::Code } else { Place::Data };
+        }
+        let is_structure = self.structures.iter().any(|range| range.contains(&address));
+        if is_structure { Place::Structure } else { Place::Nothing }
+    }
+
+    /// Where an address is, to follow "is".
+    pub(crate) fn describe(&self, address: u32) -> String {
+        match self.at(address) {
+            Place::Field(buffer, offset) => match offset as usize % buffer.element.size() {
+                0 => buffer.element_at(offset),
+                odd => {
+                    format!("{} into {}", counted(odd as u64, "byte"), buffer.element_at(offset))
+                }
+            },
+            Place::Structure => "in the vertex's pointers and lengths".into(),
+            Place::Stack(id) => format!("in the stack of {id}"),
+            Place::Scratch(id) if id.role() == Role::Worker => format!("in the scratch of {id}"),
+            Place::Scratch(id) => format!("above the stack of {id}"),
+            Place::Code => "in the code".into(),
+            Place::Data => "in the program's data".into(),
+            Place::Nothing => self.beside_nearest(address).unwrap_or("in no buffer".into()),
+        }
+    }
+
+    fn beside_nearest(&self, address: u32) -> Option<String> {
+        // A field in the vertex state is not what a stray pointer was meant for.
+        let is_buffer = |(start, _): &(&u32, &Piece)| {
+            !self.structures.iter().any(|structure| structure.contains(start))
+        };
+        let below = self.pieces.range(..=address).rfind(is_buffer);
+        let above = self.pieces.range(address..).find(is_buffer);
+        let below = below.map(|(start, piece)| (address - piece.end, "past the end", start, piece));
+        let above = above.map(|(start, piece)| (start - address, "before the start", start, piece));
+        let (distance, side, start, piece) =
+            below.into_iter().chain(above).min_by_key(|it| it.0)?;
+        let distance = if distance == 0 { "just".into() } else { counted(distance.into(), "byte") };
+        let Buffer { name, element, pieces, .. } = &self.fields[piece.field];
+        let row = if pieces.len() > 1 { "a row of " } else { "" };
+        let length = counted(u64::from(piece.end - start) / element.size() as u64, "element");
+        Some(format!("{distance} {side} of {row}`{name}` ({length} at {start:#x})"))
+    }
+}
