@@ -9,6 +9,7 @@ mod fold;
 pub mod ir;
 mod lift;
 pub mod passes;
+mod unit;
 
 pub use clif::{Linkage, listing, lower, machine_code};
 pub use lift::{Extent, lift};

@@ -73,7 +73,8 @@ impl Lowering<'_> {
             Def::Apply(Op::Pack, _) => true,
             Def::Apply(Op::Low | Op::High | Op::SplatHalf, _) => self.ty(value) == Ty::I32,
             Def::Apply(op @ (Op::Add | Op::Add64), args) => {
-                values.as_constant(args[1]).is_some() && super::is_integer(*op, self.ty(value))
+                values.as_constant(args[1]).is_some()
+                    && crate::unit::is_integer(*op, self.ty(value))
             }
             _ => false,
         }

@@ -5,8 +5,8 @@
 //! function's own, and so has forms like any other.
 
 use super::homes::Homes;
-use super::unit::{Unit, is_matrix_step};
 use crate::ir::*;
+use crate::unit::{Unit, is_matrix_step};
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ipujit_isa::Ty;
 use ipujit_isa::op::Op;

@@ -3,8 +3,8 @@
 //! Parameters and bitwise operations can be in either, and crossing over is slow. So the values
 //! that they join form a web, which goes where most of the operations that touch it are.
 
-use super::unit::Unit;
 use crate::ir::*;
+use crate::unit::Unit;
 use cranelift_entity::EntityRef;
 use ipujit_isa::op::Op;
 use ipujit_isa::{CpuLevel, Ty};

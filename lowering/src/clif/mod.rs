@@ -27,12 +27,11 @@ mod integer;
 mod matrix;
 mod numbers;
 mod simd;
-mod unit;
 
 pub use f16c::{listing, machine_code};
-pub use unit::{is_integer, is_matrix_step};
 
 use crate::ir::*;
+use crate::unit::Unit;
 use cranelift_codegen::cursor::{Cursor, CursorPosition, FuncCursor};
 use cranelift_codegen::ir::types::{F32X4, I32, I64};
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder};
@@ -45,7 +44,6 @@ use homes::Homes;
 use ipujit_isa::op::Op;
 use ipujit_isa::{CpuLevel, SlotSet, Ty};
 use numbers::{Numbers, masked};
-use unit::Unit;
 
 /// The host that compiled code runs on, and the addresses that it calls.
 pub trait Linkage {

@@ -205,6 +205,6 @@ fn same_operation(values: &Values, low: Value, high: Value) -> Option<(Op, Args,
     };
 
     // Integer arithmetic is one host instruction on a word, and would be a call on a pair.
-    let on_pairs = op.is_bitwise() || !crate::clif::is_integer(*op, Ty::I32);
+    let on_pairs = op.is_bitwise() || !crate::unit::is_integer(*op, Ty::I32);
     (op == other && op.keeps_lanes_of(4) && on_pairs).then(|| (*op, lows.clone(), highs.clone()))
 }

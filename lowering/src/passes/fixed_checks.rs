@@ -3,7 +3,7 @@
 //! It takes the exit that the first round would take at its start, and the interpreter goes on from
 //! there. That need not end in a fault, since the loop may be left before the access.
 
-use super::loops;
+use crate::ir::loops;
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use ipujit_isa::Slot;

@@ -6,7 +6,6 @@ mod clock;
 mod dead_code;
 mod dead_sets;
 mod fixed_checks;
-pub(crate) mod loops;
 mod retreat;
 mod selects;
 mod simplify;

@@ -27,7 +27,8 @@ mod round;
 mod terms;
 mod tracer;
 
-use super::{loops, vectorise};
+use super::vectorise;
+use crate::ir::loops;
 use crate::ir::*;
 use cranelift_entity::PrimaryMap;
 use emit::Copied;

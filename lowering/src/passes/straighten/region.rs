@@ -1,6 +1,6 @@
 //! The shape of a loop's body.
 
-use super::super::loops;
+use crate::ir::loops;
 use crate::ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 

@@ -19,9 +19,9 @@ mod results;
 
 pub use planner::accepts;
 
-use crate::clif::{is_integer, is_matrix_step};
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::unit::{is_integer, is_matrix_step};
 use cycle::Cycle;
 use ipujit_isa::Ty;
 use ipujit_isa::op::Op;
