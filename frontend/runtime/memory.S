@@ -49,20 +49,20 @@ memcmp:
 // Each store writes the low bits of $m1 at $m0, or of $a0 if it has an `f` in its name. Graphcore's
 // first three are assembly too, and callers count on the registers that those leave alone.
 
-// Changes $m0, $m1 and $a1. The aux pipeline has no shift, so this one branches.
+// Changes $m0, $m1 and $a1. It pairs the value with the half beside it, in one order or the other.
 .weak __st16f
 __st16f:
-  andc $m1, $m0, 3
-  ld32 $a1, $m1, 0
-  and $m0, $m0, 2
-  brnz $m0, 1f
-  swap16 $a1, $a1
+  and $m1, $m0, 2
+  andc $m0, $m0, 3
+  brz $m1, .Lbefore_its_neighbour
+  ldb16 $a1, $m0, 0
+  roll16 $a1, $a1, $a0
+  st32 $a1, $m0, 0
+  br $lr
+.Lbefore_its_neighbour:
+  ldb16 $a1, $m0, 1
   sort4x16lo $a1, $a0, $a1
-  bri 2f
-1:
-  sort4x16lo $a1, $a1, $a0
-2:
-  st32 $a1, $m1, 0
+  st32 $a1, $m0, 0
   br $lr
 
 // Changes $m0, $m2 and $m3, which leaves no room for a mask. It flips the bits that differ.

@@ -61,6 +61,8 @@ pub struct Section {
     pub bytes: Vec<u8>,
     /// In order of offset.
     pub code: Vec<Code>,
+    /// How much of `code` is only there for alignment.
+    pub padding_nops: usize,
     pub code_fixups: Vec<CodeFixup>,
     pub data_fixups: Vec<DataFixup>,
 }
@@ -68,6 +70,12 @@ pub struct Section {
 impl Section {
     pub fn size(&self) -> u32 {
         self.bytes.len() as u32
+    }
+
+    /// Whether it goes with the code. Plain data does not, whatever its section is called, and a
+    /// label in an empty text section stands for the code after it.
+    pub fn is_code(&self) -> bool {
+        self.code.len() > self.padding_nops || self.size() == 0 && self.contents == Contents::Code
     }
 
     pub fn code_at(&self, offset: u32) -> Option<&Code> {

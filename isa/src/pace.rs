@@ -134,8 +134,13 @@ fn is_wait(body: &[Placed]) -> bool {
         carried_in = carried_in | (effects.reads - written);
         written = written | effects.writes;
     }
-    usize::from(body[0].straight) == body.len() - 1
+    let falls_through = |two: &[Placed]| {
+        two[0].bundle.main().is_none_or(|main| main.opcode().row().issue == crate::Issue::Main)
+            && two[0].repeats_from.is_none()
+            && two[0].next == two[1].address
+    };
+    body.windows(2).all(falls_through)
         && carried_in & written == SlotSet::default()
-        && body.iter().any(|placed| effects(placed).loads)
+        && body.iter().map(effects).any(|it| it.loads || it.reads.contains(Slot::DBG_DATA))
         && !body.iter().any(|placed| effects(placed).stores)
 }

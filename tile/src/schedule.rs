@@ -58,7 +58,7 @@ pub enum Stop {
     Trap(u32),
     /// A `sync` with other tiles, in this zone. The PC is the bundle after it.
     Sync(u32),
-    /// The bundle at the PC faults, and has changed nothing.
+    /// The bundle at the PC faults. It has changed nothing, except as the [`Fault`] says.
     Fault(Fault),
     /// The bundle at the PC has a breakpoint, and has not run. The next run starts with it.
     Breakpoint,

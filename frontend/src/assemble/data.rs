@@ -180,6 +180,7 @@ impl Unit<'_, '_> {
             return self.fill(padding as usize / width, width, filler);
         }
         self.reserve((padding % INSTRUCTION) as usize)?;
+        self.section().padding_nops += (padding / INSTRUCTION) as usize;
         (0..padding / INSTRUCTION).try_for_each(|_| self.instruction("nop", "nop", Cursor::new("")))
     }
 

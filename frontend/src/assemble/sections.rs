@@ -38,6 +38,7 @@ impl Sections {
                 contents,
                 group,
                 alignment: 1,
+                padding_nops: 0,
                 bytes,
                 code,
                 code_fixups,

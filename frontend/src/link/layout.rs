@@ -1,7 +1,7 @@
 //! Gives each section its address.
 
 use super::Linker;
-use crate::object::{Contents, Section, SectionId};
+use crate::object::{Section, SectionId};
 use crate::problem::{Result, problem};
 use ipujit_isa::memory_map::{BASE, END, INSTRUCTION, INTERLEAVED, SIZE, Segments};
 use std::ops::Range;
@@ -17,19 +17,13 @@ pub struct Layout {
     pub size: usize,
 }
 
-/// Whether a section goes with the code. Plain data does not, whatever its section is called, and a
-/// label in an empty text section stands for the code after it.
-fn is_code(section: &Section) -> bool {
-    !section.code.is_empty() || section.size() == 0 && section.contents == Contents::Code
-}
-
 /// Each section of the program with its object, in the order of their addresses within the code,
 /// or within the data.
 fn kept(linker: &Linker, has_code: bool) -> impl Iterator<Item = (usize, SectionId, &Section)> {
     linker.objects.iter().enumerate().flat_map(move |(index, object)| {
         let sections = (0..).map(SectionId).zip(&object.sections);
         sections
-            .filter(move |&(id, section)| linker.keeps(index, id) && is_code(section) == has_code)
+            .filter(move |&(id, section)| linker.keeps(index, id) && section.is_code() == has_code)
             .map(move |(id, section)| (index, id, section))
     })
 }

@@ -43,7 +43,9 @@ pub fn relocate(linker: &Linker, layout: &Layout) -> Result<(Program, DebugInfo)
     for (object, section, range) in layout.sections(linker) {
         let bytes = &mut image[(range.start - BASE) as usize..(range.end - BASE) as usize];
         relocator.data(object, section, range.start, bytes)?;
-        relocator.code(object, section, range.start, &mut bundles)?;
+        if section.is_code() {
+            relocator.code(object, section, range.start, &mut bundles)?;
+        }
     }
     let symbols = relocator.symbols()?;
     let debug = relocator.debug;

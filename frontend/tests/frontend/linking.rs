@@ -7,6 +7,7 @@ use ipujit_isa::Role;
 trials![
     globals_are_shared_and_locals_are_not,
     code_stacks_and_data_have_their_own_banks,
+    a_table_that_is_padded_with_nops_is_data,
     two_strong_definitions_are_refused,
     a_strong_definition_beats_a_weak_one,
     the_first_copy_of_a_comdat_group_is_kept,
@@ -42,6 +43,12 @@ fn code_stacks_and_data_have_their_own_banks() {
     assert_eq!(places(sources(&[source, "nop"])).1, 0x54800..0x58000);
     let packed = ([0x4C000, 0x4C000, 0x537C0, 0x537C4], 0x4FFC0..0x537C0);
     assert_eq!(places(sources(&[source]).bank_conflicts(false)), packed);
+}
+
+fn a_table_that_is_padded_with_nops_is_data() {
+    let source = "main: bri main\n.section .text.tables\ntable: .short 1\n.align 8\n.long 5, 6";
+    let Linked { program, .. } = sources(&[source]).assemble().unwrap();
+    assert!(address(&program, "table") >= program.segments().stacks().end);
 }
 
 fn two_strong_definitions_are_refused() {

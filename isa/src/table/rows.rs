@@ -204,7 +204,7 @@ instructions! {
     St64pace "st64pace" Main [AA, MM_STEP, M, U8] => pace::store();
     /// Loads a pair and stores a pair, and steps both packed addresses.
     Ldst64pace "ldst64pace" Main [AA, AA, MM_STEP, M, U4] => pace::load_and_store(1);
-    /// Loads two pairs and stores one, and steps all three packed addresses.
+    /// Loads two pairs, the second from interleaved memory, and stores one, and steps all three packed addresses.
     Ld2xst64pace "ld2xst64pace" Main [AAAA, AA, MM_STEP, M, U6] => pace::load_and_store(2);
     /// Loads a repeated half from base + delta, and the next delta from a list.
     Ldd16b16 "ldd16b16" Main [A, M_INCREMENT, M, M_REPLACE] => pace::load_by_delta(Half, Half);
@@ -216,7 +216,7 @@ instructions! {
     Ldd16v2a32 "ldd16v2a32" Main [A, M_INCREMENT, M, M_REPLACE] => pace::load_by_delta(Word, Word);
     /// Fills the last three of a quad: a word from base + the lower delta, and a pair from a list.
     Ld64a32 "ld64a32" Main [AAAA, M_INCREMENT, M, M] => pace::load_dense_and_sparse();
-    /// Loads a repeated half by each of two deltas; the lower steps by one half, the upper by a 4-bit count.
+    /// Loads a repeated half by the upper delta and then by the lower; the upper steps by one half, the lower by one more than a 4-bit count.
     Ldb16b16 "ldb16b16" Main [AA, M, M_INCREMENT, M_SHIFT] => pace::load_by_mini_delta();
 
     // Control
@@ -279,7 +279,7 @@ instructions! {
     /// Greater magnitude.
     F16v2absmax "f16v2absmax" Aux ?TwoNans [A, A, A] => compare::extreme<HalfMax>(I32, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
-    F16v2clamp "f16v2clamp" Aux ?DotProduct ?FlagBits [A, A, A] => compare::clamp<HalfClamp>(I32);
+    F16v2clamp "f16v2clamp" Aux [A, A, A] => compare::clamp<HalfClamp>(I32);
     /// All ones where equal.
     F16v2cmpeq "f16v2cmpeq" Aux [A, A | BLU, A] => compare::mask<HalfEq, HalfEq>(I32, Plain);
     /// All ones where not equal.
@@ -323,7 +323,7 @@ instructions! {
     /// Greater magnitude.
     F16v4absmax "f16v4absmax" Aux ?TwoNans [AA, AA, AA] => compare::extreme<HalfMax>(I64, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
-    F16v4clamp "f16v4clamp" Aux ?DotProduct ?FlagBits [AA, AA, A] => compare::clamp<HalfClamp>(I64);
+    F16v4clamp "f16v4clamp" Aux [AA, AA, A] => compare::clamp<HalfClamp>(I64);
     /// All ones where equal.
     F16v4cmpeq "f16v4cmpeq" Aux [AA, AA | BLU, AA] => compare::mask<HalfEq, HalfEq>(I64, Plain);
     /// All ones where not equal.
@@ -355,7 +355,7 @@ instructions! {
     /// Greater magnitude.
     F32absmax "f32absmax" Aux ?TwoNans [A, A, A] => compare::extreme<FloatMax>(I32, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
-    F32clamp "f32clamp" Aux ?FlagBits [A, A, AA] => compare::clamp<FloatClamp>(I32);
+    F32clamp "f32clamp" Aux [A, A, AA] => compare::clamp<FloatClamp>(I32);
     /// All ones where equal.
     F32cmpeq "f32cmpeq" Aux [A, A, A] => compare::mask<FloatEq, FloatEq>(I32, Plain);
     /// All ones where not equal.
@@ -407,7 +407,7 @@ instructions! {
     /// Greater magnitude.
     F32v2absmax "f32v2absmax" Aux ?TwoNans [AA, AA, AA] => compare::extreme<FloatMax>(I64, Magnitudes);
     /// Limits to a lower and an upper bound; NaN stays NaN.
-    F32v2clamp "f32v2clamp" Aux ?FlagBits [AA, AA, AA] => compare::clamp<FloatClamp>(I64);
+    F32v2clamp "f32v2clamp" Aux [AA, AA, AA] => compare::clamp<FloatClamp>(I64);
     /// All ones where equal.
     F32v2cmpeq "f32v2cmpeq" Aux [AA, AA | B, AA] => compare::mask<FloatEq, FloatEq>(I64, Plain);
     /// All ones where not equal.

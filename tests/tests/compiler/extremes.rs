@@ -1,7 +1,7 @@
 //! Vector loops of minima, maxima and clamps, on the data and bounds that make their order matter.
 
 use fastrand::Rng;
-use ipujit::CpuLevel;
+use ipujit::{CpuLevel, Stop};
 use ipujit_tests::case::{self, DATA, interesting_word};
 use libtest_mimic::{Failed, Trial};
 
@@ -24,9 +24,9 @@ fn verify(setup: &str, body: &str, rounds: usize, words: &[u32]) -> Result<(), F
     for cpu in LEVELS {
         let mut tile = case::launch(&source, cpu).map_err(|failure| format!("{failure:?}"))?;
         tile.write(start, bytemuck::cast_slice(words))?;
-        tile.verify(100_000).map_err(|mismatch| format!("{mismatch}\n{source}"))?;
-        if tile.activity().vector_rounds == 0 {
-            return Err(format!("no vectors were used in\n{source}").into());
+        let stop = tile.verify(100_000).map_err(|mismatch| format!("{mismatch}\n{source}"))?;
+        if stop != Stop::Exit(true) || tile.activity().vector_rounds == 0 {
+            return Err(format!("{stop:?}, or no vectors were used, in\n{source}").into());
         }
     }
     Ok(())
