@@ -1,9 +1,10 @@
 //! Whole calls on arrays in memory, with the copies to and from tiles.
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
+use ipujit::library::Density;
+use ipujit::run::Progress;
 use ipujit::{
-    Array, Bindings, CastOptions, Caster, Density, Format, Module, Progress, Rounding, RunOptions,
-    Stream, f16,
+    Array, Bindings, CastOptions, Caster, Format, Module, Rounding, RunOptions, Stream, f16,
 };
 use ipujit_benches::normal_floats;
 

@@ -3,7 +3,9 @@
 use crate::output::{Failure, Outcome, message, warn_if_no_jit};
 use crate::progress;
 use clap::Args;
-use ipujit::{CastOptions, Caster, CpuLevel, Density, Format, Noise, Overflow, Rounding};
+use ipujit::library::{Density, Noise, Overflow};
+use ipujit::machine::CpuLevel;
+use ipujit::{CastOptions, Caster, Format, Rounding};
 use std::path::PathBuf;
 
 #[derive(Args)]

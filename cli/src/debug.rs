@@ -5,7 +5,8 @@ use crate::output::{Outcome, Output, message};
 use crate::progress;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
-use ipujit::{ContextId, TraceFilter};
+use ipujit::ContextId;
+use ipujit::tools::TraceFilter;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 

@@ -2,7 +2,8 @@
 
 use crate::args::limited;
 use crate::output::{Outcome, Output, duration, warn_if_interpreted};
-use ipujit::{Bindings, CpuLevel, Module, RunOptions, f16};
+use ipujit::machine::CpuLevel;
+use ipujit::{Bindings, Module, RunOptions, f16};
 
 const ELEMENTS: usize = 32_768;
 

@@ -45,11 +45,11 @@ pub fn dump(args: &Dump, output: &mut Output) -> Outcome {
     let text = match args.stage {
         // This needs no entry, so it serves for source that does not assemble.
         Stage::Source => args.target.sources.assembler().preprocess()?,
-        Stage::Asm => compiled(ipujit::Stage::Asm)?,
-        Stage::Ssa => compiled(ipujit::Stage::Ssa)?,
-        Stage::Opt => compiled(ipujit::Stage::Opt)?,
-        Stage::Clif => compiled(ipujit::Stage::Clif)?,
-        Stage::Native => compiled(ipujit::Stage::Native)?,
+        Stage::Asm => compiled(ipujit::machine::Stage::Asm)?,
+        Stage::Ssa => compiled(ipujit::machine::Stage::Ssa)?,
+        Stage::Opt => compiled(ipujit::machine::Stage::Opt)?,
+        Stage::Clif => compiled(ipujit::machine::Stage::Clif)?,
+        Stage::Native => compiled(ipujit::machine::Stage::Native)?,
     };
     output.line(text.trim_end())
 }

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     let Cli { command, cpu } = Cli::parse();
-    if let (None, Err(error)) = (cpu, ipujit::cpu_limit()) {
+    if let (None, Err(error)) = (cpu, ipujit::machine::cpu_limit()) {
         return Failure::Usage(error.to_string()).report();
     }
     let mut output = Output::new();

@@ -1,6 +1,7 @@
 //! Results, messages and the exit status.
 
-use ipujit::{Diagnostic, Entry, Error};
+use ipujit::error::Diagnostic;
+use ipujit::{Entry, Error};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, StdoutLock, Write};
 use std::process::ExitCode;

@@ -2,7 +2,7 @@
 
 use crate::output::{Failure, Outcome};
 use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use ipujit::Progress;
+use ipujit::run::Progress;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::{flag, low_level};
 use std::io;

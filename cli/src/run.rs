@@ -5,10 +5,11 @@ use crate::output::{
     Failure, Outcome, Output, duration, message, warn_if_interpreted, warn_if_no_jit,
 };
 use crate::progress::{self, Report};
-use ipujit::{
-    Array, Bindings, DEFAULT_BUDGET, Destination, Entry, FpControl, Module, Outputs, RunOptions,
-    Stream, WATCHED_BUDGET, memory_map,
-};
+use ipujit::array::Destination;
+use ipujit::machine::FpControl;
+use ipujit::tools::WATCHED_BUDGET;
+use ipujit::vertex::{DEFAULT_BUDGET, Outputs};
+use ipujit::{Array, Bindings, Entry, Module, RunOptions, Stream, memory_map};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -110,13 +111,13 @@ pub fn run(args: &Run, output: &mut Output) -> Outcome {
     let (bindings, mut options) = vertex.load(&streamed)?;
     match args.engine {
         Engine::Jit => {}
-        Engine::Interp => options.engine = ipujit::Engine::Interpreter,
+        Engine::Interp => options.engine = ipujit::machine::Engine::Interpreter,
         Engine::Verify => options.verify = true,
     }
     let arrays = if streamed.is_empty() {
         vertex.run(&entry, &bindings, &options)?.arrays
     } else {
-        if options.engine == ipujit::Engine::Jit {
+        if options.engine == ipujit::machine::Engine::Jit {
             warn_if_no_jit(&entry);
         }
         let mut chunks = Stream::new(&entry, bindings, options)?;

@@ -8,6 +8,7 @@ use std::{fmt, str::FromStr};
 
 /// A set of CPU features that code is built for. Every level gives the same bits.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+#[non_exhaustive]
 pub enum CpuLevel {
     /// What every CPU of the target has.
     Baseline,

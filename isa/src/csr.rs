@@ -65,6 +65,7 @@ macro_rules! csrs {
     )*) => {
         /// A control and status register. In source its name is an integer constant.
         #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        #[non_exhaustive]
         pub enum Csr { $(#[doc = concat!("`$", $name, "`.", $summary)] $csr,)* }
 
         const ROWS: &[CsrRow] = &[$(CsrRow {

@@ -104,6 +104,7 @@ impl Role {
 
 /// Why a bundle could not be executed. A bundle that faults changes nothing, except as its fault says.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum Fault {
     /// An address is not a multiple of the access's size.
     #[error("{address:#x} is not aligned for a {}-byte access", width.bytes())]

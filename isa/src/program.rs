@@ -8,6 +8,7 @@ const CSR_ACCESSES: [Opcode; 4] = [Opcode::Get, Opcode::Put, Opcode::Uget, Opcod
 
 /// A version of the instruction set.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+#[non_exhaustive]
 pub enum Arch {
     /// Mk2.
     #[default]

@@ -7,8 +7,9 @@
 
 use crate::float_modes::{UNUSUAL, during};
 use fastrand::Rng;
+use ipujit::machine::{Activity, CpuLevel, FpControl, Launch, VertexKind};
 use ipujit::memory_map::END;
-use ipujit::{Activity, Assembler, CpuLevel, FpControl, Launch, Module, Stop, Tile, VertexKind};
+use ipujit::{Assembler, Module, Stop, Tile};
 use ipujit_host::FloatMode;
 use std::cell::Cell;
 use std::ops::Range;
@@ -92,7 +93,7 @@ fn has_panicked() -> bool {
 /// A tile on which the case is launched.
 pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
     let assembler = Assembler::new().bank_conflicts(setting(source, "banks") != Some(0));
-    let assembler = assembler.arch(ipujit::Arch::Ipu21).text("case.S", source);
+    let assembler = assembler.arch(ipujit::program::Arch::Ipu21).text("case.S", source);
     let linked = during(host_mode(source), || assembler.assemble());
     let module = Module::new(linked.map_err(|error| Failure::Invalid(error.to_string()))?);
     let address = |name| module.program().symbol(name).map(|symbol| symbol.address);
@@ -128,7 +129,7 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
             let outcome = during(mode, || tile.verify(budget));
             stop = outcome.map_err(|mismatch| Failure::Wrong(mismatch.to_string()))?;
             if let Some(usual) = &mut usual {
-                usual.set_engine(ipujit::Engine::Interpreter);
+                usual.set_engine(ipujit::machine::Engine::Interpreter);
                 if usual.run(budget) != stop || tile.state().difference(usual.state()).is_some() {
                     return Err(Failure::Wrong(format!("the host's {mode:x?} changes the run")));
                 }

@@ -81,6 +81,7 @@ impl Footprint {
 
 /// The host cannot have a CSR in the way that it asked.
 #[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
+#[non_exhaustive]
 pub enum CsrError {
     /// It belongs to the other kind of context, or to a later architecture.
     #[error("{0} has no ${1}")]

@@ -2,7 +2,8 @@
 
 use crate::timing::Subject;
 use bytemuck::Pod;
-use ipujit::{Array, Element};
+use ipujit::Array;
+use ipujit::array::Element;
 use ipujit_poplibs::{Case, Run, Tolerance, values};
 use std::hint::black_box;
 

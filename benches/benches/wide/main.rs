@@ -9,7 +9,7 @@ mod timing;
 mod unseen;
 
 use clap::Parser;
-use ipujit::Stage;
+use ipujit::machine::Stage;
 use job::Size;
 use kernels::Kernel;
 use report::Row;

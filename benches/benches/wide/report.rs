@@ -2,7 +2,7 @@
 
 use crate::job::Job;
 use crate::timing::{Launcher, best};
-use ipujit::Engine::Interpreter;
+use ipujit::machine::Engine::Interpreter;
 use std::fmt;
 
 const IPU_GHZ: f64 = 1.33;

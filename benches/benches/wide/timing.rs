@@ -1,6 +1,7 @@
 //! The best time of many launches.
 
-use ipujit::{Engine, Launch, Stop, Tile};
+use ipujit::machine::{Engine, Launch};
+use ipujit::{Stop, Tile};
 use ipujit_poplibs::{BUDGET, Run};
 use std::time::{Duration, Instant};
 

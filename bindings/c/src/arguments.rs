@@ -1,7 +1,9 @@
 //! The caller's arrays.
 
 use crate::boundary::{Result, ipujit_string, span};
-use ipujit::{Array, Binding, Direction, ElementType, Shape, VertexClass};
+use ipujit::array::Shape;
+use ipujit::vertex::{Binding, Direction, VertexClass};
+use ipujit::{Array, ElementType};
 use std::borrow::Cow;
 use std::ffi::c_void;
 
@@ -85,7 +87,7 @@ pub(crate) fn overlap(a: *const [u8], b: *const [u8]) -> bool {
 
 /// An argument that has been checked against its field.
 pub(crate) struct Checked<'a> {
-    pub field: &'a ipujit::Field,
+    pub field: &'a ipujit::vertex::Field,
     element: ElementType,
     argument: &'a ipujit_argument,
 }

@@ -2,7 +2,9 @@
 
 use crate::arguments::{apart_from, element, ipujit_type};
 use crate::boundary::{Result, guard, ipujit_error, ipujit_string, need, span};
-use ipujit::{Array, CastOptions, Caster, Format, Noise, Progress};
+use ipujit::library::Noise;
+use ipujit::run::Progress;
+use ipujit::{Array, CastOptions, Caster, Format};
 use std::ffi::c_void;
 
 /// A format, and how to round to it. Only `format` must be set.
@@ -42,7 +44,7 @@ pub struct ipujit_cast_options<'a> {
 
 impl ipujit_cast_options<'_> {
     fn read(&self) -> Result<CastOptions> {
-        ipujit::cpu_limit()?;
+        ipujit::machine::cpu_limit()?;
         let usual: Format = need(self.format.parse("`format`")?, "`format`")?;
         let format = Format {
             bias: self.bias.copied().unwrap_or(usual.bias),

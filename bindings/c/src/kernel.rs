@@ -3,7 +3,9 @@
 use crate::arguments::{Checked, ipujit_argument, overlap};
 use crate::boundary::{Result, give, guard, ipujit_error, ipujit_string, need, span};
 use crate::module::ipujit_module;
-use ipujit::{DEFAULT_BUDGET, Engine, Kernel, RunOptions, VertexClass};
+use ipujit::machine::Engine;
+use ipujit::vertex::{DEFAULT_BUDGET, VertexClass};
+use ipujit::{Kernel, RunOptions};
 use smallvec::SmallVec;
 use std::mem::MaybeUninit;
 use std::ops::ControlFlow;

@@ -40,7 +40,7 @@ pub extern "C" fn ipujit_module_new(
     module: Option<&mut MaybeUninit<Box<ipujit_module>>>,
 ) -> Option<Box<ipujit_error>> {
     give(module, || {
-        ipujit::cpu_limit()?;
+        ipujit::machine::cpu_limit()?;
         let sources = need(sources, "`sources`")?;
         let mut assembler =
             Assembler::new().arch(sources.arch.parse("`arch`")?.unwrap_or_default());
@@ -71,7 +71,7 @@ pub extern "C" fn ipujit_module_bundled(
     module: Option<&mut MaybeUninit<Box<ipujit_module>>>,
 ) -> Option<Box<ipujit_error>> {
     give(module, || {
-        ipujit::cpu_limit()?;
+        ipujit::machine::cpu_limit()?;
         Ok(Box::new(ipujit_module { module: Module::bundled(), classes: None }))
     })
 }

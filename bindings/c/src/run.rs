@@ -3,7 +3,8 @@
 use crate::boundary::{Result, give, guard, ipujit_error, need, span};
 use crate::registers::{id, ipujit_context};
 use crate::tile::{exclusive, idle, ipujit_range, ipujit_tile};
-use ipujit::{Access, AccessKind, InterruptHandle, Pool, Stop, Tile};
+use ipujit::machine::{Access, AccessKind};
+use ipujit::{InterruptHandle, Pool, Stop, Tile};
 use std::collections::HashSet;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;

@@ -3,7 +3,9 @@
 use crate::arrays::{Input, Order};
 use crate::errors::{InputError, OrRaise};
 use crate::imports::imports;
-use ipujit::{Array, Binding, Direction, Field, Number, Shape, VertexClass};
+use ipujit::Array;
+use ipujit::array::Shape;
+use ipujit::vertex::{Binding, Direction, Field, Number, VertexClass};
 use ipujit_host::in_default_float_mode;
 use numpy::PyUntypedArray;
 use pyo3::prelude::*;

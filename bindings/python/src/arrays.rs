@@ -4,7 +4,8 @@
 
 use crate::errors::{InputError, OrRaise};
 use crate::imports::imports;
-use ipujit::{Array, ElementType, Shape};
+use ipujit::array::Shape;
+use ipujit::{Array, ElementType};
 use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API, flags};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;

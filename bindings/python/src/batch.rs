@@ -3,7 +3,8 @@
 use crate::errors::OrRaise;
 use crate::signals::{INTERVAL, interruptible};
 use crate::tile::{State, Tile};
-use ipujit::{DEFAULT_BUDGET, Error, Pool};
+use ipujit::vertex::DEFAULT_BUDGET;
+use ipujit::{Error, Pool};
 use pyo3::prelude::*;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -3,7 +3,9 @@
 use crate::arrays::{Input, Order, Output};
 use crate::errors::{OrRaise, parse};
 use crate::signals::interruptible;
-use ipujit::{CastOptions, Caster, Format, Noise, Progress, Rounding};
+use ipujit::library::Noise;
+use ipujit::run::Progress;
+use ipujit::{CastOptions, Caster, Format, Rounding};
 use pyo3::prelude::*;
 use std::ops::ControlFlow::Continue;
 use std::path::PathBuf;

@@ -1,6 +1,7 @@
 //! The library's errors as Python exceptions.
 
-use ipujit::{Diagnostic, Error};
+use ipujit::Error;
+use ipujit::error::Diagnostic;
 use pyo3::{PyErr, PyResult, import_exception};
 use std::str::FromStr;
 

@@ -1,7 +1,8 @@
 //! Stops and accesses as the named tuples of `ipujit.events`.
 
 use crate::imports::imports;
-use ipujit::{Access, AccessKind, ContextId, Stop, Tile};
+use ipujit::machine::{Access, AccessKind};
+use ipujit::{ContextId, Stop, Tile};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 

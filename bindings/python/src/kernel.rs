@@ -5,7 +5,9 @@ use crate::arrays::{Order, Output};
 use crate::errors::{InputError, OrRaise, parse};
 use crate::module::Module;
 use crate::signals::interruptible;
-use ipujit::{Engine, Entry, RunOptions, VertexClass};
+use ipujit::machine::Engine;
+use ipujit::vertex::VertexClass;
+use ipujit::{Entry, RunOptions};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
@@ -51,7 +53,7 @@ impl Kernel {
     #[new]
     #[pyo3(signature = (program, name, settings = None))]
     fn new(program: Bound<'_, PyAny>, name: &str, settings: Option<Settings>) -> PyResult<Kernel> {
-        let usual = || ("jit".into(), None, String::new(), ipujit::DEFAULT_BUDGET, 0);
+        let usual = || ("jit".into(), None, String::new(), ipujit::vertex::DEFAULT_BUDGET, 0);
         let settings = settings.unwrap_or_else(usual);
         let (name_of_engine, seed, fp, budget, threads) = &settings;
         let verify = name_of_engine.eq_ignore_ascii_case("verify");

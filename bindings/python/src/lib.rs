@@ -30,7 +30,7 @@ mod _native {
     #[pymodule_init]
     fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
         crate::imports::load(module)?;
-        crate::errors::OrRaise::or_raise(ipujit::cpu_limit()).map(drop)
+        crate::errors::OrRaise::or_raise(ipujit::machine::cpu_limit()).map(drop)
     }
 
     /// Why this process can run no compiled code, or `None` if it can.

@@ -1,7 +1,8 @@
 //! What `ipujit.Program` wraps: a module, and the classes of its vertices.
 
 use crate::errors::{OrRaise, parse};
-use ipujit::{Assembler, ClassFile, Entry, SavedFile, Source};
+use ipujit::program::{SavedFile, Source};
+use ipujit::{Assembler, ClassFile, Entry};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use std::ffi::OsString;

@@ -7,7 +7,9 @@ use crate::events;
 use crate::kernel::{self, Kernel};
 use crate::module::Module;
 use crate::signals::interruptible;
-use ipujit::{Access, Array, BoundVertex, ContextId, DEFAULT_BUDGET, InterruptHandle, Slot, Stop};
+use ipujit::machine::Access;
+use ipujit::vertex::DEFAULT_BUDGET;
+use ipujit::{Array, BoundVertex, ContextId, InterruptHandle, Slot, Stop};
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyRange, PyRangeMethods, PyString, PyTuple};
@@ -42,7 +44,7 @@ pub struct Vertex(BoundVertex);
 
 /// All of a tile's state, as `Tile.snapshot` copied it.
 #[pyclass(frozen, module = "ipujit")]
-pub struct Snapshot(ipujit::Snapshot);
+pub struct Snapshot(ipujit::machine::Snapshot);
 
 #[pymethods]
 impl Vertex {

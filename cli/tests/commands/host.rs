@@ -1,7 +1,8 @@
 //! Hosts that have fewer CPU features, or that refuse executable memory.
 
 use crate::{Folder, assert_has, trial, trials};
-use ipujit::{CpuLevel, Module};
+use ipujit::Module;
+use ipujit::machine::CpuLevel;
 use libtest_mimic::Trial;
 use std::process::Command;
 

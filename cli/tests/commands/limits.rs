@@ -61,7 +61,7 @@ fn each_kind_of_endless_loop_meets_the_budget(folder: &Folder) {
 fn an_endless_loop_meets_the_default_budget(folder: &Folder) {
     let spent = "after 2000000000 instructions";
     refused(folder, "run endless.S --vertex endless.cpp --entry Storing", &[spent]);
-    let stated = format!("default: {},", ipujit::DEFAULT_BUDGET);
+    let stated = format!("default: {},", ipujit::vertex::DEFAULT_BUDGET);
     assert_has(&folder.run(0, "run --help").out, &stated);
 }
 

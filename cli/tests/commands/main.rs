@@ -11,7 +11,8 @@ mod own_files;
 mod poplibs;
 mod tutorial;
 
-use ipujit::{Array, Element};
+use ipujit::Array;
+use ipujit::array::Element;
 use libtest_mimic::{Arguments, Trial};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};

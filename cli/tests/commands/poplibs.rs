@@ -1,7 +1,8 @@
 //! PopLibs' own classes and codelets, from the checkout that `POPLIBS_DIR` names.
 
 use crate::{Folder, assert_has};
-use ipujit::{Array, Assembler, ClassFile, Entry, Module, Role, VertexKind, f16};
+use ipujit::machine::{Role, VertexKind};
+use ipujit::{Array, Assembler, ClassFile, Entry, Module, f16};
 use std::path::{Path, PathBuf};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
@@ -72,7 +73,7 @@ fn poplibs_classes_are_understood(_: &Folder) {
                 problems.push(format!("{entry}: a {:?} in {role:?} code", class.kind()));
             }
             if let Some(built_in) = entry.class() {
-                let outline = |class: &ipujit::VertexClass| -> Vec<_> {
+                let outline = |class: &ipujit::vertex::VertexClass| -> Vec<_> {
                     class.fields().iter().map(|field| format!("{} {field}", field.offset)).collect()
                 };
                 // The one class whose assembly disagrees with its C++.

@@ -2,6 +2,7 @@
 
 /// A form that an entry's code passes through, after preprocessing.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Stage {
     /// Assembled and linked.
     Asm,

@@ -44,7 +44,7 @@ impl Generator {
         let least_batch = match cpu.level() {
             CpuLevel::Avx512 => batch / 5,
             CpuLevel::Avx2 => batch * 3 / 4,
-            CpuLevel::Baseline => usize::MAX,
+            _ => usize::MAX,
         };
         let (kernel, (jumps, joint_jumps)) = (Kernel::of::<Generator>(cpu), Default::default());
         Generator { kernel, is_joint, least_batch, places, jumps, joint_jumps }

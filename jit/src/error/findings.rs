@@ -1,6 +1,6 @@
 //! What the sanitizer reports.
 
-use crate::Diagnostic;
+use crate::error::Diagnostic;
 use std::fmt;
 
 /// The most findings that are printed in full.

@@ -4,10 +4,11 @@ mod findings;
 mod mismatch;
 
 pub use findings::{Check, Finding, Findings};
+pub use ipujit_frontend::Diagnostic;
+pub use ipujit_tile::{CsrError, Difference, MemoryError};
 pub use mismatch::Mismatch;
 
-use ipujit_frontend::Diagnostic;
-use ipujit_tile::{CsrError, MemoryError, Stop};
+use ipujit_tile::Stop;
 use std::io;
 use std::path::{Path, PathBuf};
 

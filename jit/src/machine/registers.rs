@@ -1,6 +1,8 @@
 //! The host's view of a tile's registers.
 
-use crate::{ContextId, Csr, CsrError, Slot, Tile};
+use crate::error::CsrError;
+use crate::machine::Csr;
+use crate::{ContextId, Slot, Tile};
 use std::array::from_fn;
 
 const GENERATOR: [Slot; 2] = [Slot::PRNG_0, Slot::PRNG_1];

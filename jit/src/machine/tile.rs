@@ -1,7 +1,8 @@
 //! A tile that runs a module.
 
 use super::watch::Watch;
-use crate::{Activity, Module};
+use crate::Module;
+use crate::machine::{Activity, TileState};
 use bytemuck::Pod;
 use ipujit_frontend::Diagnostic;
 use ipujit_host::in_default_float_mode;
@@ -12,6 +13,7 @@ use std::ops::Range;
 
 /// What runs the code. Both give the same bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Engine {
     /// Compiled code, unless [`why_no_jit`](crate::why_no_jit) gives a reason. It is the default.
     #[cfg_attr(feature = "jit", default)]
@@ -38,7 +40,7 @@ pub(crate) enum Resume {
 /// A clone has the same state, engine and breakpoints, and answers to the same interrupt handle.
 #[derive(Clone)]
 pub struct Tile {
-    pub(crate) state: ipujit_tile::Tile,
+    pub(crate) state: TileState,
     pub(crate) module: Module,
     pub(crate) interpreter: Interpreter,
     pub(crate) engine: Engine,
@@ -53,7 +55,7 @@ impl Tile {
     pub fn new(module: &Module) -> Tile {
         let cache = module.cache();
         Tile {
-            state: ipujit_tile::Tile::new(cache.program.clone()),
+            state: TileState::new(cache.program.clone()),
             module: module.clone(),
             interpreter: Interpreter::new(cache.cpu),
             engine: Engine::default(),
@@ -69,12 +71,12 @@ impl Tile {
     }
 
     /// Memory, registers and the schedule.
-    pub fn state(&self) -> &ipujit_tile::Tile {
+    pub fn state(&self) -> &TileState {
         &self.state
     }
 
     /// The same, for changing.
-    pub fn state_mut(&mut self) -> &mut ipujit_tile::Tile {
+    pub fn state_mut(&mut self) -> &mut TileState {
         &mut self.state
     }
 

@@ -1,6 +1,8 @@
 //! Running both engines from one state, and naming the first difference.
 
-use crate::{Engine, Mismatch, Tile};
+use crate::Tile;
+use crate::error::Mismatch;
+use crate::machine::Engine;
 use ipujit_tile::{Difference, Stop};
 
 impl Tile {
@@ -77,7 +79,8 @@ impl Tile {
 
 #[cfg(test)]
 mod tests {
-    use crate::{Assembler, Engine, Launch, Module, Stop, Tile, VertexKind};
+    use crate::machine::{Engine, Launch, VertexKind};
+    use crate::{Assembler, Module, Stop, Tile};
 
     const SOURCE: &str =
         "f: setzi $m0, 0x90000\nsetzi $m1, 7\nst32 $m1, $m0, 0\nnop\nexitz $mzero\n";

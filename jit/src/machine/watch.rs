@@ -4,7 +4,8 @@
 //! series of plain runs with smaller budgets, and a budget ends exactly in both engines.
 
 use super::tile::Resume;
-use crate::{Access, Engine, Error, Footprint, Result, Stop, Tile};
+use crate::machine::{Access, Engine, Footprint};
+use crate::{Error, Result, Stop, Tile};
 use ipujit_engine::{ClearOf, Clearances};
 use ipujit_host::in_default_float_mode;
 use std::collections::BTreeSet;

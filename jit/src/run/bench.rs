@@ -1,7 +1,8 @@
 //! Timing a vertex in both engines.
 
-use crate::{Assembler, Engine, Entry, Module, Result, Tile};
-use crate::{Bindings, BoundVertex, Direction, RunOptions};
+use crate::machine::Engine;
+use crate::vertex::Direction;
+use crate::{Assembler, Bindings, BoundVertex, Entry, Module, Result, RunOptions, Tile};
 use std::time::{Duration, Instant};
 
 /// How long each figure is sampled for.

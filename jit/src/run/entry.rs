@@ -1,13 +1,12 @@
 //! The ways to run a vertex in one call.
 
 use super::Timings;
+use crate::error::{Check, Diagnostic, Finding, Findings};
+use crate::machine::{Engine, FpControl};
 use crate::tools::{Guard, Profile, Tally, TraceFilter, overread};
 use crate::vertex::report::explain;
-use crate::vertex::{Banks, Watcher};
-use crate::{
-    Bindings, BoundVertex, Check, Diagnostic, Engine, Entry, Error, Fault, Finding, Findings,
-    FpControl, Outputs, Regions, Result, RunOptions, Stop, Tile,
-};
+use crate::vertex::{Banks, Outputs, Regions, Watcher};
+use crate::{Bindings, BoundVertex, Entry, Error, Fault, Result, RunOptions, Stop, Tile};
 use std::ops::ControlFlow;
 
 impl Entry {

@@ -1,5 +1,6 @@
 use crate::memory_map::{BASE, END, INTERLEAVED, banks_around};
 use crate::*;
+use crate::{array::*, error::*, machine::*, vertex::*};
 use half::f16;
 
 /// Entry points that do nothing, so that their state can be looked at.

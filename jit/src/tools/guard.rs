@@ -1,10 +1,11 @@
 //! Noticing, after a run at full speed, that it wrote where it should not have.
 
 use super::WATCHED_BUDGET;
+use crate::error::{Check, Finding, Findings};
 use crate::memory_map::{BASE, END};
+use crate::vertex::Regions;
 use crate::vertex::report::regions::Place;
 use crate::{BoundVertex, Tile};
-use crate::{Check, Finding, Findings, Regions};
 use std::ops::Range;
 
 /// How many unused bytes are marked on each side of an output, so that a stray zero shows too.

@@ -3,10 +3,12 @@
 //! Pipelined loops read past their buffers and drop what they get, so such a load is no fault in
 //! itself. The vertex is run again with other bytes there, and must give the same outputs.
 
+use crate::error::{Check, Diagnostic, Finding, Findings};
+use crate::machine::{AccessKind, Snapshot};
 use crate::memory_map::{BASE, END};
+use crate::tools::WATCHED_BUDGET;
 use crate::vertex::{BoundVertex, Watcher};
-use crate::{AccessKind, Check, Error, Finding, Findings, Result, RunOptions, Snapshot, Stop};
-use crate::{Diagnostic, Tile, WATCHED_BUDGET};
+use crate::{Error, Result, RunOptions, Stop, Tile};
 use std::ops::{ControlFlow, Range};
 
 /// As halves and as floats: a NaN, which outlasts a product with zero, and a large number of each

@@ -1,10 +1,11 @@
 //! A line for each bundle that runs, with the values that it wrote.
 
+use crate::machine::{Access, AccessKind, Footprint, Role};
+use crate::vertex::Regions;
 use crate::vertex::report::regions::Place;
 use crate::vertex::report::registers::{Run, View};
 use crate::vertex::report::short_place;
-use crate::{Access, AccessKind, ContextId, Footprint, Module, Regions};
-use crate::{Role, Slot, Stop, Tile, WORKERS};
+use crate::{ContextId, Module, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::{Bundle, Operand};
 use rustc_hash::FxHashMap;
 use std::ops::ControlFlow;

@@ -1,7 +1,8 @@
 //! The values that a caller gives for the fields of a vertex.
 
 use super::Number;
-use crate::{Array, Shape};
+use crate::Array;
+use crate::array::Shape;
 
 /// The value for one field.
 #[derive(Clone, Debug)]

@@ -1,7 +1,11 @@
 //! A vertex that stands in tile memory, ready to launch.
 
 use super::{Banks, Bindings, Direction, Field, VertexClass, values};
-use crate::{Array, Entry, Error, Launch, Program, Regions, Result, Shape, Stop, Tile};
+use crate::array::Shape;
+use crate::machine::Launch;
+use crate::program::Program;
+use crate::vertex::Regions;
+use crate::{Array, Entry, Error, Result, Stop, Tile};
 use ipujit_host::in_default_float_mode;
 use ipujit_vertex::Image;
 use std::ops::Range;

@@ -1,10 +1,9 @@
 //! Listing a module's entry points, and finding one by name.
 
-use crate::vertex::{Banks, builtin};
-use crate::{
-    Bindings, BoundVertex, ClassFile, Coverage, CpuLevel, Direction, Error, Module, Result, Role,
-    RunOptions, Stage, Symbol, Tile, VertexClass, VertexKind,
-};
+use crate::machine::{Coverage, CpuLevel, Role, Stage, VertexKind};
+use crate::program::Symbol;
+use crate::vertex::{Banks, Direction, VertexClass, builtin};
+use crate::{Bindings, BoundVertex, ClassFile, Error, Module, Result, RunOptions, Tile};
 use ipujit_host::sync::OnceLock;
 use ipujit_vertex::spelling::{self, PREFIX};
 use std::fmt;

@@ -1,6 +1,7 @@
 //! A number that does not yet have the type of its field.
 
-use crate::{Array, ElementType, Error, Result, Shape};
+use crate::array::Shape;
+use crate::{Array, ElementType, Error, Result};
 use half::f16;
 use ipujit_host::in_default_float_mode;
 use std::{fmt, str::FromStr};

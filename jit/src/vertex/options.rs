@@ -1,6 +1,7 @@
 //! How to run a vertex.
 
-use crate::{Engine, Error, FpControl, Module, Result, Stop, Tile};
+use crate::machine::{Engine, FpControl};
+use crate::{Error, Module, Result, Stop, Tile};
 use ipujit_host::fresh_seed;
 use std::cell::Cell;
 use std::ops::ControlFlow;

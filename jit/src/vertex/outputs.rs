@@ -1,6 +1,7 @@
 //! The results of running a vertex.
 
-use crate::{Array, Diagnostic, Error, Result};
+use crate::error::Diagnostic;
+use crate::{Array, Error, Result};
 
 /// What a vertex gave.
 #[derive(Clone, Debug)]

@@ -2,7 +2,8 @@
 
 use super::bindings::Binding;
 use super::{Bindings, Direction, Field, Number, Storage, VertexClass};
-use crate::{Array, Element, ElementType, Error, Result, Shape};
+use crate::array::{Element, Shape};
+use crate::{Array, ElementType, Error, Result};
 use ipujit_vertex::Rows;
 use std::cell::Cell;
 

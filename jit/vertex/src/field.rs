@@ -25,6 +25,7 @@ impl Direction {
 
 /// How the address and length of a vector are stored: Poplar's `VectorLayout`.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Layout {
     /// A word of address and a word of length.
     Span,
@@ -98,6 +99,7 @@ pub struct Demands {
 
 /// How a field's elements are reached from the vertex state.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
 pub enum Storage {
     /// This many stand in the state itself.
     Inline(u32),

@@ -1,7 +1,9 @@
 //! One entry under test.
 
 use super::{ByClass, ByHand, Library, round};
-use ipujit::{Array, Assembler, ClassFile, ElementType, Entry, Shape, VertexKind};
+use ipujit::array::Shape;
+use ipujit::machine::VertexKind;
+use ipujit::{Array, Assembler, ClassFile, ElementType, Entry};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::fmt::Display;

@@ -1,8 +1,10 @@
 //! Runs a vertex on both engines, and checks that it writes only its outputs and has no race.
 
 use super::{Case, Run, sanitizer};
+use ipujit::machine::{FpControl, Launch};
 use ipujit::memory_map::{BASE, END, SIZE};
-use ipujit::{BoundVertex, Direction, ElementType, FpControl, Launch, Module, Regions, Stop, Tile};
+use ipujit::vertex::{Direction, Regions};
+use ipujit::{BoundVertex, ElementType, Module, Stop, Tile};
 use std::ops::Range;
 use std::sync::LazyLock;
 

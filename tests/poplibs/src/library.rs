@@ -1,7 +1,9 @@
 //! PopLibs' libraries, each assembled once, and the C++ classes of their vertices.
 
 use super::Name;
-use ipujit::{Arch, Assembler, ClassFile, CpuLevel, Entry, Module};
+use ipujit::machine::CpuLevel;
+use ipujit::program::Arch;
+use ipujit::{Assembler, ClassFile, Entry, Module};
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

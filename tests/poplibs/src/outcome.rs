@@ -2,7 +2,9 @@
 
 use super::launch::{BUDGET, Buffer};
 use super::{Case, Tolerance, round, values};
-use ipujit::{Array, Direction, Launch, Stop, Tile};
+use ipujit::machine::Launch;
+use ipujit::vertex::Direction;
+use ipujit::{Array, Stop, Tile};
 use std::ops::Range;
 
 /// A launch on which the engines agreed.

@@ -3,8 +3,9 @@
 
 use super::case::MANUAL;
 use super::{Case, Name};
-use ipujit::Check::{self, Race, StrayStore, Uninitialised, Unwritten};
-use ipujit::{Regions, Tile};
+use ipujit::Tile;
+use ipujit::error::Check::{self, Race, StrayStore, Uninitialised, Unwritten};
+use ipujit::vertex::Regions;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 

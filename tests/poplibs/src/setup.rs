@@ -2,10 +2,10 @@
 
 use super::launch::{Buffer, Options, Prepared, noisy_tile};
 use super::{Case, Run, array};
-use ipujit::{
-    Array, Bindings, CpuLevel, Direction, ElementType, FpControl, Launch, Number, Shape, Tile,
-    VertexKind,
-};
+use ipujit::array::Shape;
+use ipujit::machine::{CpuLevel, FpControl, Launch, VertexKind};
+use ipujit::vertex::{Direction, Number};
+use ipujit::{Array, Bindings, ElementType, Tile};
 use std::ops::Range;
 
 /// The noise that is left after each buffer that is placed by hand.

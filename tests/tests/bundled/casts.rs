@@ -5,7 +5,8 @@ use crate::reference::{
     DETERMINISTIC, Ideal, all_halves, hard_floats, random_format, same, values,
 };
 use half::f16;
-use ipujit::{Array, CastOptions, Caster, ElementType, Format, Overflow, Rounding, cast};
+use ipujit::library::Overflow;
+use ipujit::{Array, CastOptions, Caster, ElementType, Format, Rounding, cast};
 
 fn format(text: &str) -> Format {
     text.parse().unwrap()

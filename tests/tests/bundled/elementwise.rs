@@ -1,7 +1,8 @@
 //! Select, bitselect and the helpers, against host loops.
 
 use crate::stream;
-use ipujit::{Array, Bindings, ElementType, Error, Module, RunOptions, Shape};
+use ipujit::array::Shape;
+use ipujit::{Array, Bindings, ElementType, Error, Module, RunOptions};
 
 pub fn random_array(
     random: &mut fastrand::Rng,

@@ -1,7 +1,8 @@
 //! What holds for every bundled codelet.
 
 use crate::elementwise::random_array;
-use ipujit::{Array, Bindings, DEFAULT_BUDGET, Direction, Entry, Module, RunOptions};
+use ipujit::vertex::{DEFAULT_BUDGET, Direction};
+use ipujit::{Array, Bindings, Entry, Module, RunOptions};
 
 /// Valid values for any bundled vertex. `general` picks the casts' other loop.
 fn bindings(entry: &Entry, length: usize, general: bool) -> Bindings<'static> {

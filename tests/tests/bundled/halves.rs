@@ -3,7 +3,9 @@
 use crate::reference::{DETERMINISTIC, Ideal, all_halves, hard_floats, same};
 use crate::{floats, stream};
 use half::f16;
-use ipujit::{Array, Bindings, Format, FpControl, Module, Overflow, Rounding, RunOptions, Stream};
+use ipujit::library::Overflow;
+use ipujit::machine::FpControl;
+use ipujit::{Array, Bindings, Format, Module, Rounding, RunOptions, Stream};
 
 fn narrowing(mode: Rounding) -> Stream {
     stream(&format!("FloatToHalf<{}>", mode.name().to_uppercase()))

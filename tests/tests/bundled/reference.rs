@@ -1,7 +1,8 @@
 //! Ideal rounding in exact integer arithmetic, and the inputs that are hardest for it.
 
 use half::f16;
-use ipujit::{Format, Overflow, Rounding};
+use ipujit::library::Overflow;
+use ipujit::{Format, Rounding};
 
 pub const DETERMINISTIC: [Rounding; 5] = [
     Rounding::NearestEven,

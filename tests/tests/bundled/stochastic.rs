@@ -3,10 +3,8 @@
 use crate::floats;
 use crate::reference::{Ideal, hard_floats, random_format, same};
 use half::f16;
-use ipujit::{
-    Array, Bindings, CastOptions, Density, Format, Module, Noise, Overflow, Rounding, RunOptions,
-    Stream, cast,
-};
+use ipujit::library::{Density, Noise, Overflow};
+use ipujit::{Array, Bindings, CastOptions, Format, Module, Rounding, RunOptions, Stream, cast};
 
 const SAMPLES: usize = 40_000;
 

@@ -1,7 +1,9 @@
 //! Arrays larger than a tile: threads, seeds, files and failures.
 
 use crate::{floats, stream};
-use ipujit::{Array, CastOptions, Caster, Density, Error, Format, Progress, Rounding, cast};
+use ipujit::library::Density;
+use ipujit::run::Progress;
+use ipujit::{Array, CastOptions, Caster, Error, Format, Rounding, cast};
 use std::collections::HashSet;
 use std::fs;
 use std::ops::ControlFlow;

@@ -1,7 +1,8 @@
 //! Vector loops of minima, maxima and clamps, on the data and bounds that make their order matter.
 
 use fastrand::Rng;
-use ipujit::{CpuLevel, Stop};
+use ipujit::Stop;
+use ipujit::machine::CpuLevel;
 use ipujit_tests::case::{self, DATA, interesting_word};
 use libtest_mimic::{Failed, Trial};
 

@@ -1,7 +1,7 @@
 //! `programs/*.S`: a case that both engines must run alike at every CPU level, followed by how it
 //! stops and what became of its loops. With `dump=opt` in its settings, its SSA form follows too.
 
-use ipujit::{CpuLevel, Stage, VertexKind};
+use ipujit::machine::{CpuLevel, Stage, VertexKind};
 use ipujit_tests::case::{self, Failure};
 use libtest_mimic::{Failed, Trial};
 

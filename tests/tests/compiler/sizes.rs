@@ -1,6 +1,7 @@
 //! Loops about as long as a function can be, compiled on a small stack.
 
-use ipujit::{CpuLevel, Stop};
+use ipujit::Stop;
+use ipujit::machine::CpuLevel;
 use ipujit_tests::case;
 use libtest_mimic::{Failed, Trial};
 

@@ -1,6 +1,7 @@
 //! Loops that come to look a function of one half up in a table.
 
-use ipujit::{CpuLevel, Launch, Stop, Tile, VertexKind};
+use ipujit::machine::{CpuLevel, Launch, VertexKind};
+use ipujit::{Stop, Tile};
 use ipujit_tests::case;
 use libtest_mimic::Trial;
 

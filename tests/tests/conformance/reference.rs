@@ -1,6 +1,7 @@
 //! Two of PopLibs' files on their own, from the folder that `IPUJIT_REFERENCE_DIR` names.
 
-use ipujit::{Array, Assembler, Bindings, Element, Module, RunOptions};
+use ipujit::array::Element;
+use ipujit::{Array, Assembler, Bindings, Module, RunOptions};
 use libtest_mimic::{Failed, Trial};
 use std::path::{Path, PathBuf};
 

@@ -2,7 +2,9 @@
 
 use crate::harness::Library::Popops;
 use crate::harness::{Case, Family, State};
-use ipujit::{Array, CpuLevel, Shape, VertexKind};
+use ipujit::Array;
+use ipujit::array::Shape;
+use ipujit::machine::{CpuLevel, VertexKind};
 
 const LARGE: usize = 32_768;
 

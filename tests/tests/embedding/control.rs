@@ -1,8 +1,8 @@
 //! Stopping and resuming: breakpoints, interrupts, host calls and hooks.
 
 use crate::{ENGINES, PLENTY, WORKER, assert_same_state, calling_main, module};
-use ipujit::{Access, AccessKind, ContextId, Engine, Error, Fault, InterruptHandle, Pool};
-use ipujit::{Launch, Slot, Stop, Tile, VertexKind, Width};
+use ipujit::machine::{Access, AccessKind, Engine, Launch, VertexKind, Width};
+use ipujit::{ContextId, Error, Fault, InterruptHandle, Pool, Slot, Stop, Tile};
 use std::ops::ControlFlow;
 
 const SPIN: &str = "main: add $m0, $m0, 1\nbri main\n";

@@ -1,8 +1,12 @@
 //! The caller's floating-point mode changes no result, and is left as it was.
 
 use crate::{ENGINES, PLENTY, WORKER, alone, calling_main, module, own_entry};
-use ipujit::{Array, Bindings, CastOptions, Density, Format, Module, Number, Pool, Rounding};
-use ipujit::{RunOptions, Slot, Stop, TraceFilter};
+use ipujit::library::Density;
+use ipujit::tools::TraceFilter;
+use ipujit::vertex::Number;
+use ipujit::{
+    Array, Bindings, CastOptions, Format, Module, Pool, Rounding, RunOptions, Slot, Stop,
+};
 use ipujit_host::FloatMode;
 use ipujit_tests::float_modes::{UNUSUAL, during};
 use std::fmt::Debug;

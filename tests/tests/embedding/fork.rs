@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use crate::{PLENTY, alone, calling_main, module};
-use ipujit::{CastOptions, Engine, Format, Pool, Rounding, Stop};
+use ipujit::machine::Engine;
+use ipujit::{CastOptions, Format, Pool, Rounding, Stop};
 use std::io::{Read, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;

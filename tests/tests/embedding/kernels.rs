@@ -1,8 +1,9 @@
 //! One call, through a kernel or a run: its noise is its own, and nothing stray decides its result.
 
 use crate::{PLENTY, entry_of, module, own_entry};
-use ipujit::{Array, Binding, Bindings, Entry, FpControl, Kernel, Module, Result, RunOptions};
-use ipujit::{Stream, Tile};
+use ipujit::machine::FpControl;
+use ipujit::vertex::Binding;
+use ipujit::{Array, Bindings, Entry, Kernel, Module, Result, RunOptions, Stream, Tile};
 use std::ops::ControlFlow::Continue;
 
 fn data<'a>(array: impl Into<Array<'a>>) -> Binding<'a> {
@@ -14,7 +15,7 @@ fn length(elements: usize) -> Binding<'static> {
 }
 
 fn number(value: i128) -> Binding<'static> {
-    Binding::Number(ipujit::Number::Integer(value))
+    Binding::Number(ipujit::vertex::Number::Integer(value))
 }
 
 fn kernel(entry: &Entry) -> Kernel {

@@ -10,7 +10,8 @@ mod random;
 mod scale;
 mod state;
 
-use ipujit::{Assembler, ClassFile, ContextId, Engine, Entry, Module, Tile};
+use ipujit::machine::Engine;
+use ipujit::{Assembler, ClassFile, ContextId, Entry, Module, Tile};
 use std::process::Command;
 
 const ENGINES: [Engine; 2] = [Engine::Jit, Engine::Interpreter];
@@ -29,7 +30,7 @@ fn entry_of(name: &str, code: &str) -> Entry {
 
 /// The same, as a vertex of one worker with these fields.
 fn own_entry(code: &str, fields: &str) -> Entry {
-    let source = ipujit::Source::Text {
+    let source = ipujit::program::Source::Text {
         name: "test.cpp".into(),
         source: format!("struct Own : Vertex {{ {fields} }};"),
     };
@@ -69,7 +70,7 @@ fn assert_same_state(ours: &Tile, theirs: &Tile, what: &str) {
 #[test]
 fn the_environment_limits_the_cpu_level() {
     if std::env::var_os("IPUJIT_CPU").is_some_and(|level| level == "baseline") {
-        return assert_eq!(Module::bundled().cpu_level(), ipujit::CpuLevel::Baseline);
+        return assert_eq!(Module::bundled().cpu_level(), ipujit::machine::CpuLevel::Baseline);
     }
     let mut command = Command::new(std::env::current_exe().unwrap());
     command.args(["--exact", "the_environment_limits_the_cpu_level"]).env("IPUJIT_CPU", "baseline");

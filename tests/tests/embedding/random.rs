@@ -2,7 +2,8 @@
 
 use crate::{ENGINES, assert_same_state};
 use fastrand::Rng;
-use ipujit::{AccessKind, ContextId, CpuLevel, Engine, Slot, Stop, Tile};
+use ipujit::machine::{AccessKind, CpuLevel, Engine};
+use ipujit::{ContextId, Slot, Stop, Tile};
 use ipujit_tests::case;
 use ipujit_tests::generate::{loop_case, soup_case};
 use std::ops::ControlFlow;

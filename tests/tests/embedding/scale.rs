@@ -1,7 +1,8 @@
 //! The memory that many tiles and many compiles take.
 
 use crate::{PLENTY, WORKER, alone, assert_same_state, calling_main, module};
-use ipujit::{Engine, Pool, Slot, Stop, Tile};
+use ipujit::machine::Engine;
+use ipujit::{Pool, Slot, Stop, Tile};
 
 /// Fills `$m1` words from `$m0` on with random bits.
 const FILL: &str = "

@@ -1,8 +1,10 @@
 //! The host and the program see the same registers.
 
 use crate::{ENGINES, PLENTY, WORKER, calling_main, module};
+use ipujit::error::CsrError;
+use ipujit::machine::{Csr, Engine};
 use ipujit::memory_map::END;
-use ipujit::{ContextId, Csr, CsrError, Engine, Error, Slot, Stop, Tile};
+use ipujit::{ContextId, Error, Slot, Stop, Tile};
 
 fn finish(tile: &mut Tile) {
     assert_eq!(tile.run(PLENTY), Stop::Exit(true));

@@ -1,7 +1,8 @@
 //! Reading cases.
 
 use half::f16;
-use ipujit::{Program, Slot};
+use ipujit::Slot;
+use ipujit::program::Program;
 use libtest_mimic::Failed;
 use std::path::Path;
 

@@ -2,7 +2,8 @@
 
 use crate::case::Case;
 use crate::run::{BUDGET, launch};
-use ipujit::{Engine, Slot, Stop};
+use ipujit::machine::Engine;
+use ipujit::{Slot, Stop};
 use ipujit_isa::{Class, Opcode, Operand, Suffix};
 use libtest_mimic::Failed;
 use std::collections::HashSet;

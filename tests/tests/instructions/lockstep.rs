@@ -1,6 +1,7 @@
 //! The order in which contexts issue, by default and in lockstep.
 
-use ipujit::{Assembler, Engine, Launch, Module, Stop, Tile, VertexKind};
+use ipujit::machine::{Engine, Launch, VertexKind};
+use ipujit::{Assembler, Module, Stop, Tile};
 use libtest_mimic::Failed;
 
 /// Each worker adds 1 to a word with no lock, and the supervisor copies that word before its `sync`.

@@ -1,7 +1,7 @@
 //! Generates the table in the instruction page.
 
 use crate::coverage::alternatives;
-use ipujit::Arch;
+use ipujit::program::Arch;
 use ipujit_isa::{Gap, Issue, Opcode, Row};
 use libtest_mimic::Failed;
 use std::path::Path;

@@ -1,7 +1,9 @@
 //! Running a case.
 
 use crate::case::{Case, Place};
-use ipujit::{Arch, Assembler, ContextId, Launch, Module, Slot, Tile, VertexKind, memory_map};
+use ipujit::machine::{Launch, VertexKind};
+use ipujit::program::Arch;
+use ipujit::{Assembler, ContextId, Module, Slot, Tile, memory_map};
 use libtest_mimic::Failed;
 
 pub const BUDGET: u64 = 100_000;

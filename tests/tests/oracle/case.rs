@@ -9,7 +9,7 @@ use crate::model::{self, Arch, Group, Instruction, Operand, Program, State};
 use crate::operands::{self, Registers};
 use Operand::Immediate;
 use fastrand::Rng;
-use ipujit::CpuLevel;
+use ipujit::machine::CpuLevel;
 use ipujit_isa::{Issue, Row};
 
 /// Offsets from `start`: an instruction and a bundle at each alignment.

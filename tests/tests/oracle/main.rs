@@ -16,7 +16,7 @@ mod states;
 
 use case::Case;
 use fastrand::Rng;
-use ipujit::Engine;
+use ipujit::machine::Engine;
 use ipujit_isa::{Issue, Opcode, Row};
 use libtest_mimic::{Arguments, Failed, Trial};
 use model::memory::EXECUTABLE;
@@ -82,7 +82,7 @@ fn try_row(name: &str, arch: Arch, row: &Row, states: usize) -> Result<(), Faile
 }
 
 /// A name for each row: `st32` has two on one pipeline, which differ in their first operand.
-fn name(arch: ipujit::Arch, row: &Row) -> String {
+fn name(arch: ipujit::program::Arch, row: &Row) -> String {
     let pipeline = match (row.issue, row.operands[0].main) {
         (Issue::Aux, _) => "aux",
         (_, 0) if row.mnemonic.starts_with("st32") => "main-from-aux",
@@ -95,7 +95,9 @@ fn main() -> std::process::ExitCode {
     let chosen = |text: String| text.parse().expect("IPUJIT_ORACLE is a number of states");
     let states = std::env::var("IPUJIT_ORACLE").map_or(DEFAULT_STATES, chosen);
     let mut trials = Vec::new();
-    for (theirs, arch) in [(ipujit::Arch::Ipu2, Arch::Ipu2), (ipujit::Arch::Ipu21, Arch::Ipu21)] {
+    for (theirs, arch) in
+        [(ipujit::program::Arch::Ipu2, Arch::Ipu2), (ipujit::program::Arch::Ipu21, Arch::Ipu21)]
+    {
         for row in Opcode::ALL.iter().map(|opcode| opcode.row()).filter(|row| row.since <= theirs) {
             let name = name(theirs, row);
             trials.push(Trial::test(name.clone(), move || try_row(&name, arch, row, states)));

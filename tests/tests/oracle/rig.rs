@@ -3,7 +3,9 @@
 use crate::case::Case;
 use crate::model::memory::{POPULATED, background};
 use crate::model::{self, Exception, Latitude, Place, State};
-use ipujit::{Assembler, ContextId, Csr, Diagnostic, Engine, Fault, Module, Slot, Stop, Tile};
+use ipujit::error::Diagnostic;
+use ipujit::machine::{Csr, Engine};
+use ipujit::{Assembler, ContextId, Fault, Module, Slot, Stop, Tile};
 use std::sync::LazyLock;
 
 const BUDGET: u64 = 1_000_000;
@@ -123,8 +125,8 @@ pub struct Rig {
 impl Rig {
     pub fn new(case: &Case) -> Result<Rig, Diagnostic> {
         let arch = match case.setting.arch {
-            model::Arch::Ipu2 => ipujit::Arch::Ipu2,
-            model::Arch::Ipu21 => ipujit::Arch::Ipu21,
+            model::Arch::Ipu2 => ipujit::program::Arch::Ipu2,
+            model::Arch::Ipu21 => ipujit::program::Arch::Ipu21,
         };
         let linked = Assembler::new().arch(arch).text("case.S", case.source()).assemble()?;
         let module = Module::new(linked).limited_to(case.cpu);

@@ -3,7 +3,7 @@
 use super::{Real, normals, typed};
 use crate::job::Agreement::Within;
 use crate::job::{Job, Size, initial};
-use ipujit::VertexKind::Supervisor;
+use ipujit::machine::VertexKind::Supervisor;
 use ipujit::{WORKERS, f16};
 use ipujit_poplibs::convolution::Convolution;
 use ipujit_poplibs::pooling::Field;

@@ -3,7 +3,7 @@
 use super::{normals, typed};
 use crate::job::Agreement::Exact;
 use crate::job::{Job, Plain, Size, initial};
-use ipujit::VertexKind::MultiVertex;
+use ipujit::machine::VertexKind::MultiVertex;
 use ipujit::{WORKERS, f16};
 use ipujit_benches::native;
 use ipujit_poplibs::Case;

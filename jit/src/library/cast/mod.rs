@@ -8,8 +8,10 @@ pub use noise::{Density, Noise};
 pub use options::{CastOptions, Overflow, Rounding};
 
 use super::bundled::Source;
+use crate::machine::CpuLevel;
+use crate::run::Progress;
 use crate::run::stream::{InputFile, Reuse, Stage};
-use crate::{Array, Bindings, CpuLevel, ElementType, Error, Progress, Result, RunOptions, Stream};
+use crate::{Array, Bindings, ElementType, Error, Result, RunOptions, Stream};
 use ipujit_host::{fresh_seed, in_default_float_mode};
 use noise::Distribution;
 use std::cell::Cell;

@@ -8,6 +8,7 @@ use std::{fmt, str::FromStr};
 ///
 /// A plain density is clamped to the bounds. A truncated one is conditioned on lying within them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
 pub enum Density {
     /// Even between the bounds.
     Uniform,

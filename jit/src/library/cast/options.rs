@@ -45,6 +45,7 @@ impl Rounding {
 
 /// What becomes of a value that rounds to more than the format's largest.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
 pub enum Overflow {
     /// `saturate`: the largest value, with the sign kept.
     #[default]

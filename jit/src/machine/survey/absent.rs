@@ -1,6 +1,7 @@
 //! The same in a build that has no compiler.
 
-use crate::{Coverage, Module};
+use crate::Module;
+use crate::machine::Coverage;
 use ipujit_engine::{Stage, why_no_jit};
 use ipujit_frontend::Diagnostic;
 use ipujit_tile::VertexKind;

@@ -15,5 +15,5 @@ pub struct Coverage {
     pub interpreted: Vec<Diagnostic>,
     /// Each innermost loop, and whether it was vectorised.
     #[cfg(feature = "jit")]
-    pub loops: Vec<ipujit_engine::Remark>,
+    pub loops: Vec<super::Remark>,
 }

@@ -5,7 +5,9 @@
 //! within the least and the greatest value that it had in them.
 
 use super::Arguments;
-use crate::{Array, Binding, Direction, Element, ElementType, Field, Number, Result, VertexClass};
+use crate::array::Element;
+use crate::vertex::{Binding, Direction, Field, Number, VertexClass};
+use crate::{Array, ElementType, Result};
 use rustc_hash::FxHashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 

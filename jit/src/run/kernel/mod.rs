@@ -4,11 +4,10 @@ mod audits;
 mod signature;
 mod station;
 
-use crate::vertex::builtin;
-use crate::{
-    Array, Binding, Bindings, Diagnostic, Entry, Error, Field, Result, RunOptions, Shape, Stream,
-    VertexClass,
-};
+use crate::array::Shape;
+use crate::error::Diagnostic;
+use crate::vertex::{Binding, Field, VertexClass, builtin};
+use crate::{Array, Bindings, Entry, Error, Result, RunOptions, Stream};
 use audits::Audits;
 use signature::{Seen, Signature};
 use station::{Leftovers, Station};
@@ -32,7 +31,8 @@ type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 /// long as its shapes stay the same.
 ///
 /// ```
-/// use ipujit::{Binding, Kernel, Module};
+/// use ipujit::vertex::Binding;
+/// use ipujit::{Kernel, Module};
 /// use std::ops::ControlFlow;
 ///
 /// let mut doz = Kernel::new(&Module::bundled().entry("Doz")?, Default::default())?;

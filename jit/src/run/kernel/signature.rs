@@ -1,6 +1,8 @@
 //! Telling whether a call is like the last.
 
-use crate::{Binding, Direction, ElementType, Number, Result, Shape, VertexClass};
+use crate::array::Shape;
+use crate::vertex::{Binding, Direction, Number, VertexClass};
+use crate::{ElementType, Result};
 
 /// All that binding depends on: each argument's field, by index, and its value or form.
 pub(super) struct Signature(pub Vec<(usize, Seen)>);

@@ -13,8 +13,8 @@ pub(crate) use pipeline::{Reuse, Stage};
 pub use threads::Progress;
 
 use crate::array::npy::Header;
-use crate::array::write_whole;
-use crate::{Array, Bindings, ElementType, Entry, Error, Result, RunOptions, Shape};
+use crate::array::{Shape, write_whole};
+use crate::{Array, Bindings, ElementType, Entry, Error, Result, RunOptions};
 use files::Files;
 use pipeline::{Lane, Pipeline};
 use slices::Slices;

@@ -1,8 +1,7 @@
 //! What is run on each chunk, and the tiles that one thread runs it on.
 
-use crate::{
-    Array, Bindings, BoundVertex, Direction, ElementType, Entry, Error, Result, RunOptions, Tile,
-};
+use crate::vertex::Direction;
+use crate::{Array, Bindings, BoundVertex, ElementType, Entry, Error, Result, RunOptions, Tile};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const OUT: &str = super::Stream::OUTPUT;

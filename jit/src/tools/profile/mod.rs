@@ -3,8 +3,9 @@
 mod html;
 mod text;
 
+use crate::vertex::Outputs;
 use crate::vertex::report::{counted, printable, short_place};
-use crate::{ContextId, Entry, Module, Outputs, Stop, Tile, WORKERS};
+use crate::{ContextId, Entry, Module, Stop, Tile, WORKERS};
 use ipujit_isa::Bundle;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;

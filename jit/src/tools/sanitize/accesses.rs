@@ -3,9 +3,12 @@
 use super::rehearsal::{Store, Stored};
 use super::value::Word;
 use super::{Check, Sanitizer, Step};
+use crate::Slot;
+use crate::error::Diagnostic;
+use crate::machine::Role;
 use crate::memory_map::STACK;
+use crate::vertex::Regions;
 use crate::vertex::report::regions::Place;
-use crate::{Diagnostic, Regions, Role, Slot};
 
 /// A word at the edge of an output, whose bytes beyond that edge have been changed.
 pub struct Overhang {

@@ -6,8 +6,11 @@ mod outputs;
 mod rehearsal;
 mod value;
 
+use crate::error::{Check, Diagnostic, Finding};
+use crate::machine::Engine;
+use crate::vertex::Regions;
 use crate::vertex::report::registers::{self, Run};
-use crate::{Check, ContextId, Diagnostic, Engine, Finding, Regions, Slot, Stop, Tile, WORKERS};
+use crate::{ContextId, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::{Placed, Request};
 use rehearsal::{Effects, Shadow};
 use rustc_hash::FxHashMap;

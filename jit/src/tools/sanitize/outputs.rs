@@ -2,10 +2,11 @@
 
 use super::value::is_nan;
 use super::{Check, Finding, Sanitizer};
+use crate::Tile;
+use crate::vertex::Direction;
 use crate::vertex::report::counted;
 use crate::vertex::report::regions::Buffer;
 use crate::vertex::report::registers::View;
-use crate::{Direction, Tile};
 
 impl Sanitizer<'_> {
     pub(super) fn check_outputs(&mut self, tile: &Tile) {

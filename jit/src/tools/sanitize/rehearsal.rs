@@ -1,9 +1,10 @@
 //! Runs one bundle's meaning in every world, and notes what it would do.
 
 use super::value::{Arithmetic, Origin, Source, Value, WORLDS, Word, known};
-use crate::Regions;
+use crate::machine::{Role, Width};
 use crate::memory_map::BASE;
-use crate::{ContextId, Fault, Role, Slot, Tile, WORKERS, Width};
+use crate::vertex::Regions;
+use crate::{ContextId, Fault, Slot, Tile, WORKERS};
 use ipujit_isa::op::{Lanewise, Op};
 use ipujit_isa::{Machine, Mode, Placed, Request, SlotSet, Transfer, Ty};
 use ipujit_tile::Memory;

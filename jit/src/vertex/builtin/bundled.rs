@@ -2,9 +2,9 @@
 
 use super::preconditions;
 use crate::array::{MAX_RANDOM_BITS, check_random_bits};
-use crate::vertex::Values;
 use crate::vertex::builtin::Builtin;
-use crate::{Direction, ElementType, Error, Format, Result};
+use crate::vertex::{Direction, Values};
+use crate::{ElementType, Error, Format, Result};
 
 /// What every bundled class's name starts with.
 pub(super) const NAMESPACE: &str = "ipujit::";

@@ -60,7 +60,7 @@ pub(crate) fn is_bundled(class: &VertexClass) -> bool {
 /// Whether it runs on one worker, and its shapes alone decide which memory it touches.
 pub(crate) fn is_selection(class: &VertexClass) -> bool {
     class.description.is_some()
-        && class.kind == crate::VertexKind::Vertex
+        && class.kind == crate::machine::VertexKind::Vertex
         && select::FAMILY.iter().any(|builtin| builtin.name == class.name)
 }
 

@@ -1,4 +1,6 @@
-use crate::{Assembler, ClassFile, Result, VertexClass, VertexKind};
+use crate::machine::VertexKind;
+use crate::vertex::VertexClass;
+use crate::{Assembler, ClassFile, Result};
 
 /// Reads text as it stands, with no preprocessor to refuse it first.
 fn from_text(name: &str, text: &str) -> Result<ClassFile> {

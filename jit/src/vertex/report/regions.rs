@@ -1,8 +1,11 @@
 //! What each address of a tile is for.
 
 use super::counted;
+use crate::machine::Role;
 use crate::memory_map::{BASE, INSTRUCTION, SCRATCH, STACK};
-use crate::{ContextId, Direction, ElementType, Program, Role, Tile};
+use crate::program::Program;
+use crate::vertex::Direction;
+use crate::{ContextId, ElementType, Tile};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;

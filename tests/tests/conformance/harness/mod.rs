@@ -25,7 +25,8 @@ pub use ipujit_poplibs::{
     round, values,
 };
 
-use ipujit::{Arch, Entry};
+use ipujit::Entry;
+use ipujit::program::Arch;
 use ipujit_poplibs::{Classes, root, sanitizer};
 use libtest_mimic::{Arguments, Failed, Trial};
 use std::panic::{self, AssertUnwindSafe};

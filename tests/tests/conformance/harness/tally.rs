@@ -1,7 +1,7 @@
 //! The counts that the suite prints.
 
 use super::{Library, Name};
-use ipujit::Arch;
+use ipujit::program::Arch;
 use ipujit_poplibs::Record;
 use std::collections::BTreeMap;
 use std::sync::Mutex;

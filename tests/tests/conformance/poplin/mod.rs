@@ -4,7 +4,7 @@ mod mac;
 
 use crate::harness::Library::Poplin;
 use crate::harness::{Case, Family};
-use ipujit::VertexKind::{MultiVertex, Supervisor, Vertex};
+use ipujit::machine::VertexKind::{MultiVertex, Supervisor, Vertex};
 use ipujit_poplibs::amp;
 use ipujit_poplibs::convolution::Convolution;
 use ipujit_poplibs::rig::{Rig, rounds};

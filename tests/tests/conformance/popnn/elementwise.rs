@@ -4,7 +4,7 @@ use crate::harness::Library::Popnn;
 use crate::harness::Tolerance::{self, Equal, Exact};
 use crate::harness::{AWKWARD, ByClass, Case, Family, round};
 use ipujit::ElementType::{self, F16};
-use ipujit::Shape;
+use ipujit::array::Shape;
 use std::f64::consts::PI;
 
 const LARGE: usize = 24_000;

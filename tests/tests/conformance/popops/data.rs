@@ -2,7 +2,9 @@
 
 use super::placement::Placement;
 use crate::harness::{AWKWARD, ByClass, Case, Run, round};
-use ipujit::{ElementType, Shape, Storage};
+use ipujit::ElementType;
+use ipujit::array::Shape;
+use ipujit::vertex::Storage;
 
 /// The most elements that a `SHORT_SPAN` holds, rounded down to whole vectors.
 const LONG_ROW: usize = 2040;

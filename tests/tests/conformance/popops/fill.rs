@@ -3,7 +3,8 @@
 use super::data::Extent;
 use crate::harness::Library::Popops;
 use crate::harness::{Case, Family};
-use ipujit::{ElementType, Shape};
+use ipujit::ElementType;
+use ipujit::array::Shape;
 
 pub fn families() -> Vec<Family> {
     vec![Family::new(Popops, "fill", &["Fill", "Fill2d"], fill)]

@@ -1,8 +1,9 @@
 //! Moves a bound vertex's buffers, since many kernels choose a path by their addresses.
 
 use crate::harness::{ByClass, Case, Prepared, Run};
+use ipujit::Tile;
 use ipujit::memory_map::{BANK, INTERLEAVED};
-use ipujit::{Field, Storage, Tile};
+use ipujit::vertex::{Field, Storage};
 use std::ops::Range;
 
 /// Above all that the binder places for a small vertex.

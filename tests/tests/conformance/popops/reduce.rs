@@ -6,7 +6,7 @@ use crate::harness::Library::Popops;
 use crate::harness::Tolerance::{Exact, Within};
 use crate::harness::{AWKWARD, ByClass, Case, Family, Name, round};
 use ipujit::ElementType::{self, F32};
-use ipujit::Shape;
+use ipujit::array::Shape;
 
 pub fn families() -> Vec<Family> {
     let family = |name, layouts: &'static [&str], case: fn(&Case)| {

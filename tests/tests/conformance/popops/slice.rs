@@ -3,7 +3,8 @@
 use super::placement::Placement;
 use crate::harness::Library::Popops;
 use crate::harness::{AWKWARD, Case, Family};
-use ipujit::{ElementType, Shape};
+use ipujit::ElementType;
+use ipujit::array::Shape;
 
 /// Set in `numBaseElements`, it makes an offset that is out of range count as 0.
 const REMAP: usize = 1 << 31;

@@ -4,7 +4,7 @@ mod embedding;
 
 use crate::harness::Library::Popsparse;
 use crate::harness::{Family, State};
-use ipujit::VertexKind::{MultiVertex, Supervisor};
+use ipujit::machine::VertexKind::{MultiVertex, Supervisor};
 use ipujit_poplibs::rig::{Rig, rounds};
 use ipujit_poplibs::sparse::{blocks, elements, rearrange};
 
