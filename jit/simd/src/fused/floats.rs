@@ -31,15 +31,13 @@ impl Graph {
             Op::FloatLt => return self.flag(Test::Float(Relation::Less), [a, b], u32::MAX),
             Op::FloatLe => return self.flag(Test::Float(Relation::AtMost), [a, b], u32::MAX),
             Op::FloatMin | Op::FloatMax => {
-                // A lone quiet NaN loses.
                 let picked = self.extreme(Word, [a, b], op == Op::FloatMax);
-                let mut picked = self.blend(UNORDERED, [a, a, b, picked]);
+                let if_a_is_nan = self.beside_nan(unflushed[0], b);
+                let mut picked = self.blend(UNORDERED, [a, a, if_a_is_nan, picked]);
                 if !self.is_number(b) {
-                    picked = self.blend(UNORDERED, [b, b, a, picked]);
+                    let if_b_is_nan = self.beside_nan(unflushed[1], a);
+                    picked = self.blend(UNORDERED, [b, b, if_b_is_nan, picked]);
                     picked = self.canonical(picked);
-                }
-                for &arg in unflushed {
-                    picked = self.nan_if_signalling(arg, picked);
                 }
                 return self.plain(picked);
             }
@@ -69,16 +67,14 @@ impl Graph {
         self.canonical(result)
     }
 
-    /// `result`, but NaN where a float is a signalling one. No float operation gives such.
-    fn nan_if_signalling(&mut self, float: Vector, result: Vector) -> Vector {
-        if self.flushed.contains_key(&float) || self.is_number(float) {
-            return result;
+    /// The extreme of a NaN and another float. A quiet NaN loses, and a signalling one, which no
+    /// float operation gives, wins.
+    fn beside_nan(&mut self, nan: Vector, other: Vector) -> Vector {
+        if self.flushed.contains_key(&nan) {
+            return other;
         }
-        let [threshold, nan] =
-            [f32::INFINITY.to_bits() | FLOAT_QUIET, FLOAT_NAN].map(|word| self.constant(word));
-        let flipped = self.with(Binary::Xor, float, FLOAT_QUIET);
-        let size = self.with(Binary::And, flipped, u32::MAX >> 1);
-        self.blend(Test::Less(Word), [threshold, size, nan, result])
+        let [quiet, result] = [FLOAT_QUIET, FLOAT_NAN].map(|word| self.constant(word));
+        self.blend(Test::Disjoint(Word), [nan, quiet, result, other])
     }
 
     /// Of floats that have been flushed, and flushed itself.
