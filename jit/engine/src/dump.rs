@@ -24,6 +24,7 @@ impl CodeCache {
                 ipujit_lowering::optimise(&mut function);
             }
             match stage {
+                Stage::Vector => self.backend()?.vector_loops(&function),
                 Stage::Clif => Ok(self.backend()?.clif(&function)),
                 Stage::Native => self.backend()?.assembly(&function),
                 _ => Ok(Printer::new(&function, &Origins(&function, names)).to_string()),

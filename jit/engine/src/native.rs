@@ -111,6 +111,15 @@ impl Backend {
         self.lower(function, "dump", false).0.to_string()
     }
 
+    /// The function's plans, as the vector compiler takes them and as it compiles them.
+    pub fn vector_loops(&self, function: &Function) -> Result<String, String> {
+        let routines = self.lower(function, "dump", false).1?;
+        if routines.is_empty() {
+            return Ok("; no loop is vectorised".into());
+        }
+        Ok(routines.iter().map(|routine| routine.listing()).collect::<Vec<_>>().join("\n"))
+    }
+
     /// The function as host assembly.
     pub fn assembly(&self, function: &Function) -> Result<String, String> {
         let mut context = Context::for_function(self.lower(function, "dump", false).0);

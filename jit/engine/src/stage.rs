@@ -10,6 +10,8 @@ pub enum Stage {
     Ssa,
     /// Optimised.
     Opt,
+    /// Its vector loops, with their steps and the host instructions of their fused kernels.
+    Vector,
     /// Lowered to Cranelift IR.
     Clif,
     /// Host instructions.

@@ -112,11 +112,12 @@ impl Body {
         assumed
     }
 
-    /// The accesses that it loads.
-    pub fn loads(&self) -> impl Iterator<Item = usize> {
-        self.nodes.iter().filter_map(|node| match node.kind {
+    /// The accesses that it makes. The stores come first.
+    pub fn accesses(&self) -> Vec<usize> {
+        let loads = self.nodes.iter().filter_map(|node| match node.kind {
             Kind::Load(access) => Some(access),
             _ => None,
-        })
+        });
+        (0..self.stores.len()).chain(loads).collect()
     }
 }

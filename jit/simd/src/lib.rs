@@ -3,6 +3,7 @@
 //! A [`Body`](body::Body) is the graph of one round. A [`Schedule`](schedule::Schedule) takes a
 //! block of rounds through it, one kernel for each step. Those are block kernels, which are written
 //! in Rust, and [`fused`] kernels, which are made here. Nothing in this crate runs any of them.
+//! All of it can be seen as [`text`].
 #![forbid(unsafe_code)]
 #![warn(clippy::disallowed_types)]
 
@@ -13,3 +14,4 @@ pub mod scalar;
 pub mod schedule;
 mod scheduler;
 pub mod streams;
+pub mod text;

@@ -1,5 +1,6 @@
 //! What the vector compiler gives: the steps that compute a block of rounds.
 
+use crate::body::Id;
 use crate::scalar::{Ramp, Scalar};
 use crate::streams::Layout;
 use ipujit_isa::Ty;
@@ -78,8 +79,9 @@ pub enum Place {
 /// One call to a kernel. An array that is given as a number is at that offset in the workspace.
 #[expect(missing_docs, reason = "each variant describes its fields")]
 pub enum Step {
-    /// `lanes` is how many each round has, and `fixed` marks the arguments that are splats.
-    Apply { kernel: Kernel, out: Place, args: [Place; 3], lanes: usize, fixed: u64 },
+    /// Computes a `node`. `lanes` is how many each round has, and `fixed` marks the arguments that
+    /// are splats.
+    Apply { node: Id, kernel: Kernel, out: Place, args: [Place; 3], lanes: usize, fixed: u64 },
     /// `entry` is an offset in the schedule's code.
     Fused { entry: usize },
     /// Copies the items of an access to an array.

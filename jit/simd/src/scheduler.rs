@@ -335,6 +335,6 @@ impl Scheduler<'_> {
         let separate = widens.then(|| self.allocate());
         operands.iter().for_each(|&operand| self.release(operand));
         let out = separate.unwrap_or_else(|| self.allocate());
-        (out, Step::Apply { kernel, out: Place::Workspace(out), args, lanes, fixed })
+        (out, Step::Apply { node: id, kernel, out: Place::Workspace(out), args, lanes, fixed })
     }
 }

@@ -4,6 +4,7 @@ use crate::fused::{Array, MAX_STEP, Source};
 use crate::scalar::{Ramp, Scalar};
 
 /// An item of memory that a loop touches in each round.
+#[derive(Clone, Copy)]
 pub struct Access {
     /// Its base address.
     pub ramp: Ramp,

@@ -10,10 +10,12 @@ mod operations;
 mod programs;
 mod sizes;
 mod tables;
+mod vector_files;
 
 fn main() {
     let groups = [
         ir_files::trials,
+        vector_files::trials,
         programs::trials,
         operations::trials,
         differential::trials,

@@ -37,6 +37,8 @@ fn produce(source: &str) -> Result<String, Failed> {
     for place in coverage.interpreted {
         text += &format!("interpreted: {}\n", place.message());
     }
+    let widest = module.limited_to(CpuLevel::Avx512);
+    crate::vector_files::round_trip(&widest.dump(entry, kind, Stage::Vector)?, widest.cpu_level())?;
     if case::setting::<String>(source, "dump").is_some() {
         text += module.dump(entry, kind, Stage::Opt)?.trim_end();
     }

@@ -25,6 +25,7 @@ use ipujit_simd::body::Body;
 use ipujit_simd::scalar::{Ramp, Scalar};
 use ipujit_simd::schedule::{self, Step};
 use ipujit_simd::streams::{Access, AccessKind, Layout};
+use ipujit_simd::text::Loop;
 
 /// A schedule whose code can be run.
 type Schedule = schedule::Schedule<Executable>;
@@ -76,6 +77,14 @@ pub(crate) struct Routine {
     starts: variants::Heat,
     starter: OnceLock<Option<start::Starter>>,
     results: Vec<Final>,
+}
+
+impl Routine {
+    /// What it computes, and then the schedule that suits any job.
+    pub(crate) fn listing(&self) -> String {
+        let source = Loop { accesses: self.accesses.clone(), body: self.body.clone() };
+        format!("{source}{}", source.listing(self.target.cpu))
+    }
 }
 
 struct Bound {

@@ -228,7 +228,7 @@ impl Routine {
             plan.bounds.iter().partition(|bound| !names.is_range_of_stream(bound));
         let counting_bounds = bounds.len();
         bounds.extend(ranges);
-        let used: Vec<_> = (0..body.stores.len()).chain(body.loads()).collect();
+        let used = body.accesses();
         let general = target.schedule(&body, Layout::general(&accesses, &used), false)?;
         Ok(Routine {
             words: names.inputs.len().max(plan.results.len()),

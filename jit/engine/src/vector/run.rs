@@ -181,7 +181,7 @@ impl Run<'_> {
             // any load that shares bytes with a store ahead of it.
             unsafe {
                 match *step {
-                    Step::Apply { kernel, out, args: [a, b, c], lanes, fixed } => {
+                    Step::Apply { kernel, out, args: [a, b, c], lanes, fixed, .. } => {
                         let out = self.place(out).cast_mut();
                         let args = [self.place(a), self.place(b), self.place(c)];
                         kernel.run(Call { out, args, count: count * lanes, extra: fixed });

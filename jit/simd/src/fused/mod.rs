@@ -28,6 +28,7 @@ mod x86;
 pub use graph::Graph;
 pub use layout::{Lanes, MAX_STEP, Source};
 pub use node::Array;
+pub(crate) use x86::disassemble;
 
 use ipujit_isa::{Cpu, CpuLevel};
 

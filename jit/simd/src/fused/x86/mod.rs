@@ -1,6 +1,9 @@
 //! Machine code for a fused kernel. `rax` counts the rounds, and `r9` to `r11` form addresses.
 
+mod disassemble;
 mod opcodes;
+
+pub use disassemble::disassemble;
 
 use super::node::{Array, Binary, Body, Node, Span, Ternary, Test, Unary};
 use super::registers::{self, Action};
