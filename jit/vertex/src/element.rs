@@ -25,6 +25,7 @@ macro_rules! element_types {
             pub const ALL: &[ElementType] = &[$(ElementType::$variant),*];
 
             /// The size of one element in bytes, which is also its alignment on a tile.
+            #[inline]
             pub const fn size(self) -> usize {
                 match self { $(ElementType::$variant => size_of::<$rust>(),)* }
             }
