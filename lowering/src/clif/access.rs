@@ -29,7 +29,7 @@ impl Lowering<'_> {
     /// The contents of a place, straight into the value's kind of register.
     fn contents(&mut self, (base, offset): Place, value: Value) -> (Form, clif::Value) {
         let (ty, flags) = (self.ty(value), MemFlagsData::trusted());
-        if !self.homes.is_vector(value) {
+        if !self.classes.is_vector(value) {
             return (Form::Int, self.b.ins().load(int_type(ty), flags, base, offset));
         }
         let lane = self.b.ins().load(lanes(ty).lane_type(), flags, base, offset);

@@ -41,8 +41,12 @@ pub struct Forms {
 }
 
 impl Forms {
-    pub fn note(&mut self, value: Value, form: Form, lowered: clif::Value, home: Block) {
-        self.replaced.push((value, form, self.made[value][form as usize].replace((lowered, home))));
+    pub fn note(&mut self, value: Value, form: Form, lowered: clif::Value, made_in: Block) {
+        self.replaced.push((
+            value,
+            form,
+            self.made[value][form as usize].replace((lowered, made_in)),
+        ));
     }
 
     pub fn mark(&self) -> usize {
@@ -62,8 +66,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn made(&self, value: Value, form: Form) -> Option<clif::Value> {
-        let (lowered, home) = self.forms.made[value][form as usize]?;
-        self.dominators.dominates(home, self.block).then_some(lowered)
+        let (lowered, made_in) = self.forms.made[value][form as usize]?;
+        self.dominators.dominates(made_in, self.block).then_some(lowered)
     }
 
     /// Whether the value is left until something needs it.
@@ -124,7 +128,7 @@ impl Lowering<'_> {
 
     /// The form from which all others can be had.
     pub(super) fn own_form(&self, value: Value) -> Form {
-        match self.groups.words(value).is_some() || self.homes.is_vector(value) {
+        match self.groups.words(value).is_some() || self.classes.is_vector(value) {
             true if self.is_number(value) => Form::Number,
             true => Form::Bits,
             false => Form::Int,
@@ -139,7 +143,7 @@ impl Lowering<'_> {
         match self.function.values.def(value) {
             Def::Const(_) | Def::Apply(Op::Add | Op::Add64, _) => false,
             _ if self.is_deferred(value) || self.lasting_slot(value).is_some() => {
-                self.homes.is_vector(value)
+                self.classes.is_vector(value)
             }
             _ => self.made(value, Form::Int).is_none(),
         }
@@ -150,7 +154,7 @@ impl Lowering<'_> {
             if let Some(bits) = self.function.values.as_constant(value) {
                 return self.constant_form(self.ty(value), bits, form);
             }
-            let in_slot = if self.homes.is_vector(value) { Form::Bits } else { Form::Int };
+            let in_slot = if self.classes.is_vector(value) { Form::Bits } else { Form::Int };
             if let Some(slot) = self.lasting_slot(value).filter(|_| form == in_slot) {
                 return self.read_again(slot, value);
             }

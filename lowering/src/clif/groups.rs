@@ -4,7 +4,7 @@
 //! as one, and parameters that are made or used together. A group is named by a [`Value`] beyond the
 //! function's own, and so has forms like any other.
 
-use super::homes::Homes;
+use super::register_classes::RegisterClasses;
 use crate::ir::*;
 use crate::unit::{Unit, is_matrix_step};
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -26,17 +26,17 @@ pub struct Groups {
 }
 
 impl Groups {
-    pub fn of(function: &Function, dominators: &Dominators, homes: &Homes) -> Groups {
+    pub fn of(function: &Function, dominators: &Dominators, classes: &RegisterClasses) -> Groups {
         let mut groups = Groups { first: function.values.count(), ..Groups::default() };
         let mut wanted = Vec::new();
         for &block in &dominators.order {
-            groups.find_in(&function.values, &function.blocks[block].insts, homes, &mut wanted);
+            groups.find_in(&function.values, &function.blocks[block].insts, classes, &mut wanted);
         }
         let mut block_of = SecondaryMap::<Value, Option<Block>>::new();
         for &block in &dominators.order {
             let is_word = |&&param: &&Value| function.values.ty(param) == Ty::I32;
             for &param in function.blocks[block].params.iter().filter(is_word) {
-                block_of[param] = homes.is_vector(param).then_some(block);
+                block_of[param] = classes.is_vector(param).then_some(block);
             }
         }
         wanted.sort_by_key(|words| std::cmp::Reverse(words.len()));
@@ -70,7 +70,13 @@ impl Groups {
     }
 
     /// Finds the lanes that instructions make, and the lists of words that they want together.
-    fn find_in(&mut self, values: &Values, insts: &[Inst], homes: &Homes, wanted: &mut Vec<Words>) {
+    fn find_in(
+        &mut self,
+        values: &Values,
+        insts: &[Inst],
+        classes: &RegisterClasses,
+        wanted: &mut Vec<Words>,
+    ) {
         let (mut run, mut run_op) = (Words::new(), None);
         for inst in insts {
             let (value, op, args) = match *inst {
@@ -82,11 +88,11 @@ impl Groups {
                     continue;
                 }
             };
-            let (is_word, unit) = (values.ty(value) == Ty::I32, homes.unit(values, value));
+            let (is_word, unit) = (values.ty(value) == Ty::I32, classes.unit(values, value));
             match op {
                 Op::Low | Op::High if is_word => {
                     let lane = (args[0], u8::from(op == Op::High));
-                    self.lanes[value] = homes.is_vector(value).then_some(lane);
+                    self.lanes[value] = classes.is_vector(value).then_some(lane);
                 }
                 _ if is_matrix_step(op, values.ty(value)) && unit != Unit::Helper => {
                     if run_op.replace(op) != Some(op) || args.iter().any(|arg| run.contains(arg)) {

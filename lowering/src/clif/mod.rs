@@ -22,10 +22,10 @@ mod forms;
 mod groups;
 mod half;
 mod hoist;
-mod homes;
 mod integer;
 mod matrix;
 mod numbers;
+mod register_classes;
 mod simd;
 
 pub use f16c::{listing, machine_code};
@@ -40,10 +40,10 @@ use cranelift_entity::SecondaryMap;
 use forms::{Form, Forms};
 use groups::Groups;
 use hoist::Nest;
-use homes::Homes;
 use ipujit_isa::op::Op;
 use ipujit_isa::{CpuLevel, SlotSet, Ty};
 use numbers::{Numbers, masked};
+use register_classes::RegisterClasses;
 
 /// The host that compiled code runs on, and the addresses that it calls.
 pub trait Linkage {
@@ -77,14 +77,14 @@ pub fn lower(
     let own = signature(convention, 3, Some(I32));
     let mut lowered = clif::Function::with_name_signature(Default::default(), own);
     let dominators = Dominators::of(function);
-    let homes = Homes::of(function, &dominators, linkage.level());
+    let classes = RegisterClasses::of(function, &dominators, linkage.level());
     let entry = lowered.dfg.make_block();
     let [context, memory, runtime] = [(); 3].map(|()| lowered.dfg.append_block_param(entry, I64));
     let mut lowering = Lowering {
         function,
         dominators: &dominators,
-        groups: Groups::of(function, &dominators, &homes),
-        homes,
+        groups: Groups::of(function, &dominators, &classes),
+        classes,
         numbers: Numbers::of(function, &dominators),
         nest: Nest::of(&dominators),
         written: access::written_slots(function),
@@ -122,7 +122,7 @@ fn int_type(ty: Ty) -> clif::Type {
 struct Lowering<'a> {
     function: &'a Function,
     dominators: &'a Dominators,
-    homes: Homes,
+    classes: RegisterClasses,
     numbers: Numbers,
     groups: Groups,
     nest: Nest,
@@ -226,7 +226,7 @@ impl Lowering<'_> {
 
     fn exit_if(&mut self, condition: clif::Value, exit: Exit) {
         let out = match self.exits[exit] {
-            Some((out, home)) if self.dominators.dominates(home, self.block) => out,
+            Some((out, made_in)) if self.dominators.dominates(made_in, self.block) => out,
             _ => self.aside(|this| {
                 this.function.exits[exit].iter().for_each(|&(slot, value)| this.set(slot, value));
                 this.leave(Reason::Interpret);
@@ -330,8 +330,8 @@ impl Lowering<'_> {
 
     fn operation(&mut self, value: Value, op: Op, args: &[Value]) {
         let ty = self.ty(value);
-        let (form, lowered) = match self.homes.unit(&self.function.values, value) {
-            Unit::Either if self.homes.is_vector(value) => {
+        let (form, lowered) = match self.classes.unit(&self.function.values, value) {
+            Unit::Either if self.classes.is_vector(value) => {
                 match masked(&self.function.values, value) {
                     Some(args) if self.is_number(value) => {
                         (Form::Number, self.bitwise(op, &args, Form::Number))

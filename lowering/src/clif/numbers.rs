@@ -2,7 +2,7 @@
 //!
 //! Float operations give numbers, and need not flush those that they take.
 
-use super::homes::passed;
+use super::register_classes::passed;
 use crate::ir::*;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use ipujit_isa::op::Op::{self, *};

@@ -14,7 +14,7 @@ const WORDS: [u32; 16] = [
     0, 1, 31, 33, 0x7F_FFFF, 0x80_0000, 0x80_0001, 0x3F00_0000, 0x3F7F_FFFF, 0x7F7F_FFFF,
     0x7F80_0000, 0x7FA0_1234, 0x8000_0000, 0x8080_0000, 0xFF80_0000, u32::MAX,
 ];
-/// Pairs of halves that are finite, so that a hopeful loop keeps going unless they overflow.
+/// Pairs of halves that are finite, so that the first loop keeps going unless they overflow.
 #[rustfmt::skip]
 const FINITE: [u32; 16] = [
     0x0000_8000, 0x8000_0000, 0x0001_8001, 0x03FF_0400, 0x3C00_BC00, 0x3C01_3BFF, 0xBC00_3C00,

@@ -1,6 +1,6 @@
 //! Building a kernel's body from a plan's operations.
 
-use super::halves::Hopes;
+use super::halves::Assumptions;
 use super::layout::{Lanes, Vectors};
 use super::node::Lane::Word;
 use super::node::{Binary, Body, Lane, Node, Relation, Shift, Span, Test, Unary, Vector};
@@ -21,11 +21,11 @@ pub struct Graph {
     /// For floats that have no denormals, the same before their NaNs were made canonical.
     pub(super) flushed: FxHashMap<Vector, Vector>,
     /// Present if the loop takes its halves to be finite.
-    pub(super) hopes: Option<Hopes>,
+    pub(super) assumptions: Option<Assumptions>,
 }
 
 impl Graph {
-    pub(super) fn new(width: usize, copies: usize, is_hopeful: bool) -> Graph {
+    pub(super) fn new(width: usize, copies: usize, assumes_finite: bool) -> Graph {
         let body = Body { nodes: Vec::new(), is_fixed: Vec::new(), rounds: width * copies };
         let (known, stores, flushed) = Default::default();
         Graph {
@@ -35,14 +35,14 @@ impl Graph {
             known,
             stores,
             flushed,
-            hopes: is_hopeful.then(Hopes::default),
+            assumptions: assumes_finite.then(Assumptions::default),
         }
     }
 
     pub(super) fn finish(mut self) -> Body {
         let stores = std::mem::take(&mut self.stores);
         stores.iter().for_each(|&(_, value)| self.settle(value));
-        self.test_hopes();
+        self.test_assumptions();
         for (span, value) in stores {
             self.add(Node::Store(span, value));
         }

@@ -1,8 +1,8 @@
 //! Operations on halves, and conversions.
 //!
-//! Overflows and NaNs cost more than the arithmetic does, so a hopeful loop leaves them out, and
-//! notes which vectors must be finite for that to be right. Sums and products hand an infinity or a
-//! NaN on, so only the end of a chain of them is tested.
+//! Overflows and NaNs cost more than the arithmetic does, so a kernel's first loop leaves them out,
+//! and notes which vectors must be finite for that to be right. Sums and products hand an infinity
+//! or a NaN on, so only the end of a chain of them is tested.
 
 use super::Graph;
 use super::node::Lane::{Half, Word};
@@ -24,18 +24,18 @@ const fn twice(half: u16) -> u32 {
 
 /// What a loop may take for granted about some halves.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Hope {
+enum Assumption {
     NoNan,
     Finite,
 }
 
-/// What a hopeful loop has taken for granted so far.
+/// What a loop has taken for granted so far.
 #[derive(Default)]
-pub struct Hopes {
+pub struct Assumptions {
     /// The results of arithmetic that are yet to be tested.
     untested: FxHashSet<Vector>,
-    known: FxHashMap<Vector, Hope>,
-    /// By hope, the greatest magnitude among the vectors that vary, and among the fixed ones.
+    known: FxHashMap<Vector, Assumption>,
+    /// By assumption, the greatest magnitude among the vectors that vary, and among the fixed ones.
     greatest: [[Option<Vector>; 2]; 2],
 }
 
@@ -53,7 +53,7 @@ impl Graph {
             Op::HalfAdd => self.arithmetic(Binary::FloatAdd, [a, b]),
             Op::HalfSub => self.arithmetic(Binary::FloatSub, [a, b]),
             Op::HalfMul => match self.beside_idle(op, [a, b]) {
-                Some(other) if self.hope(other, Hope::Finite) => other,
+                Some(other) if self.assume(other, Assumption::Finite) => other,
                 _ => self.arithmetic(Binary::FloatMul, [a, b]),
             },
             Op::HalfFromUniform => self.uniform(a),
@@ -75,13 +75,13 @@ impl Graph {
                 // A lone quiet NaN loses.
                 let (a, b) = (self.unless_nan(&[a], a, b), self.unless_nan(&[b], b, a));
                 let picked = self.extreme(Half, [a, b], op == Op::HalfMax);
-                self.know(picked, Hope::NoNan);
+                self.know(picked, Assumption::NoNan);
                 let picked = self.unless_nan(&[a], picked, nan);
                 self.nan_if_signalling_half(args, picked)
             }
             Op::HalfClamp => {
                 let limited = self.clamp(Half, [a, b, args[2]]);
-                self.know(limited, Hope::NoNan);
+                self.know(limited, Assumption::NoNan);
                 self.unless_nan(args, limited, nan)
             }
             Op::HalfSaturate | Op::HalfInfinityToNan => {
@@ -104,7 +104,7 @@ impl Graph {
     /// `result`, but `otherwise` where any argument is a NaN.
     fn unless_nan(&mut self, args: &[Vector], mut result: Vector, otherwise: Vector) -> Vector {
         for &arg in args {
-            if !self.hope(arg, Hope::NoNan) {
+            if !self.assume(arg, Assumption::NoNan) {
                 let (infinity, size) =
                     (self.constant(INFINITY), self.with(Binary::And, arg, !SIGN));
                 result = self.blend(Test::Less(Half), [infinity, size, otherwise, result]);
@@ -116,7 +116,7 @@ impl Graph {
     /// `result`, but NaN where any argument is a signalling one.
     fn nan_if_signalling_half(&mut self, args: &[Vector], mut result: Vector) -> Vector {
         for &arg in args {
-            if !self.hope(arg, Hope::NoNan) {
+            if !self.assume(arg, Assumption::NoNan) {
                 let [threshold, nan] = [INFINITY | QUIET, NAN].map(|word| self.constant(word));
                 let flipped = self.with(Binary::Xor, arg, QUIET);
                 let size = self.with(Binary::And, flipped, !SIGN);
@@ -150,13 +150,13 @@ impl Graph {
             self.unary(Unary::Narrow, spread)
         });
         let halves = self.binary(Binary::Join, low, high);
-        self.know(halves, Hope::Finite);
+        self.know(halves, Assumption::Finite);
         halves
     }
 
     /// `op` is one of the two that widen.
     pub(super) fn floats(&mut self, op: Op, halves: Vector) -> [Vector; 2] {
-        let is_finite = self.hope(halves, Hope::Finite);
+        let is_finite = self.assume(halves, Assumption::Finite);
         self.extended(Unary::Widen, halves).map(|floats| {
             let result = match op {
                 _ if is_finite => floats,
@@ -171,7 +171,7 @@ impl Graph {
     pub(super) fn narrow(&mut self, op: Op, floats: [Vector; 2]) -> Vector {
         let [low, high] = floats.map(|floats| {
             let mut floats = self.flushed.get(&floats).copied().unwrap_or(floats);
-            if self.hopes.is_none() {
+            if self.assumptions.is_none() {
                 let [low, high] = [-HALF_MAX, HALF_MAX].map(|bound| self.constant(bound.to_bits()));
                 let limited = self.clamp(Word, [floats, low, high]);
                 let limit = if op == Op::Narrow { f32::INFINITY } else { HALF_OVERFLOW };
@@ -180,8 +180,8 @@ impl Graph {
             self.unary(Unary::Narrow, floats)
         });
         let halves = self.binary(Binary::Join, low, high);
-        if let Some(hopes) = &mut self.hopes {
-            hopes.untested.insert(halves);
+        if let Some(assumptions) = &mut self.assumptions {
+            assumptions.untested.insert(halves);
         }
         halves
     }
@@ -195,36 +195,48 @@ impl Graph {
 
     /// Has a vector tested if it is the result of arithmetic, since its bits are about to be seen.
     pub(super) fn settle(&mut self, vector: Vector) {
-        if self.hopes.as_mut().is_some_and(|hopes| hopes.untested.remove(&vector)) {
-            self.hope(vector, Hope::Finite);
+        if self.assumptions.as_mut().is_some_and(|assumptions| assumptions.untested.remove(&vector))
+        {
+            self.assume(vector, Assumption::Finite);
         }
     }
 
-    fn know(&mut self, halves: Vector, hope: Hope) {
-        if let Some(hopes) = &mut self.hopes {
-            hopes.known.entry(halves).and_modify(|known| *known = hope.max(*known)).or_insert(hope);
+    fn know(&mut self, halves: Vector, assumption: Assumption) {
+        if let Some(assumptions) = &mut self.assumptions {
+            assumptions
+                .known
+                .entry(halves)
+                .and_modify(|known| *known = assumption.max(*known))
+                .or_insert(assumption);
         }
     }
 
     /// Returns whether the loop takes this for granted, in which case it will be tested.
-    fn hope(&mut self, halves: Vector, hope: Hope) -> bool {
+    fn assume(&mut self, halves: Vector, assumption: Assumption) -> bool {
         self.settle(halves);
-        let Some(hopes) = &self.hopes else { return false };
-        if !self.is_known(hopes, halves, hope, MAX_DEPTH) {
+        let Some(assumptions) = &self.assumptions else { return false };
+        if !self.is_known(assumptions, halves, assumption, MAX_DEPTH) {
             let kind = usize::from(self.body.is_fixed[halves]);
-            let so_far = hopes.greatest[hope as usize][kind];
+            let so_far = assumptions.greatest[assumption as usize][kind];
             let size = self.with(Binary::And, halves, !SIGN);
             let greatest = so_far.map_or(size, |other| self.binary(Binary::Max(Half), other, size));
-            self.hopes.as_mut().expect("it is hopeful").greatest[hope as usize][kind] =
-                Some(greatest);
-            self.know(halves, hope);
+            self.assumptions.as_mut().expect("it was just seen").greatest[assumption as usize]
+                [kind] = Some(greatest);
+            self.know(halves, assumption);
         }
         true
     }
 
-    fn is_known(&self, hopes: &Hopes, halves: Vector, hope: Hope, depth: u32) -> bool {
-        let holds = |operand| depth > 0 && self.is_known(hopes, operand, hope, depth - 1);
-        hopes.known.get(&halves).is_some_and(|&known| known >= hope)
+    fn is_known(
+        &self,
+        assumptions: &Assumptions,
+        halves: Vector,
+        assumption: Assumption,
+        depth: u32,
+    ) -> bool {
+        let holds =
+            |operand| depth > 0 && self.is_known(assumptions, operand, assumption, depth - 1);
+        assumptions.known.get(&halves).is_some_and(|&known| known >= assumption)
             || match self.body.nodes[halves] {
                 // Clearing bits makes no infinity or NaN of what was none.
                 Node::Binary(Binary::And, a, b) => holds(a) || holds(b),
@@ -234,9 +246,9 @@ impl Graph {
             }
     }
 
-    /// Bails out unless all that was hoped for holds.
-    pub(super) fn test_hopes(&mut self) {
-        let Some(Hopes { greatest, .. }) = self.hopes.take() else { return };
+    /// Bails out unless all that was assumed holds.
+    pub(super) fn test_assumptions(&mut self) {
+        let Some(Assumptions { greatest, .. }) = self.assumptions.take() else { return };
         let mut failed = None;
         for kind in [1, 0] {
             for (sizes, most) in greatest.into_iter().zip([INFINITY, INFINITY - twice(1)]) {

@@ -60,8 +60,8 @@ pub fn is_available(cpu: Cpu) -> bool {
 /// Makes the kernel whose body `describe` gives.
 pub fn compile(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Fused {
     let width = if cpu.level() == CpuLevel::Avx512 { 16 } else { 8 };
-    let graph = |copies, is_hopeful| {
-        let mut graph = Graph::new(width, copies, is_hopeful);
+    let graph = |copies, assumes_finite| {
+        let mut graph = Graph::new(width, copies, assumes_finite);
         describe(&mut graph);
         let mut body = graph.finish();
         if width == 16 {

@@ -1,6 +1,6 @@
 //! The checks on a bundle's stores.
 
-use super::rehearsal::{Store, Stored};
+use super::shadow::{Store, Stored};
 use super::value::Word;
 use super::{Check, Sanitizer, Step};
 use crate::Slot;

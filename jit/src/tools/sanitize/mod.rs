@@ -1,9 +1,9 @@
-//! The sanitizer. Each bundle is rehearsed on [values](value) that know what is uninitialised,
-//! checked, and then run by the interpreter, so results are those of any other run.
+//! The sanitizer. Each bundle is first executed on shadow [values](value), which know what is
+//! uninitialised. The interpreter then runs it, so results are those of any other run.
 
 mod accesses;
 mod outputs;
-mod rehearsal;
+mod shadow;
 mod value;
 
 use crate::error::{Check, Diagnostic, Finding};
@@ -12,8 +12,8 @@ use crate::vertex::Regions;
 use crate::vertex::report::registers::{self, Run};
 use crate::{ContextId, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::{Placed, Request};
-use rehearsal::{Effects, Shadow};
 use rustc_hash::FxHashMap;
+use shadow::{Effects, Shadow};
 use std::collections::BTreeMap;
 use value::{Origin, Source};
 
@@ -109,7 +109,7 @@ impl<'a> Sanitizer<'a> {
 
     fn examine(&mut self, step: &Step, effects: &mut Effects) {
         let &Step { tile, id, placed } = step;
-        let runs = effects.rehearse(&self.shadow, tile, id, placed);
+        let runs = effects.execute(&self.shadow, tile, id, placed);
         for &(what, origin) in &effects.doubts {
             self.report_doubt(tile, placed.address, origin, || format!("on {id}, {what}"));
         }

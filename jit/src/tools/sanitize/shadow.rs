@@ -1,4 +1,4 @@
-//! Runs one bundle's meaning in every world, and notes what it would do.
+//! Shadow execution: runs one bundle's meaning in every world, and notes what it would do.
 
 use super::value::{Arithmetic, Origin, Source, Value, WORLDS, Word, known};
 use crate::machine::{Role, Width};
@@ -96,7 +96,7 @@ pub struct Effects {
 
 impl Effects {
     /// Fills itself from a context's next bundle, and says whether that runs without a fault.
-    pub fn rehearse(
+    pub fn execute(
         &mut self,
         shadow: &Shadow,
         tile: &Tile,
@@ -107,7 +107,7 @@ impl Effects {
         self.stores.clear();
         self.doubts.clear();
         (self.request, self.makes_nan) = (None, false);
-        let mut machine = Rehearsal { shadow, tile, id, placed, effects: self };
+        let mut machine = ShadowMachine { shadow, tile, id, placed, effects: self };
         let (main, aux) = (placed.bundle.main(), placed.bundle.aux());
         let runs = placed.can_issue(id.role()).is_ok()
             && aux.is_none_or(|aux| ipujit_isa::execute_aux(&mut machine, aux).is_ok())
@@ -119,7 +119,7 @@ impl Effects {
     }
 }
 
-struct Rehearsal<'a> {
+struct ShadowMachine<'a> {
     shadow: &'a Shadow<'a>,
     tile: &'a Tile,
     id: ContextId,
@@ -127,7 +127,7 @@ struct Rehearsal<'a> {
     effects: &'a mut Effects,
 }
 
-impl Rehearsal<'_> {
+impl ShadowMachine<'_> {
     fn note(&mut self, what: &'static str, doubt: Option<Origin>) {
         self.effects.doubts.extend(doubt.map(|origin| (what, origin)));
     }
@@ -154,7 +154,7 @@ impl Rehearsal<'_> {
     }
 }
 
-impl Machine for Rehearsal<'_> {
+impl Machine for ShadowMachine<'_> {
     type Value = Value;
 
     fn mode(&self) -> Mode {

@@ -9,21 +9,21 @@ use cranelift_entity::EntityRef;
 use ipujit_isa::op::Op;
 use ipujit_isa::{CpuLevel, Ty};
 
-pub struct Homes {
+pub struct RegisterClasses {
     level: CpuLevel,
     is_vector: Vec<bool>,
 }
 
-impl Homes {
-    pub fn of(function: &Function, dominators: &Dominators, level: CpuLevel) -> Homes {
+impl RegisterClasses {
+    pub fn of(function: &Function, dominators: &Dominators, level: CpuLevel) -> RegisterClasses {
         let values = &function.values;
-        let mut homes = Homes { level, is_vector: Vec::new() };
+        let mut classes = RegisterClasses { level, is_vector: Vec::new() };
         let mut webs = Webs { values, parent: (0..values.count()).collect(), votes: Vec::new() };
         for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
             for inst in &data.insts {
                 match *inst {
                     Inst::Define(value) if let Def::Apply(op, args) = values.def(value) => {
-                        webs.add(value, *op, args, homes.unit(values, value))
+                        webs.add(value, *op, args, classes.unit(values, value))
                     }
                     Inst::Check(value, ..) | Inst::Guard(value, _) => webs.votes.push((value, -1)),
                     _ => {}
@@ -32,8 +32,8 @@ impl Homes {
             webs.votes.extend(data.end.condition().map(|condition| (condition, -1)));
             passed(function, data).for_each(|(arg, param)| webs.join(param, arg));
         }
-        homes.is_vector = webs.count();
-        homes
+        classes.is_vector = webs.count();
+        classes
     }
 
     /// What computes a value that is the result of an operation.
