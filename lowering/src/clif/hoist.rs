@@ -4,8 +4,8 @@
 //! Nothing that is hoisted can trap.
 
 use super::Lowering;
-use crate::ir::loops;
 use crate::ir::*;
+use crate::ir::loops::{self, Loop};
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir as clif;
 use cranelift_entity::SecondaryMap;
@@ -23,13 +23,11 @@ impl Nest {
     pub fn of(dominators: &Dominators) -> Nest {
         let mut loop_of = SecondaryMap::<Block, Option<Block>>::new();
         let mut before_loop = SecondaryMap::new();
-        // An inner loop's header comes later.
-        for &header in &dominators.order {
-            let Some(body) = loops::body(dominators, header, |_| true) else { continue };
+        for Loop { header, blocks, .. } in loops::find(dominators) {
             // Straight after another loop there is no place that runs only once.
             let before =
                 Some(dominators.parent(header)).filter(|&it| loop_of[it] == loop_of[header]);
-            for block in body {
+            for block in blocks {
                 (loop_of[block], before_loop[block]) = (Some(header), before);
             }
         }

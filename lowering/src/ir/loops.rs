@@ -1,7 +1,28 @@
 //! Finding loops.
 
 use crate::ir::{Block, Dominators};
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
+
+/// Only this many of the innermost levels of a nest count as loops. The outer ones go round too
+/// seldom to gain from any pass, and a block is then in few loops, which keeps each pass linear.
+const MAX_HEIGHT: u32 = 8;
+
+/// A natural loop.
+pub struct Loop {
+    pub header: Block,
+    /// In reverse postorder, so the header is first.
+    pub blocks: Vec<Block>,
+    /// Whether it holds no other loop.
+    pub is_innermost: bool,
+    members: FxHashSet<Block>,
+}
+
+impl Loop {
+    pub fn contains(&self, block: Block) -> bool {
+        self.members.contains(&block)
+    }
+}
 
 /// The edges that come back to a block from those that it dominates.
 pub fn back_edges(dominators: &Dominators, header: Block) -> impl Iterator<Item = (Block, usize)> {
@@ -9,25 +30,53 @@ pub fn back_edges(dominators: &Dominators, header: Block) -> impl Iterator<Item 
     sources.filter(move |&(from, _)| dominators.dominates(header, from))
 }
 
-/// The blocks of the loop that a block heads, unless there is none or one of them is refused.
-/// `accept` sees each but the header.
-pub fn body(
-    dominators: &Dominators,
-    header: Block,
-    mut accept: impl FnMut(Block) -> bool,
-) -> Option<FxHashSet<Block>> {
-    let mut work: Vec<_> = back_edges(dominators, header).map(|(from, _)| from).collect();
-    let mut body = work.first().map(|_| FxHashSet::from_iter([header]))?;
-    while let Some(block) = work.pop() {
-        if body.insert(block) {
-            accept(block).then_some(())?;
-            work.extend(dominators.predecessors[block].iter().map(|&(from, _)| from));
+/// A function's loops, each before those that it holds.
+pub fn find(dominators: &Dominators) -> Vec<Loop> {
+    // For each block, the number of levels in the outermost loop round it that has been found.
+    let mut heights = SecondaryMap::<Block, u32>::new();
+    let mut loops = Vec::new();
+    for &header in dominators.order.iter().rev() {
+        let mut work: Vec<_> = back_edges(dominators, header).map(|(from, _)| from).collect();
+        if work.is_empty() {
+            continue;
+        }
+        let (mut members, mut height) = (FxHashSet::from_iter([header]), 1);
+        while let Some(block) = work.pop().filter(|_| height <= MAX_HEIGHT) {
+            if members.insert(block) {
+                height = height.max(heights[block] + 1);
+                work.extend(dominators.predecessors[block].iter().map(|&(from, _)| from));
+            }
+        }
+        for &block in &members {
+            heights[block] = height;
+        }
+        if height <= MAX_HEIGHT {
+            let mut blocks: Vec<_> = members.iter().copied().collect();
+            blocks.sort_unstable_by_key(|&block| dominators.position(block));
+            loops.push(Loop { header, blocks, is_innermost: height == 1, members });
         }
     }
-    Some(body)
+    loops.reverse();
+    loops
 }
 
-/// The blocks of the loop that a block heads, unless there is none or it holds another.
-pub fn innermost(dominators: &Dominators, header: Block) -> Option<FxHashSet<Block>> {
-    body(dominators, header, |block| back_edges(dominators, block).next().is_none())
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Function;
+
+    #[test]
+    fn only_the_inner_levels_of_a_deep_nest_are_loops() {
+        const DEPTH: usize = 500;
+        // The entry, the headers from the outside in, the latches from the inside out, and the end.
+        let successors = (0..=2 * DEPTH + 1).map(|block| match block {
+            _ if block <= DEPTH => vec![block + 1],
+            _ if block <= 2 * DEPTH => vec![2 * DEPTH + 1 - block, block + 1],
+            _ => vec![],
+        });
+        let function = Function::of_shape(&successors.collect::<Vec<_>>());
+        let loops = find(&Dominators::of(&function));
+        let found: Vec<_> = loops.iter().map(|it| (it.blocks.len(), it.is_innermost)).collect();
+        assert_eq!(found, [16, 14, 12, 10, 8, 6, 4, 2].map(|blocks| (blocks, blocks == 2)));
+    }
 }

@@ -13,6 +13,7 @@
 use super::*;
 use cranelift_entity::SecondaryMap;
 use ipujit_isa::Ty;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The function's text, with each error under the heading of its block.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -28,9 +29,10 @@ impl Function {
             dominators: &dominators,
             block: Function::ENTRY,
             defined_in: SecondaryMap::new(),
-            checks: Vec::new(),
+            checks: FxHashMap::default(),
+            nodes: FxHashSet::default(),
             errors: Vec::new(),
-            place: String::new(),
+            place: Place::Heading,
         };
         for &block in &dominators.order {
             verifier.block(block);
@@ -47,9 +49,19 @@ struct Verifier<'a> {
     dominators: &'a Dominators,
     block: Block,
     defined_in: SecondaryMap<Value, Option<Block>>,
-    checks: Vec<(Block, Value, Window)>,
+    /// By their base.
+    checks: FxHashMap<Value, Vec<(Block, Window)>>,
+    /// Those of the latest plan.
+    nodes: FxHashSet<Value>,
     errors: Vec<(Block, String)>,
-    place: String,
+    place: Place,
+}
+
+/// A part of a block.
+enum Place {
+    Heading,
+    Instruction(usize),
+    Terminator,
 }
 
 impl Annotate for Verifier<'_> {
@@ -61,7 +73,12 @@ impl Annotate for Verifier<'_> {
 impl Verifier<'_> {
     fn require(&mut self, holds: bool, message: &str) {
         if !holds {
-            self.errors.push((self.block, format!("error: {}: {message}", self.place)));
+            let place = match self.place {
+                Place::Heading => "heading".into(),
+                Place::Instruction(number) => format!("instruction {number}"),
+                Place::Terminator => "terminator".into(),
+            };
+            self.errors.push((self.block, format!("error: {place}: {message}")));
         }
     }
 
@@ -86,17 +103,17 @@ impl Verifier<'_> {
         let function = self.function;
         let data = &function.blocks[block];
         self.block = block;
-        self.place = "heading".into();
+        self.place = Place::Heading;
         self.require(
             block != Function::ENTRY || data.params.is_empty(),
             "the entry has parameters",
         );
         data.params.iter().for_each(|&param| self.defines(param));
         for (number, inst) in (1..).zip(&data.insts) {
-            self.place = format!("instruction {number}");
+            self.place = Place::Instruction(number);
             self.inst(inst);
         }
-        self.place = "terminator".into();
+        self.place = Place::Terminator;
         if let Some(condition) = data.end.condition() {
             self.uses(condition, Ty::I32, "the condition");
         }
@@ -112,7 +129,7 @@ impl Verifier<'_> {
 
     fn inst(&mut self, inst: &Inst) {
         match *inst {
-            Inst::Define(value) => self.definition(value, None),
+            Inst::Define(value) => self.definition(value, false),
             Inst::Store(address, width, value) => {
                 self.access(address, width);
                 self.stored(width, value);
@@ -123,7 +140,7 @@ impl Verifier<'_> {
                 self.uses(value, Ty::I32, "the base");
                 let sound = window.align.is_power_of_two() && (1..1 << 31).contains(&window.size);
                 self.require(sound, "the window is malformed");
-                self.checks.extend(sound.then_some((self.block, value, window)));
+                self.checks.entry(value).or_default().extend(sound.then_some((self.block, window)));
             }
             Inst::Vector(ref plan) => self.plan(plan),
         }
@@ -143,11 +160,10 @@ impl Verifier<'_> {
         self.uses(address.base, Ty::I32, "the base");
         let needed = Window::of_access(address.offset, width);
         let constant = self.function.values.as_constant(address.base);
+        let mut checks = self.checks.get(&address.base).into_iter().flatten().rev();
         let covered = constant.is_some_and(|base| needed.contains(base as u32))
-            || self.checks.iter().any(|&(home, base, window)| {
-                base == address.base
-                    && needed.covers(window)
-                    && self.dominators.dominates(home, self.block)
+            || checks.any(|&(home, window)| {
+                needed.covers(window) && self.dominators.dominates(home, self.block)
             });
         self.require(covered, "no check covers the access");
     }
@@ -158,23 +174,23 @@ impl Verifier<'_> {
         self.require(is_ramp, "the base of a stream must be a ramp");
     }
 
-    fn fixed(&mut self, value: Value, ty: Ty, plan: &Plan) {
+    fn fixed(&mut self, value: Value, ty: Ty) {
         self.uses(value, ty, "an operand");
-        self.require(!plan.nodes.contains(&value), "an operand varies where it must not");
+        self.require(!self.nodes.contains(&value), "an operand varies where it must not");
     }
 
     /// A ramp, or a value that does not vary.
-    fn linear(&mut self, value: Value, ty: Ty, plan: &Plan) {
+    fn linear(&mut self, value: Value, ty: Ty) {
         match self.function.values.def(value) {
             Def::Ramp(..) => self.uses(value, ty, "an operand"),
-            _ => self.fixed(value, ty, plan),
+            _ => self.fixed(value, ty),
         }
     }
 
-    fn definition(&mut self, value: Value, plan: Option<&Plan>) {
+    fn definition(&mut self, value: Value, is_in_plan: bool) {
         let values = &self.function.values;
         let ty = values.ty(value);
-        let gives = match (values.def(value), plan) {
+        let gives = match (values.def(value), is_in_plan) {
             (Def::Apply(op, args), _) => {
                 for (index, &arg) in args.iter().enumerate() {
                     match op.signature().arg_ty(index, ty) {
@@ -184,31 +200,31 @@ impl Verifier<'_> {
                 }
                 ty
             }
-            (&Def::Get(slot), None) => slot.ty(),
-            (&Def::Load(address, width), None) => {
+            (&Def::Get(slot), false) => slot.ty(),
+            (&Def::Load(address, width), false) => {
                 self.access(address, width);
                 width.ty()
             }
-            (&Def::Load(address, width), Some(_)) => {
+            (&Def::Load(address, width), true) => {
                 self.stream(address);
                 width.ty()
             }
-            (&Def::Ramp(start, step), Some(plan)) => {
-                [start, step].into_iter().for_each(|value| self.fixed(value, ty, plan));
+            (&Def::Ramp(start, step), true) => {
+                [start, step].into_iter().for_each(|value| self.fixed(value, ty));
                 ty
             }
-            (&Def::Generator { state, word, .. }, Some(plan)) => {
-                state.into_iter().for_each(|value| self.fixed(value, Ty::I64, plan));
+            (&Def::Generator { state, word, .. }, true) => {
+                state.into_iter().for_each(|value| self.fixed(value, Ty::I64));
                 self.require(word < 2, "a generator has two words");
                 Ty::I64
             }
-            (Def::Reduce(op, args), Some(plan)) if args.len() > 1 => {
+            (Def::Reduce(op, args), true) if args.len() > 1 => {
                 self.require(op.reduces(), "the operation cannot reduce");
-                self.fixed(args[0], Ty::I32, plan);
+                self.fixed(args[0], Ty::I32);
                 args[1..].iter().for_each(|&term| self.uses(term, Ty::I32, "a term"));
                 Ty::I32
             }
-            (&Def::Random(from, step), Some(_)) => {
+            (&Def::Random(from, step), true) => {
                 self.uses(from, Ty::I64, "the generator");
                 let sound = matches!(*values.def(from), Def::Generator { steps, .. } if step < steps.into());
                 self.require(sound, "the generator has no such step");
@@ -225,25 +241,26 @@ impl Verifier<'_> {
 
     fn plan(&mut self, plan: &Plan) {
         let values = &self.function.values;
-        plan.nodes.iter().for_each(|&node| self.definition(node, Some(plan)));
+        self.nodes = plan.nodes.iter().copied().collect();
+        plan.nodes.iter().for_each(|&node| self.definition(node, true));
         for bound in &plan.bounds {
             let ty = values.ty(bound.value);
-            self.linear(bound.value, ty, plan);
-            [bound.first, bound.size].into_iter().for_each(|value| self.fixed(value, ty, plan));
+            self.linear(bound.value, ty);
+            [bound.first, bound.size].into_iter().for_each(|value| self.fixed(value, ty));
             self.require(bound.align.is_power_of_two(), "the alignment is not a power of two");
         }
-        plan.apart.iter().flatten().for_each(|&address| self.linear(address, Ty::I32, plan));
-        let stray = plan.late_loads.iter().any(|load| !plan.nodes.contains(load));
+        plan.apart.iter().flatten().for_each(|&address| self.linear(address, Ty::I32));
+        let stray = plan.late_loads.iter().any(|load| !self.nodes.contains(load));
         self.require(!stray, "a late load is not part of the plan");
         for store in &plan.stores {
             self.stream(store.address);
             self.stored(store.width, store.value);
         }
-        plan.footprints.iter().for_each(|print| self.fixed(print.address.base, Ty::I32, plan));
+        plan.footprints.iter().for_each(|print| self.fixed(print.address.base, Ty::I32));
         for &[result, last] in &plan.results {
             self.uses(last, values.ty(result), "a result");
             let is_given =
-                plan.nodes.contains(&last) && !matches!(values.def(last), Def::Apply(..));
+                self.nodes.contains(&last) && !matches!(values.def(last), Def::Apply(..));
             self.require(is_given, "a result must be a node that is no operation");
         }
         plan.nodes.iter().for_each(|&node| self.defined_in[node] = None);

@@ -9,6 +9,9 @@ use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
+/// A check is compared with this many of the latest on its base, which keeps the pass linear.
+const LOOK_BACK: usize = 64;
+
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
     let mut passed = FxHashMap::<Value, Vec<(Block, Window)>>::default();
@@ -34,7 +37,7 @@ pub fn run(function: &mut Function) {
                 let implies = |&(home, known): &(Block, Window)| {
                     window.covers(known) && dominators.dominates(home, block)
                 };
-                if earlier.iter().any(implies) {
+                if earlier.iter().rev().take(LOOK_BACK).any(implies) {
                     continue;
                 }
                 let window = run.narrowed(tested, window).unwrap_or(window);
@@ -48,6 +51,9 @@ pub fn run(function: &mut Function) {
                 run.finish(&mut done);
             }
             let shared = *run.exit.get_or_insert(exit);
+            if let Inst::Check(..) = inst {
+                run.first_checks.entry(tested).or_insert(run.before_store.len());
+            }
             run.before_store.push(match inst {
                 Inst::Check(_, window, _) => Inst::Check(tested, window, shared),
                 _ => Inst::Guard(tested, shared),
@@ -65,14 +71,16 @@ struct Run {
     exit: Option<Exit>,
     before_store: Vec<Inst>,
     after_store: Vec<Inst>,
+    /// For each base, the place of its first check in `before_store`.
+    first_checks: FxHashMap<Value, usize>,
 }
 
 impl Run {
     fn check_of(&mut self, base: Value) -> Option<&mut Window> {
-        self.before_store.iter_mut().find_map(|inst| match inst {
-            Inst::Check(tested, window, _) if *tested == base => Some(window),
+        match &mut self.before_store[*self.first_checks.get(&base)?] {
+            Inst::Check(_, window, _) => Some(window),
             _ => None,
-        })
+        }
     }
 
     /// What is left of a window within that of the run's check on the same base.
@@ -91,6 +99,6 @@ impl Run {
     fn finish(&mut self, done: &mut Vec<Inst>) {
         done.append(&mut self.before_store);
         done.append(&mut self.after_store);
-        (self.number, self.exit) = (self.number + 1, None);
+        *self = Run { number: self.number + 1, ..Run::default() };
     }
 }

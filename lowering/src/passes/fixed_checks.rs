@@ -3,11 +3,11 @@
 //! It takes the exit that the first round would take at its start, and the interpreter goes on from
 //! there. That need not end in a fault, since the loop may be left before the access.
 
-use crate::ir::loops;
+use crate::ir::loops::{self, Loop};
 use crate::ir::*;
 use cranelift_entity::SecondaryMap;
 use ipujit_isa::Slot;
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
@@ -23,14 +23,14 @@ pub fn run(function: &mut Function) {
             }
         }
     }
-    for &header in &dominators.order {
-        let Some(body) = loops::body(&dominators, header, |_| true) else { continue };
-        let is_fixed = |value| home[value].is_none_or(|block| !body.contains(&block));
-        let mut entries = dominators.predecessors[header].iter().filter(|it| !body.contains(&it.0));
+    for body in loops::find(&dominators) {
+        let header = body.header;
+        let is_fixed = |value| home[value].is_none_or(|block| !body.contains(block));
+        let mut entries = dominators.predecessors[header].iter().filter(|it| !body.contains(it.0));
         let (Some(&(from, edge)), None) = (entries.next(), entries.next()) else { continue };
         let entry = function.blocks[from].end.edges()[edge].clone();
         let Some(state) = first_state(function, &entry, is_fixed) else { continue };
-        let checks = take_checks(function, &dominators, header, &body, is_fixed);
+        let checks = take_checks(function, &dominators, &body, is_fixed);
         if !checks.is_empty() {
             let exit = function.exits.push(state);
             let to = function.add_block(function.blocks[header].address, Terminator::Jump(entry));
@@ -61,22 +61,31 @@ fn first_state(
 fn take_checks(
     function: &mut Function,
     dominators: &Dominators,
-    header: Block,
-    body: &FxHashSet<Block>,
+    body: &Loop,
     is_fixed: impl Fn(Value) -> bool,
 ) -> Vec<(Value, Window)> {
-    let latches: Vec<_> = loops::back_edges(dominators, header).map(|edge| edge.0).collect();
-    let in_every_round = |&block: &Block| latches.iter().all(|&it| dominators.dominates(block, it));
-    let mut blocks: Vec<_> = body.iter().copied().filter(in_every_round).collect();
+    let mut latches = loops::back_edges(dominators, body.header).map(|edge| edge.0);
+    // The last block that every round passes.
+    let mut last = latches.next().expect("a loop has a back edge");
+    for latch in latches {
+        while !dominators.dominates(last, latch) {
+            last = dominators.parent(last);
+        }
+    }
+    let in_every_round = |&block: &Block| dominators.dominates(block, last);
+    let mut blocks: Vec<_> = body.blocks.iter().copied().filter(in_every_round).collect();
     blocks.sort_unstable();
     let mut checks = Vec::<(Value, Window)>::new();
+    let mut latest_of = FxHashMap::<Value, usize>::default();
     for block in blocks {
         function.blocks[block].insts.retain(|inst| match *inst {
             Inst::Check(base, window, _) if is_fixed(base) => {
-                let mut same = checks.iter_mut().filter(|check| check.0 == base);
-                match same.find_map(|(_, known)| Some((known.intersection(window)?, known))) {
-                    Some((both, known)) => *known = both,
-                    None => checks.push((base, window)),
+                let merged = |&index: &usize| Some((index, checks[index].1.intersection(window)?));
+                if let Some((index, both)) = latest_of.get(&base).and_then(merged) {
+                    checks[index].1 = both;
+                } else {
+                    latest_of.insert(base, checks.len());
+                    checks.push((base, window));
                 }
                 false
             }

@@ -3,11 +3,11 @@
 //! Both arms are run, so they may hold only cheap operations and `set`s.
 
 use super::choose::choose;
+use crate::ir::loops::{self, Loop};
 use super::vectorise::Appender;
-use crate::fold::Builder;
-use crate::ir::loops;
-use crate::ir::*;
 use crate::unit::is_integer;
+use crate::fold::Builder;
+use crate::ir::*;
 
 use ipujit_isa::{Slot, Ty};
 use rustc_hash::FxHashSet;
@@ -19,11 +19,8 @@ const MAX_COST: usize = 16;
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
     let mut on_data = FxHashSet::default();
-    for &header in &dominators.order {
-        if let Some(body) = loops::body(&dominators, header, |_| true).filter(|body| body.len() > 2)
-        {
-            on_data.extend(branches_on_data(function, &dominators, &body));
-        }
+    for body in loops::find(&dominators).iter().filter(|body| body.blocks.len() > 2) {
+        on_data.extend(branches_on_data(function, body));
     }
     for &block in dominators.order.iter().filter(|block| on_data.contains(block)) {
         convert(function, &dominators, block);
@@ -31,14 +28,10 @@ pub fn run(function: &mut Function) {
 }
 
 /// The blocks of a loop whose condition comes from a load at an address that varies.
-fn branches_on_data(
-    function: &Function,
-    dominators: &Dominators,
-    body: &FxHashSet<Block>,
-) -> Vec<Block> {
+fn branches_on_data(function: &Function, body: &Loop) -> Vec<Block> {
     let (mut varying, mut data) = (FxHashSet::default(), FxHashSet::default());
     let mut found = Vec::new();
-    for &block in dominators.order.iter().filter(|block| body.contains(block)) {
+    for &block in &body.blocks {
         let BlockData { params, insts, end, .. } = &function.blocks[block];
         varying.extend(params.iter().copied());
         for inst in insts {

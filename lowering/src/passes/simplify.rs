@@ -39,11 +39,17 @@ pub fn run(function: &mut Function) {
 struct Aliases(SecondaryMap<Value, Option<Value>>);
 
 impl Aliases {
-    fn resolve(&self, mut value: Value) -> Value {
+    fn resolve(&mut self, mut value: Value) -> Value {
+        let mut last = value;
+        while let Some(other) = self.0[last] {
+            last = other;
+        }
+        // The next search from any of these takes one step.
         while let Some(other) = self.0[value] {
+            self.0[value] = Some(last);
             value = other;
         }
-        value
+        last
     }
 
     fn replace(&mut self, values: &mut Values, old: Value, new: Value) {
@@ -60,8 +66,9 @@ fn remove_trivial_params(
     aliases: &mut Aliases,
 ) -> bool {
     let (mut any, mut changed) = (false, true);
+    let mut order = dominators.order.clone();
     while std::mem::take(&mut changed) {
-        for &block in &dominators.order {
+        for &block in &order {
             let sources = &dominators.predecessors[block];
             for index in (0..function.blocks[block].params.len()).rev() {
                 let param = function.blocks[block].params[index];
@@ -81,6 +88,8 @@ fn remove_trivial_params(
                 (any, changed) = (true, true);
             }
         }
+        // A sequence of loops gives way from the first to the last, but a nest from the inside out.
+        order.reverse();
     }
     any
 }
@@ -140,7 +149,8 @@ impl Rebuilder<'_> {
     }
 
     fn resolve_address(&mut self, address: Address) -> Address {
-        self.address(self.aliases.resolve(address.base), address.offset)
+        let base = self.aliases.resolve(address.base);
+        self.address(base, address.offset)
     }
 
     fn inst(&mut self, inst: Inst) -> Option<Inst> {

@@ -37,6 +37,7 @@ use ipujit_isa::Ty::I32;
 use ipujit_isa::op::Op;
 use region::Region;
 use round::Round;
+use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
 type Blocks = PrimaryMap<Block, BlockData>;
@@ -49,10 +50,11 @@ pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
     let (mut copies, mut fuel) = (Vec::new(), FUEL);
     // Inner loops come first, in case the fuel runs out.
-    for &header in dominators.order.iter().rev() {
-        let Some(region) = Region::of(function, &dominators, header) else { continue };
+    for body in loops::find(&dominators).iter().rev() {
+        let header = body.header;
+        let Some(region) = Region::of(function, &dominators, body) else { continue };
         let may_gain = !region.is_one_path(function)
-            || region.reloads(function) && !vectorise::accepts(function, &dominators, header);
+            || region.reloads(function) && !vectorise::accepts(function, &dominators, body);
         let Function { values, blocks, exits, .. } = function;
         if may_gain && let Some(round) = Round::trace(values, blocks, exits, &region, &mut fuel) {
             copies.push((header, emit::copy(round, header, blocks, exits)));
@@ -70,9 +72,11 @@ pub fn run(function: &mut Function) {
     };
     copies.iter().for_each(|(header, copy)| redirect(function, *header, copy.entry));
     let with_copies = Dominators::of(function);
-    let (kept, dropped): (Vec<_>, Vec<_>) = copies
-        .into_iter()
-        .partition(|(_, copy)| vectorise::accepts(function, &with_copies, copy.top));
+    let loops: FxHashMap<_, _> =
+        loops::find(&with_copies).into_iter().map(|body| (body.header, body)).collect();
+    let (kept, dropped): (Vec<_>, Vec<_>) = copies.into_iter().partition(|(_, copy)| {
+        loops.get(&copy.top).is_some_and(|body| vectorise::accepts(function, &with_copies, body))
+    });
     dropped.into_iter().for_each(|(header, _)| redirect(function, header, header));
     for (header, copy) in kept {
         function.copies.push(copy.top);

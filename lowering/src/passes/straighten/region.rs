@@ -1,7 +1,7 @@
 //! The shape of a loop's body.
 
-use crate::ir::loops;
 use crate::ir::*;
+use crate::ir::loops::Loop;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A set of the body's blocks, with a bit for each.
@@ -16,12 +16,12 @@ pub struct Region<'a> {
 }
 
 impl<'a> Region<'a> {
-    /// `None` if the block heads no loop, or a very large one.
-    pub fn of(function: &Function, dominators: &'a Dominators, header: Block) -> Option<Self> {
-        let mut room = 1..Set::BITS;
-        let body = loops::body(dominators, header, |_| room.next().is_some())?;
-        let blocks: Vec<_> =
-            dominators.order.iter().copied().filter(|b| body.contains(b)).collect();
+    /// `None` if the loop is very large.
+    pub fn of(function: &Function, dominators: &'a Dominators, body: &Loop) -> Option<Self> {
+        let Loop { header, ref blocks, .. } = *body;
+        if blocks.len() > Set::BITS as usize {
+            return None;
+        }
         let index_of: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
         // The blocks that are sure to come after each. The round ends at the header, which is first.
         let mut after = vec![Set::MAX; blocks.len()];

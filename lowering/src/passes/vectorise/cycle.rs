@@ -1,8 +1,8 @@
 //! Finding the loops whose every round takes the same path.
 
 use super::Obstacle;
-use crate::ir::loops;
 use crate::ir::*;
+use crate::ir::loops::{self, Loop};
 use rustc_hash::FxHashSet;
 
 /// A loop that is one cycle of blocks. Any of them may branch out of it.
@@ -20,20 +20,20 @@ pub struct Cycle {
 }
 
 impl Cycle {
-    /// `None` if the block heads no loop, or one with another inside it.
+    /// `None` if the loop has another inside it.
     pub fn find(
         function: &Function,
         dominators: &Dominators,
-        header: Block,
+        body: &Loop,
     ) -> Option<Result<Cycle, Obstacle>> {
-        let body = loops::innermost(dominators, header)?;
+        let header = body.is_innermost.then_some(body.header)?;
         let back_edge = loops::back_edges(dominators, header).next()?;
 
         let mut path = Vec::new();
         let mut block = header;
         while path.is_empty() || block != header {
             let edges = function.blocks[block].end.edges().iter().enumerate();
-            let mut staying = edges.filter(|(_, edge)| body.contains(&edge.to));
+            let mut staying = edges.filter(|(_, edge)| body.contains(edge.to));
             let (Some((which, edge)), None) = (staying.next(), staying.next()) else {
                 return Some(Err("the body has a branch"));
             };

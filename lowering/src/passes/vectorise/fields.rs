@@ -7,14 +7,13 @@ use super::Cycle;
 use crate::ir::{Def, Value, Values};
 use ipujit_isa::Ty;
 use ipujit_isa::op::Op;
+use rustc_hash::FxHashMap;
 use std::array::from_fn;
 
 /// Narrower fields wrap too soon to be worth a plan.
 const LEAST_FIELD: usize = 16;
-/// How many values one question may look at.
-const FUEL: u32 = 4000;
-/// How many shifts and masks a bit is followed through, which keeps the recursion shallow.
-const MAX_DEPTH: u32 = 100;
+/// How many additions and masks a field is followed through, which bounds the work for each value.
+const MAX_STEPS: usize = 256;
 
 /// A value in this round, or in the next.
 type Instance = (Value, bool);
@@ -47,16 +46,34 @@ struct Sum {
     constant: u32,
 }
 
+/// Where each bit of a loop's masks and shifts comes from, in this round and in the next.
+pub struct Fields(FxHashMap<Instance, Word>);
+
 struct Tracer<'a> {
     values: &'a Values,
     cycle: &'a Cycle,
-    fuel: u32,
+    words: &'a FxHashMap<Instance, Word>,
+}
+
+impl Fields {
+    /// `definitions` are those of one round, in order.
+    pub fn of(values: &Values, cycle: &Cycle, definitions: &[Value]) -> Fields {
+        let mut words = FxHashMap::default();
+        for next in [false, true] {
+            for &value in definitions {
+                if let Some(word) = (Tracer { values, cycle, words: &words }).trace((value, next)) {
+                    words.insert((value, next), word);
+                }
+            }
+        }
+        Fields(words)
+    }
 }
 
 /// The motion of a 32-bit value, if it is simple.
-pub fn motion(values: &Values, cycle: &Cycle, value: Value) -> Option<Motion> {
-    let mut tracer = Tracer { values, cycle, fuel: FUEL };
-    let (now, next) = (tracer.word((value, false), 0)?, tracer.word((value, true), 0)?);
+pub fn motion(values: &Values, cycle: &Cycle, fields: &Fields, value: Value) -> Option<Motion> {
+    let tracer = Tracer { values, cycle, words: &fields.0 };
+    let (now, next) = (tracer.word((value, false)), tracer.word((value, true)));
     if now == next {
         return Some(Motion::Still);
     }
@@ -86,49 +103,52 @@ impl Tracer<'_> {
         }
     }
 
-    fn word(&mut self, instance: Instance, depth: u32) -> Option<Word> {
-        self.fuel = self.fuel.checked_sub(1).filter(|_| depth < MAX_DEPTH)?;
-        let instance @ (value, next) = self.resolve(instance);
-        let whole = from_fn(|bit| Bit::Of(instance, bit as u8));
+    fn word(&self, instance: Instance) -> Word {
+        let instance = self.resolve(instance);
+        if let Some(bits) = self.values.as_constant(instance.0) {
+            return from_fn(|bit| [Bit::Zero, Bit::One][(bits >> bit & 1) as usize]);
+        }
+        let whole = || from_fn(|bit| Bit::Of(instance, bit as u8));
+        self.words.get(&instance).copied().unwrap_or_else(whole)
+    }
+
+    /// The word of a mask or a fixed shift, from those of its arguments.
+    fn trace(&self, instance @ (value, next): Instance) -> Option<Word> {
         let (op, a, b) = match *self.values.def(value) {
-            Def::Const(bits) => {
-                return Some(from_fn(|bit| [Bit::Zero, Bit::One][(bits >> bit & 1) as usize]));
-            }
             Def::Apply(op @ (Op::And | Op::Or | Op::Shl | Op::Shr), ref args)
-                if self.cycle.inside.contains(&value) && self.values.ty(value) == Ty::I32 =>
+                if self.values.ty(value) == Ty::I32 =>
             {
                 (op, args[0], args[1])
             }
-            _ => return Some(whole),
+            _ => return None,
         };
-        let bits = self.word((a, next), depth + 1)?;
+        let bits = self.word((a, next));
         if matches!(op, Op::Shl | Op::Shr) {
-            let Some(count) = self.values.as_constant(b).map(|count| count as usize % 32) else {
-                return Some(whole);
-            };
+            let count = self.values.as_constant(b)? as usize % 32;
             let from =
                 |bit: usize| if op == Op::Shl { bit.wrapping_sub(count) } else { bit + count };
             return Some(from_fn(|bit| bits.get(from(bit)).copied().unwrap_or(Bit::Zero)));
         }
         let (others, neutral) =
-            (self.word((b, next), depth + 1)?, if op == Op::And { Bit::One } else { Bit::Zero });
+            (self.word((b, next)), if op == Op::And { Bit::One } else { Bit::Zero });
         Some(from_fn(|bit| match (bits[bit], others[bit]) {
             (kept, other) | (other, kept) if other == neutral => kept,
-            (Bit::Of(..), Bit::Of(..)) => whole[bit],
+            (Bit::Of(..), Bit::Of(..)) => Bit::Of(instance, bit as u8),
             (Bit::Of(..), decided) | (decided, _) => decided,
         }))
     }
 
     /// A value's terms, looking through whatever leaves its low `bits` alone.
-    fn sum(&mut self, instance: Instance, bits: usize) -> Option<Sum> {
+    fn sum(&self, instance: Instance, bits: usize) -> Option<Sum> {
         let (mut sum, mut work) = (Sum::default(), vec![instance]);
-        while let Some(instance) = work.pop() {
+        for _ in 0..MAX_STEPS {
+            let Some(instance) = work.pop() else { return Some(sum) };
             let instance @ (value, next) = self.resolve(instance);
             if let Some(constant) = self.values.as_constant(value) {
                 sum.constant = sum.constant.wrapping_add(constant as u32);
                 continue;
             }
-            let mut word = self.word(instance, 0)?;
+            let mut word = self.word(instance);
             if let Some([a, b]) = self.values.as_apply(value, Op::Add)
                 && self.cycle.inside.contains(&value)
             {
@@ -143,6 +163,6 @@ impl Tracer<'_> {
                 sum.terms.push((word, value));
             }
         }
-        Some(sum)
+        None
     }
 }

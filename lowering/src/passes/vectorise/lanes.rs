@@ -9,7 +9,7 @@
 //!   the plain loop that it stands for.
 //! - Anything else, which depends on its own past. Unless that is a reduction, the loop stays scalar.
 
-use super::fields::{self, Motion};
+use super::fields::{self, Fields, Motion};
 use super::memory::{self, Forwarded};
 use super::{Cycle, Obstacle};
 use crate::fold::Builder;
@@ -40,6 +40,8 @@ pub struct Lanes<'a> {
     cyclic: FxHashSet<Value>,
     /// The values that depend on a cyclic parameter which is no plain counter.
     tangled: FxHashSet<Value>,
+    /// Made only if there are such values.
+    fields: Option<Fields>,
     /// The values whose steps are being worked out.
     open: FxHashSet<Value>,
     done: FxHashMap<(Value, u32), Value>,
@@ -101,6 +103,7 @@ impl<'a> Lanes<'a> {
             random: FxHashSet::default(),
             cyclic: FxHashSet::default(),
             tangled: FxHashSet::default(),
+            fields: None,
             bounds: Vec::new(),
             open: FxHashSet::default(),
             done: FxHashMap::default(),
@@ -124,6 +127,7 @@ impl<'a> Lanes<'a> {
         };
         let tangled: Vec<_> = lanes.cyclic.iter().copied().filter(|param| !counts(param)).collect();
         lanes.tangled = dependents(&users, &tangled);
+        lanes.fields = (!tangled.is_empty()).then(|| Fields::of(lanes.values, cycle, &definitions));
         lanes.random = dependents(&users, lanes.generator.first().map_or(&[], |state| state));
         Ok(lanes)
     }
@@ -221,7 +225,8 @@ impl<'a> Lanes<'a> {
         let may_be_field = self.tangled.contains(&value)
             && !self.random.contains(&value)
             && self.values.ty(value) == Ty::I32;
-        may_be_field.then(|| fields::motion(self.values, self.cycle, value))?
+        may_be_field
+            .then(|| fields::motion(self.values, self.cycle, self.fields.as_ref()?, value))?
     }
 
     /// A field is a ramp for as long as it does not wrap.

@@ -19,9 +19,10 @@ mod results;
 
 pub use planner::accepts;
 
+use crate::unit::{is_integer, is_matrix_step};
 use crate::fold::Builder;
 use crate::ir::*;
-use crate::unit::{is_integer, is_matrix_step};
+use crate::ir::loops;
 use cycle::Cycle;
 use ipujit_isa::Ty;
 use ipujit_isa::op::Op;
@@ -41,13 +42,13 @@ const MATRIX_ROUNDS: usize = 64;
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
     let mut changed = Vec::new();
-    for &header in &dominators.order {
-        let Some(cycle) = Cycle::find(function, &dominators, header) else { continue };
+    for body in loops::find(&dominators) {
+        let Some(cycle) = Cycle::find(function, &dominators, &body) else { continue };
         let outcome = cycle.and_then(|cycle| {
             let worthwhile = worthwhile_rounds(function, &cycle);
             Ok((planner::plan(function, &cycle, worthwhile)?, cycle))
         });
-        let address = function.blocks[header].address;
+        let address = function.blocks[body.header].address;
         function.remarks.push(Remark { address, obstacle: outcome.as_ref().err().copied() });
         changed.extend(outcome);
     }

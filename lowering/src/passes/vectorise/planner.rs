@@ -5,11 +5,13 @@ use super::{Cycle, Obstacle, memory};
 use crate::fold::{Builder, as_same_bank};
 use crate::ir::*;
 use crate::passes::clock::Elapsed;
+use crate::ir::loops::Loop;
 use ipujit_isa::Ty::{self, I32};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashSet;
 
 const UNCOUNTED: Obstacle = "the number of rounds depends on the data";
+const TOO_MANY_STREAMS: Obstacle = "it has too many streams";
 
 /// Each start of a plan tests its accesses against each other, in pairs.
 const MAX_ACCESSES: usize = 128;
@@ -27,9 +29,9 @@ pub struct Planned {
     pub params: Vec<Value>,
 }
 
-/// Whether the loop that a block heads can have a plan.
-pub fn accepts(function: &mut Function, dominators: &Dominators, header: Block) -> bool {
-    let cycle = Cycle::find(function, dominators, header).and_then(Result::ok);
+/// Whether a loop can have a plan.
+pub fn accepts(function: &mut Function, dominators: &Dominators, body: &Loop) -> bool {
+    let cycle = Cycle::find(function, dominators, body).and_then(Result::ok);
     cycle.is_some_and(|cycle| plan(function, &cycle, 1).is_ok())
 }
 
@@ -115,7 +117,7 @@ pub fn plan(
     let is_load = |&value: &Value| matches!(lanes.values.def(value), Def::Load(..));
     let loads = lanes.nodes.iter().filter(|node| is_load(node) && needed.contains(node));
     if loads.count() + plan.stores.len() + plan.footprints.len() > MAX_ACCESSES {
-        return Err("it has too many streams");
+        return Err(TOO_MANY_STREAMS);
     }
     let late = after_store.into_iter().filter(is_load).filter_map(|load| lanes.unlagged(load));
     plan.late_loads =
@@ -146,6 +148,9 @@ impl Planner<'_> {
             Inst::Store(address, width, _) if is_fixed(address.base) => {
                 memory::cover(&mut self.lanes.footprints, address, width, true);
                 return Ok(true);
+            }
+            Inst::Store(..) if self.plan.stores.len() == MAX_ACCESSES => {
+                return Err(TOO_MANY_STREAMS);
             }
             Inst::Store(address, width, value) => {
                 self.bases.push(address.base);
