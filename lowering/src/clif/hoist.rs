@@ -4,8 +4,8 @@
 //! Nothing that is hoisted can trap.
 
 use super::Lowering;
-use crate::ir::*;
 use crate::ir::loops::{self, Loop};
+use crate::ir::*;
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir as clif;
 use cranelift_entity::SecondaryMap;

@@ -14,10 +14,11 @@ use block::{BlockLifter, Lifted, Next, Way};
 use ipujit_isa::{Fault, Mode, Pace, Placed, Program, Request, Slot};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use std::ops::RangeInclusive;
 use survey::Survey;
 
-/// A function ends after about this many values, and another takes over. Compile time grows faster
-/// than size.
+/// A function ends after about this many values, and another takes over. This bounds the time that
+/// one compilation takes.
 const MAX_VALUES: usize = 40_000;
 /// The same, in bundles.
 const MAX_BUNDLES: usize = 2_000;
@@ -39,10 +40,22 @@ pub struct Extent {
 
 /// The SSA form of the code that is reachable from `entry`, for as long as the mode holds.
 pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
+    let mut lifter = lift_blocks(program, entry, mode, Survey::of(program, entry));
+    if lifter.function.values.count() >= MAX_VALUES {
+        lifter = lift_blocks(program, entry, mode, Survey::of_page(program, entry));
+    }
+    let Lifter { mut function, lifted, extent, .. } = lifter;
+    // No path between two tests of the deadline runs a lifted bundle twice.
+    function.margin = extent.bundles.len().max(1) as u64 * mode.role.cycles_per_issue();
+    link::link(&mut function, lifted);
+    (function, extent)
+}
+
+fn lift_blocks(program: &Program, entry: u32, mode: Mode, survey: Survey) -> Lifter<'_> {
     let mut lifter = Lifter {
         program,
         mode,
-        survey: Survey::of(program, entry),
+        survey,
         function: Function::default(),
         blocks: FxHashMap::default(),
         queue: Vec::new(),
@@ -50,16 +63,12 @@ pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
         extent: Extent::default(),
     };
     lifter.function.add_block(entry, Terminator::Leave(Reason::Jump));
-    let first = lifter.go_to(entry, &Path::default());
+    let first = lifter.go_to(entry, &Path { is_first_lap: true, ..Path::default() });
     lifter.function.blocks[Function::ENTRY].end = Terminator::Jump(first);
     while let Some((block, path)) = lifter.queue.pop() {
         lifter.lift_block(block, &path);
     }
-    let Lifter { mut function, lifted, extent, .. } = lifter;
-    // No path between two tests of the deadline runs a lifted bundle twice.
-    function.margin = extent.bundles.len().max(1) as u64 * mode.role.cycles_per_issue();
-    link::link(&mut function, lifted);
-    (function, extent)
+    lifter
 }
 
 /// What tells one copy of the code from another.
@@ -69,6 +78,8 @@ struct Path {
     returns: SmallVec<[u32; MAX_CALL_DEPTH]>,
     /// The switches of the current loop that have been passed, with the edge that each takes.
     switches: SmallVec<[(u32, usize); 3]>,
+    /// Whether it has yet to leave [`Survey::first_lap`], other than by a call.
+    is_first_lap: bool,
 }
 
 struct Lifter<'a> {
@@ -87,6 +98,9 @@ impl Lifter<'_> {
     fn go_to(&mut self, address: u32, path: &Path) -> Edge {
         let mut path = path.clone();
         path.switches.retain(|(at, _)| self.survey.switches[at].contains(&address));
+        let is_inside =
+            |lap: &RangeInclusive<u32>| lap.contains(&address) || !path.returns.is_empty();
+        path.is_first_lap &= self.survey.first_lap.as_ref().is_some_and(is_inside);
         let to = *self.blocks.entry((address, path.clone())).or_insert_with(|| {
             let block = self.function.add_block(address, Terminator::Leave(Reason::Jump));
             self.queue.push((block, path.clone()));

@@ -10,7 +10,7 @@ const MAX_SWITCHES: usize = 3;
 /// And only if it has at most this many bundles.
 const MAX_SWITCHED_LOOP: usize = 160;
 
-/// Code that reaches more than [`MAX_BUNDLES`] is cut into pages of this many bytes. Cuts at fixed
+/// Code that is too much for one function is cut into pages of this many bytes. Cuts at fixed
 /// addresses are the same on every lap of a loop, so each piece is compiled once.
 const PAGE: u32 = 1024;
 
@@ -23,14 +23,21 @@ pub struct Survey {
     pub backward: FxHashSet<u32>,
     /// The branches that go the same way in every round of their loop, each with that loop.
     pub switches: FxHashMap<u32, RangeInclusive<u32>>,
+    /// If the entry is inside a loop, the rest of the innermost such loop. That is lifted once more,
+    /// so that the loop is entered at its own header and the entry heads no loop but its own.
+    pub first_lap: Option<RangeInclusive<u32>>,
     /// The one page that the function may cover, if there is too much code to cover all.
     page: Option<u32>,
 }
 
 impl Survey {
     pub fn of(program: &Program, entry: u32) -> Survey {
-        let paged = || Survey::within(program, entry, Some(entry / PAGE));
-        Survey::within(program, entry, None).or_else(paged).expect("a page has few bundles")
+        Survey::within(program, entry, None).unwrap_or_else(|| Survey::of_page(program, entry))
+    }
+
+    /// The part that is in the entry's page.
+    pub fn of_page(program: &Program, entry: u32) -> Survey {
+        Survey::within(program, entry, Some(entry / PAGE)).expect("a page has few bundles")
     }
 
     /// Whether the function may cover an address.
@@ -67,6 +74,8 @@ impl Survey {
             survey.joins.extend(target);
             work.extend(target.into_iter().chain(falls_through.then_some(placed.next)));
         }
+        let ends = loops.iter().filter(|it| *it.start() < entry).map(|it| *it.end());
+        survey.first_lap = ends.filter(|&end| entry <= end).min().map(|end| entry..=end);
         // A jump into a `rpt` body gets its own copy of the rest, so that the loop has one way in.
         for inside in bodies.into_iter().flat_map(|body| body.step_by(8).skip(1)) {
             survey.joins.remove(&inside);

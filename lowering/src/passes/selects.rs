@@ -3,11 +3,11 @@
 //! Both arms are run, so they may hold only cheap operations and `set`s.
 
 use super::choose::choose;
-use crate::ir::loops::{self, Loop};
 use super::vectorise::Appender;
-use crate::unit::is_integer;
 use crate::fold::Builder;
+use crate::ir::loops::{self, Loop};
 use crate::ir::*;
+use crate::unit::is_integer;
 
 use ipujit_isa::{Slot, Ty};
 use rustc_hash::FxHashSet;

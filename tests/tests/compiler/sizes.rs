@@ -1,7 +1,7 @@
-//! Loops about as long as a function can be, compiled on a small stack.
+//! Loops about as long as a function can be, compiled on a small stack, and how compiled code grows.
 
 use ipujit::Stop;
-use ipujit::machine::CpuLevel;
+use ipujit::machine::{CpuLevel, VertexKind};
 use ipujit_tests::case;
 use libtest_mimic::{Failed, Trial};
 
@@ -40,7 +40,42 @@ pub fn trials() -> Vec<Trial> {
             Ok(())
         })
     };
-    BODIES.iter().map(trial).chain([Trial::test("sizes/starter", starter)]).collect()
+    let growth = SHAPES.iter().map(|&(name, source)| {
+        Trial::test(format!("sizes/growth/{name}"), move || grows_linearly(source))
+    });
+    BODIES.iter().map(trial).chain(growth).chain([Trial::test("sizes/starter", starter)]).collect()
+}
+
+/// The code that follows `main`, for a count.
+type Shape = fn(usize) -> String;
+
+const SHAPES: &[(&str, Shape)] = &[
+    ("paced-loop", |count| {
+        "ldst64pace $a0:1, $a0:1, $m0:1+=, $m4, 5\n".repeat(count) + "brnzdec $m2, main\n"
+    }),
+    ("jump-table", |count| {
+        let cases: String =
+            (0..count).map(|case| format!("c{case}: mul $m2, $m2, $m3\n")).collect();
+        let table: String = (0..count).map(|case| format!(".int c{case}\n")).collect();
+        format!("setzi $m1, t\nld32 $m1, $m1, $m0\nbr $m1\n{cases}.data\nt:\n{table}.text\n")
+    }),
+    ("calls", |count| "call $lr, f\n".repeat(count) + "exitz $mzero\nf: add $m0, $m0, 1\nbr $lr\n"),
+];
+
+/// However many ways lead into some code, it is compiled only a few times over.
+fn grows_linearly(source: Shape) -> Result<(), Failed> {
+    let functions = |count| -> Result<usize, Failed> {
+        let source = format!("main:\n{}exitz $mzero\n", source(count));
+        let tile = case::launch(&source, CpuLevel::Baseline).map_err(|why| format!("{why:?}"))?;
+        let (module, entry) = (tile.module(), tile.pc().ok_or("nothing was launched")?);
+        assert!(module.compile(entry, VertexKind::Vertex)?.interpreted.is_empty());
+        Ok(module.compiled_functions())
+    };
+    for count in [100, 1500] {
+        let found = functions(count)?;
+        assert!(found <= 10, "{found} functions for a count of {count}");
+    }
+    Ok(())
 }
 
 /// A starter tests accesses in pairs, so a loop that has very many gets none.

@@ -7,6 +7,10 @@ use ipujit_isa::{FpControl, Mode, Role, Slot};
 use ipujit_tile::VertexKind;
 use rustc_hash::FxHashSet;
 
+/// A function covers all that follows its start, so many ways into one stretch of code would compile
+/// it many times. Past this many copies of what an entry reaches, only new code is compiled ahead.
+const MAX_COPIES: usize = 8;
+
 impl Module {
     /// Compiles all that an entry can reach, for the default floating-point mode. Running does
     /// this by itself, a piece at a time. It fails if the entry can reach an undefined symbol.
@@ -67,16 +71,21 @@ impl Module {
         let (mut started, mut covered) = (FxHashSet::default(), FxHashSet::<u32>::default());
         let mut work = vec![(entry, kind.role())];
         let (mut taken, mut rest) = (reach.taken.iter(), reach.bundles.iter());
+        let mut room = MAX_COPIES * reach.bundles.len();
         while let Some((address, role)) = work.pop().or_else(|| {
             let next = taken.next().or_else(|| rest.find(|at| !covered.contains(at)));
             next.map(|&address| (address, role_at(address)))
         }) {
+            if room == 0 && covered.contains(&address) {
+                continue;
+            }
             let status_is_read = program.reads_fp_status();
             let mode =
                 Mode { arch: program.arch(), role, control: FpControl::default(), status_is_read };
             let region =
                 self.cache().get(address, mode).filter(|_| started.insert((address, role)));
             let Some(region) = region else { continue };
+            room = room.saturating_sub(region.extent.bundles.len());
             covered.extend(&region.extent.bundles);
             work.extend(region.extent.onward.iter().map(|&address| (address, role)));
             regions.push((address, mode, region));

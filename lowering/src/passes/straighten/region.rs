@@ -1,7 +1,7 @@
 //! The shape of a loop's body.
 
-use crate::ir::*;
 use crate::ir::loops::Loop;
+use crate::ir::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A set of the body's blocks, with a bit for each.

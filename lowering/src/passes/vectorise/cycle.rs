@@ -1,8 +1,8 @@
 //! Finding the loops whose every round takes the same path.
 
 use super::Obstacle;
-use crate::ir::*;
 use crate::ir::loops::{self, Loop};
+use crate::ir::*;
 use rustc_hash::FxHashSet;
 
 /// A loop that is one cycle of blocks. Any of them may branch out of it.

@@ -13,7 +13,7 @@ use std::array::from_fn;
 /// Narrower fields wrap too soon to be worth a plan.
 const LEAST_FIELD: usize = 16;
 /// How many additions and masks a field is followed through, which bounds the work for each value.
-const MAX_STEPS: usize = 256;
+const MAX_STEPS: usize = 1024;
 
 /// A value in this round, or in the next.
 type Instance = (Value, bool);

@@ -19,10 +19,10 @@ mod results;
 
 pub use planner::accepts;
 
-use crate::unit::{is_integer, is_matrix_step};
 use crate::fold::Builder;
-use crate::ir::*;
 use crate::ir::loops;
+use crate::ir::*;
+use crate::unit::{is_integer, is_matrix_step};
 use cycle::Cycle;
 use ipujit_isa::Ty;
 use ipujit_isa::op::Op;

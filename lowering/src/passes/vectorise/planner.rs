@@ -3,9 +3,9 @@
 use super::lanes::{Lanes, NO_STREAM};
 use super::{Cycle, Obstacle, memory};
 use crate::fold::{Builder, as_same_bank};
+use crate::ir::loops::Loop;
 use crate::ir::*;
 use crate::passes::clock::Elapsed;
-use crate::ir::loops::Loop;
 use ipujit_isa::Ty::{self, I32};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashSet;
