@@ -96,44 +96,46 @@ main:
 //     v40: i64 = pack v39, v39
 //     v41: i32 = add v10, -2
 //     v42: i32 = ult 10, v41
-//     branch v42, b7(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
+//     v43: i32 = ult v41, -1
+//     v44: i32 = and v42, v43
+//     branch v44, b7(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
 // b7() at 0x4c020:
 //     vector history 1 {
-//         v43: i32 = ramp v8, 16                       ; $m0
-//         v44: i32 = ramp v31, -1                      ; $m2
-//         v45: i64 = ramp v36, 36L                     ; $clock
-//         v46: i64 = ramp v38, 36L                     ; $clock
-//         v47: i32 = ramp v9, 16                       ; $m1
-//         v48: i64 = load 8 [v43, 0]
-//         v49: i64 = hmul v40, v48
-//         v50: i64 = hadd v48, v49
-//         v51: i64 = load 8 [v43, 16]
-//         v52: i32 = ramp 0, 1
-//         while v44 from 1 size -1 align 1 spare 1
-//         while v43 from 0x4fff0 size 0x97ff9 align 8 spare 1
-//         while v46 from 0L size v3 align 1 spare 1
-//         while v47 from 0x4fff0 size 0x97ff9 align 8 spare 1
+//         v45: i32 = ramp v8, 16                       ; $m0
+//         v46: i32 = ramp v31, -1                      ; $m2
+//         v47: i64 = ramp v36, 36L                     ; $clock
+//         v48: i64 = ramp v38, 36L                     ; $clock
+//         v49: i32 = ramp v9, 16                       ; $m1
+//         v50: i64 = load 8 [v45, 0]
+//         v51: i64 = hmul v40, v50
+//         v52: i64 = hadd v50, v51
+//         v53: i64 = load 8 [v45, 16]
+//         v54: i32 = ramp 0, 1
+//         while v46 from 1 size -1 align 1 spare 1
+//         while v45 from 0x4fff0 size 0x97ff9 align 8 spare 1
+//         while v48 from 0L size v3 align 1 spare 1
+//         while v49 from 0x4fff0 size 0x97ff9 align 8 spare 1
 //         writes 8 [v0, 0]
 //         reads 4 [0, 0x93000]
-//         store 8 [v47, 16], v50
-//         result v53: i32 = v52
-//         result v54: i64 = v45
-//         result v55: i64 = v48
+//         store 8 [v49, 16], v52
+//         result v55: i32 = v54
+//         result v56: i64 = v47
+//         result v57: i64 = v50
 //     }
-//     branch v53, b8(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
+//     branch v55, b8(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
 // b8() at 0x4c020:
-//     v56: i32 = mul v53, 16
-//     v57: i32 = add v8, v56
-//     v58: i32 = add v57, 16                       ; $m0
-//     v59: i32 = mul v53, -1
-//     v60: i32 = add v10, v59
-//     v61: i32 = add v60, -1                       ; $m2
-//     v62: i32 = mul v53, 16
-//     v63: i32 = add v9, v62
-//     v64: i32 = add v63, 16                       ; $m1
-//     v65: i32 = low v55                           ; $a0
-//     v66: i32 = high v55                          ; $a1
-//     jump b2(v58, v64, v61, v65, v66, v30, v54, v37)
+//     v58: i32 = mul v55, 16
+//     v59: i32 = add v8, v58
+//     v60: i32 = add v59, 16                       ; $m0
+//     v61: i32 = mul v55, -1
+//     v62: i32 = add v10, v61
+//     v63: i32 = add v62, -1                       ; $m2
+//     v64: i32 = mul v55, 16
+//     v65: i32 = add v9, v64
+//     v66: i32 = add v65, 16                       ; $m1
+//     v67: i32 = low v57                           ; $a0
+//     v68: i32 = high v57                          ; $a1
+//     jump b2(v60, v66, v63, v67, v68, v30, v56, v37)
 // x0(pc = 0x4c020, m0 = 0x90010, m1 = 0x94000, m2 = 600, m4 = 0x93000, a0 = v5, a1 = v6, a6 = 0x3c00, clock = v7)
 // x1(pc = 0x4c020, m0 = v8, m1 = v9, m2 = v10, m4 = 0x93000, a0 = v11, a1 = v12, a6 = v13, clock = v14)
 // x2(pc = 0x4c01c, m0 = v20, m1 = v9, m2 = v31, m4 = 0x93000, a0 = v22, a1 = v23, a2 = v28, a3 = v29, a6 = v30, clock = v32)

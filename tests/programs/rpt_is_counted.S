@@ -57,35 +57,37 @@ main:
 // b4() at 0x4c018:
 //     v19: i32 = add v7, -3
 //     v20: i32 = ult 30, v19
-//     branch v20, b5(), b1(v10, v13, v16, v15, v18)
+//     v21: i32 = ult v19, -2
+//     v22: i32 = and v20, v21
+//     branch v22, b5(), b1(v10, v13, v16, v15, v18)
 // b5() at 0x4c018:
 //     vector history 0 {
-//         v21: i64 = ramp v16, 18L                     ; $clock
-//         v22: i32 = ramp v4, 4
-//         v23: i32 = ramp v5, 4
-//         v24: i32 = load 4 [v22, 4]                   ; $m3
-//         v25: i32 = add v24, 1                        ; $m3
-//         v26: i32 = ramp v15, -1                      ; $repeat_count
-//         v27: i32 = ramp 0, 1
-//         while v26 from 2 size -2 align 1 spare 0
-//         while v21 from 0L size v2 align 1 spare 1
-//         while v22 from 0x4fffc size 0x97ffd align 4 spare 1
-//         while v23 from 0x4fffc size 0x97ffd align 4 spare 1
-//         store 4 [v23, 4], v25
-//         result v28: i32 = v27
-//         result v29: i64 = v21
+//         v23: i64 = ramp v16, 18L                     ; $clock
+//         v24: i32 = ramp v4, 4
+//         v25: i32 = ramp v5, 4
+//         v26: i32 = load 4 [v24, 4]                   ; $m3
+//         v27: i32 = add v26, 1                        ; $m3
+//         v28: i32 = ramp v15, -1                      ; $repeat_count
+//         v29: i32 = ramp 0, 1
+//         while v28 from 2 size -2 align 1 spare 0
+//         while v23 from 0L size v2 align 1 spare 1
+//         while v24 from 0x4fffc size 0x97ffd align 4 spare 1
+//         while v25 from 0x4fffc size 0x97ffd align 4 spare 1
+//         store 4 [v25, 4], v27
+//         result v30: i32 = v29
+//         result v31: i64 = v23
 //     }
-//     branch v28, b6(), b1(v10, v13, v16, v15, v18)
+//     branch v30, b6(), b1(v10, v13, v16, v15, v18)
 // b6() at 0x4c018:
-//     v30: i32 = mul v28, 4
-//     v31: i32 = add v4, v30
-//     v32: i32 = add v31, 4                        ; $m0
-//     v33: i32 = mul v28, 4
-//     v34: i32 = add v5, v33
-//     v35: i32 = add v34, 4                        ; $m1
-//     v36: i32 = mul v28, -1
-//     v37: i32 = add v7, v36
-//     v38: i32 = add v37, -1                       ; $repeat_count
-//     jump b1(v32, v35, v29, v38, v18)
+//     v32: i32 = mul v30, 4
+//     v33: i32 = add v4, v32
+//     v34: i32 = add v33, 4                        ; $m0
+//     v35: i32 = mul v30, 4
+//     v36: i32 = add v5, v35
+//     v37: i32 = add v36, 4                        ; $m1
+//     v38: i32 = mul v30, -1
+//     v39: i32 = add v7, v38
+//     v40: i32 = add v39, -1                       ; $repeat_count
+//     jump b1(v34, v37, v31, v40, v18)
 // x0(pc = 0x4c018, m0 = v4, m1 = v5, clock = v6, repeat_count = v7)
 // }

@@ -320,6 +320,9 @@ impl Planner<'_> {
         let back = lanes.apply(Op::Sub, I32, &[zero, step]);
         let pace = lanes.apply(Op::Max, I32, &[step, back]);
         let needed = lanes.apply_constant(Op::Mul, I32, pace, rounds.into());
-        lanes.apply(Op::Ult, I32, &[needed, room])
+        let is_roomy = lanes.apply(Op::Ult, I32, &[needed, room]);
+        // If the next round is the last, the ramp starts outside the bound, and the room has wrapped.
+        let is_inside = lanes.apply(Op::Ult, I32, &[below, bound.size]);
+        lanes.apply(Op::And, I32, &[is_roomy, is_inside])
     }
 }
