@@ -1,6 +1,6 @@
 //! `cast`.
 
-use crate::output::{Failure, Outcome, message, warn_if_no_jit};
+use crate::output::{Destinations, Failure, Outcome, message, warn_if_no_jit};
 use crate::progress;
 use clap::Args;
 use ipujit::library::{Density, Noise, Overflow};
@@ -115,6 +115,7 @@ pub fn cast(args: &Cast, cpu: Option<CpuLevel>) -> Outcome {
     if let Some(limit) = cpu {
         caster = caster.limited_to(limit);
     }
+    Destinations::check([&args.output])?;
     warn_if_no_jit("the cast");
     let seed = progress::watch(|progress| caster.cast_file(&args.input, &args.output, progress))?;
     if let (Some(seed), None) = (seed, options.seed) {

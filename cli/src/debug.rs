@@ -3,6 +3,7 @@
 use crate::args::{Cli, Vertex};
 use crate::output::{Outcome, Output, message};
 use crate::progress;
+use crate::run::Results;
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 use ipujit::ContextId;
@@ -42,7 +43,7 @@ pub struct Profile {
 }
 
 pub fn sanitize(vertex: &Vertex, output: &mut Output) -> Outcome {
-    let (entry, (bindings, options)) = (vertex.entry()?, vertex.load_watched()?);
+    let (entry, (bindings, options)) = (vertex.entry(Results::Unsaved)?, vertex.load_watched()?);
     let outputs = progress::show_time(|_| entry.sanitize(&bindings, &options))?;
     message("the sanitizer found nothing");
     vertex.deliver(&outputs)?;
@@ -50,7 +51,8 @@ pub fn sanitize(vertex: &Vertex, output: &mut Output) -> Outcome {
 }
 
 pub fn trace(args: &Trace, output: &mut Output) -> Outcome {
-    let (entry, (bindings, options)) = (args.vertex.entry()?, args.vertex.load_watched()?);
+    let (entry, (bindings, options)) =
+        (args.vertex.entry(Results::Report)?, args.vertex.load_watched()?);
     let filter = TraceFilter { contexts: args.worker.clone(), skip: args.skip, count: args.count };
     let mut written = Ok(());
     let outputs = entry.trace(&bindings, &options, &filter, |line| {
@@ -64,8 +66,8 @@ pub fn trace(args: &Trace, output: &mut Output) -> Outcome {
 }
 
 pub fn profile(args: &Profile, output: &mut Output) -> Outcome {
-    args.vertex.check_destinations(args.html.as_ref())?;
-    let (entry, (bindings, options)) = (args.vertex.entry()?, args.vertex.load_watched()?);
+    let entry = args.vertex.entry(args.html.as_ref().map_or(Results::Report, Results::Page))?;
+    let (bindings, options) = args.vertex.load_watched()?;
     let profile = progress::show_time(|_| entry.profile(&bindings, &options))?;
     args.vertex.deliver(&profile.outputs)?;
     match &args.html {

@@ -1,9 +1,11 @@
 //! Results, messages and the exit status.
 
+use ipujit::array::Destination;
 use ipujit::error::Diagnostic;
 use ipujit::{Entry, Error};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, StdoutLock, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// Why a command did not succeed.
@@ -61,6 +63,42 @@ impl Output {
                 Ok(())
             }
         }
+    }
+}
+
+/// The files that a command is going to save.
+pub struct Destinations<'a>(Vec<(&'a PathBuf, Destination)>);
+
+impl<'a> Destinations<'a> {
+    /// Refuses, before any is written, outputs that cannot be, or that would replace each other or
+    /// the file that messages go to.
+    pub fn check(paths: impl IntoIterator<Item = &'a PathBuf>) -> Outcome<Destinations<'a>> {
+        let mut all = Destinations(Vec::new());
+        for path in paths {
+            let destination = Destination::of(path)?;
+            if all.0.iter().any(|(_, earlier)| *earlier == destination) {
+                let path = path.display();
+                return Err(Failure::Usage(format!("two outputs are to be saved as {path}")));
+            }
+            all.0.push((path, destination));
+        }
+        all.spare("/dev/stderr", "standard error").map(|()| all)
+    }
+
+    /// Refuses to replace the file that results are printed to.
+    pub fn spare_standard_output(&self) -> Outcome {
+        self.spare("/dev/stdout", "standard output")
+    }
+
+    fn spare(&self, stream: &str, name: &str) -> Outcome {
+        let Ok(stream) = Destination::of(stream) else { return Ok(()) };
+        let Some((path, _)) = self.0.iter().find(|(_, it)| it.replaces(&stream)) else {
+            return Ok(());
+        };
+        Err(Failure::Usage(format!(
+            "to save {} would lose {name}, which goes there",
+            path.display()
+        )))
     }
 }
 

@@ -2,10 +2,9 @@
 
 use crate::args::{Bench, Engine, Run, Vertex};
 use crate::output::{
-    Failure, Outcome, Output, duration, message, warn_if_interpreted, warn_if_no_jit,
+    Destinations, Outcome, Output, duration, message, warn_if_interpreted, warn_if_no_jit,
 };
 use crate::progress::{self, Report};
-use ipujit::array::Destination;
 use ipujit::machine::FpControl;
 use ipujit::tools::WATCHED_BUDGET;
 use ipujit::vertex::{DEFAULT_BUDGET, Outputs};
@@ -13,29 +12,42 @@ use ipujit::{Array, Bindings, Entry, Module, RunOptions, Stream, memory_map};
 use serde_json::json;
 use std::path::PathBuf;
 
-impl Vertex {
-    /// Refuses, before any is written, outputs that cannot be or that would replace each other.
-    pub fn check_destinations(&self, also: Option<&PathBuf>) -> Outcome {
-        let mut destinations = Vec::new();
-        for path in self.outputs.iter().map(|(_, path)| path).chain(also) {
-            let destination = Destination::of(path)?;
-            if destinations.contains(&destination) {
-                let path = path.display();
-                return Err(Failure::Usage(format!("two outputs are to be saved as {path}")));
-            }
-            destinations.push(destination);
-        }
-        Ok(())
-    }
+/// What a command gives besides the files of `--out`.
+pub enum Results<'a> {
+    /// It prints the other outputs.
+    Unsaved,
+    /// It always prints.
+    Report,
+    /// It writes this file, and prints nothing.
+    Page(&'a PathBuf),
+}
 
-    /// The entry point, if the outputs that are asked for suit it.
-    pub fn entry(&self) -> Outcome<Entry> {
-        self.check_destinations(None)?;
+impl Vertex {
+    /// The entry point, if the outputs that are asked for suit it and can be saved.
+    pub fn entry(&self, results: Results) -> Outcome<Entry> {
+        let page = if let Results::Page(path) = results { Some(path) } else { None };
+        let destinations =
+            Destinations::check(self.outputs.iter().map(|(_, path)| path).chain(page))?;
         let entry = self.target.entry()?;
         if let Some(class) = entry.class() {
             self.outputs.iter().try_for_each(|(field, _)| class.output(field).map(drop))?;
         }
+        let mut fields = entry.class().into_iter().flat_map(|class| class.fields());
+        let prints = match results {
+            Results::Unsaved => {
+                fields.any(|it| it.direction.is_written() && !self.is_saved(&it.name))
+            }
+            Results::Report => true,
+            Results::Page(_) => false,
+        };
+        if prints {
+            destinations.spare_standard_output()?;
+        }
         Ok(entry)
+    }
+
+    fn is_saved(&self, name: &str) -> bool {
+        self.outputs.iter().any(|(field, _)| field == name)
     }
 
     /// The values of all fields but those that are `streamed`.
@@ -91,8 +103,7 @@ impl Vertex {
     }
 
     pub fn print_unsaved(&self, arrays: &[(String, Array)], output: &mut Output) -> Outcome {
-        let is_saved = |name: &String| self.outputs.iter().any(|(field, _)| field == name);
-        let mut unsaved = arrays.iter().filter(|(name, _)| !is_saved(name));
+        let mut unsaved = arrays.iter().filter(|(name, _)| !self.is_saved(name));
         unsaved.try_for_each(|(name, array)| output.line(format!("{name} = {array}")))
     }
 }
@@ -101,7 +112,7 @@ pub fn run(args: &Run, output: &mut Output) -> Outcome {
     if args.sanitize {
         return crate::debug::sanitize(&args.vertex, output);
     }
-    let (vertex, entry) = (&args.vertex, args.vertex.entry()?);
+    let (vertex, entry) = (&args.vertex, args.vertex.entry(Results::Unsaved)?);
     // Binding on one tile deals with shapes, and with an array that is not given as a file.
     let mut streamed = entry.streamed_inputs();
     let has_file = |name: &&str| vertex.inputs.iter().any(|(field, _)| field == name);
@@ -151,7 +162,7 @@ fn stream(
 }
 
 pub fn bench(args: &Bench, output: &mut Output) -> Outcome {
-    let entry = args.vertex.entry()?;
+    let entry = args.vertex.entry(Results::Report)?;
     let (bindings, options) = args.vertex.load(&[])?;
     args.vertex.run(&entry, &bindings, &options)?;
     let timings = progress::show_time(|_| entry.bench(&bindings, &options))?;

@@ -4,10 +4,14 @@
 use std::fs::File;
 use std::io;
 
-/// Another handle on an open file descriptor, which shares its position and its mode.
+/// Another handle on a file descriptor that is open for writing, which shares its position.
 #[cfg(unix)]
 pub fn duplicate_descriptor(number: i32) -> io::Result<File> {
     use std::os::fd::FromRawFd;
+    // SAFETY: the call takes no pointers. If the descriptor is not open, the next one fails too.
+    if unsafe { libc::fcntl(number, libc::F_GETFL) } & libc::O_ACCMODE == libc::O_RDONLY {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it is open only for reading"));
+    }
     // SAFETY: the call takes no pointers, and fails if the descriptor is not open.
     match unsafe { libc::fcntl(number, libc::F_DUPFD_CLOEXEC, 0) } {
         -1 => Err(io::Error::last_os_error()),

@@ -14,6 +14,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
         standard_output_is_written_where_it_has_got_to,
         two_paths_to_one_file_are_refused,
+        a_file_that_is_printed_to_is_not_replaced,
+        a_descriptor_that_cannot_be_written_is_refused_first,
         a_write_protected_file_is_kept,
         a_link_is_written_through,
         a_pipe_in_a_source_folder_is_passed_over,
@@ -51,6 +53,46 @@ fn two_paths_to_one_file_are_refused(folder: &Folder) {
         }
     }
     assert!(!folder.path("t.npy").exists());
+}
+
+/// Writes a vertex with the outputs `a` and `b`, and gives the arguments that run it.
+fn two_outputs(folder: &Folder) -> &'static str {
+    folder.write("two.S", ".globl T\nT: exitz $mzero");
+    folder.write("two.cpp", "struct T : Vertex { Output<int> a, b; };");
+    "two.S --vertex two.cpp --entry T"
+}
+
+fn a_file_that_is_printed_to_is_not_replaced(folder: &Folder) {
+    let two = two_outputs(folder);
+    let log = || File::options().append(true).open(folder.path("log")).unwrap();
+    for (status, line) in [
+        (2, format!("run {two} --out a=log")),
+        (2, format!("trace {two} --out a=log --out b=b.npy")),
+        (2, format!("profile {two} --out a=log --out b=b.npy")),
+        (0, format!("run {two} --out a=log --out b=b.npy")),
+    ] {
+        folder.write("log", "old");
+        let mut command = folder.command(&line);
+        command.stdout(log());
+        folder.expect(status, command);
+        assert_eq!(fs::read(folder.path("log")).unwrap() == b"old", status == 2, "{line}");
+    }
+    folder.save("x.npy", &[1f32]);
+    for line in [format!("run {two} --out a=log"), "cast x.npy log --format 1-4-3".to_owned()] {
+        let mut command = folder.command(&line);
+        command.stderr(log());
+        folder.expect(2, command);
+    }
+}
+
+fn a_descriptor_that_cannot_be_written_is_refused_first(folder: &Folder) {
+    let two = two_outputs(folder);
+    for path in ["/dev/fd/987", "/dev/stdin"] {
+        let mut command = folder.command(&format!("run {two} --out a=a.npy --out b={path}"));
+        command.stdin(File::open(folder.path("two.S")).unwrap());
+        assert_has(&folder.expect(1, command).err, path);
+        assert!(!folder.path("a.npy").exists());
+    }
 }
 
 fn a_write_protected_file_is_kept(folder: &Folder) {

@@ -33,9 +33,25 @@ impl PartialEq for Destination {
 }
 
 impl Destination {
-    /// Follows a path, and refuses a folder or a write-protected file. It changes nothing.
+    /// Follows a path, and refuses what cannot be written, such as a folder, a write-protected file
+    /// or a closed descriptor. It changes nothing.
     pub fn of(path: impl AsRef<Path>) -> Result<Destination> {
-        Destination::find(path.as_ref()).map_err(Error::file(path.as_ref()))
+        let found = Destination::find(path.as_ref());
+        found.and_then(|it| it.probe().map(|()| it)).map_err(Error::file(path.as_ref()))
+    }
+
+    /// Whether writing it would replace the file that `other` leads to.
+    pub fn replaces(&self, other: &Destination) -> bool {
+        matches!(self.kind, Kind::File) && self == other
+    }
+
+    fn probe(&self) -> io::Result<()> {
+        match self.kind {
+            Kind::File => temporary_beside(&self.path).map(drop),
+            Kind::Descriptor(number) => ipujit_host::duplicate_descriptor(number).map(drop),
+            // To open a pipe would wait for its reader, and then end its input.
+            Kind::Stream => fs::metadata(&self.path).map(drop),
+        }
     }
 
     fn find(path: &Path) -> io::Result<Destination> {
@@ -83,6 +99,12 @@ fn kind_of(path: &Path) -> io::Result<Kind> {
     }
 }
 
+fn temporary_beside(path: &Path) -> io::Result<tempfile::NamedTempFile> {
+    // Opening the file here gives it the usual permissions, and errors that do not name it.
+    let folder = path.parent().unwrap_or(path);
+    tempfile::Builder::new().prefix(".ipujit").make_in(folder, |path| File::create_new(path))
+}
+
 /// Writes an output. A regular file appears whole or not at all.
 pub(crate) fn write_whole(
     path: &Path,
@@ -97,10 +119,7 @@ pub(crate) fn write_whole(
         Kind::Descriptor(number) => fill(&ipujit_host::duplicate_descriptor(number)?),
         Kind::Stream => fill(&File::options().append(true).open(path)?),
         Kind::File => {
-            // Opening the file here gives it the usual permissions, and errors that do not name it.
-            let temporary = tempfile::Builder::new()
-                .prefix(".ipujit")
-                .make_in(path.parent().unwrap_or(&path), |path| File::create_new(path))?;
+            let temporary = temporary_beside(&path)?;
             if let Ok(metadata) = fs::metadata(&path) {
                 temporary.as_file().set_permissions(metadata.permissions())?;
             }
