@@ -161,8 +161,8 @@ fn demands_are_met_and_nothing_overlaps_however_full_the_tile() {
     assert!(fitted > 50 && refused > 50, "{fitted} {refused}");
 }
 
-/// A vertex that copies a pair from `a` to `b` in one instruction.
-fn simultaneous_copy(attribute: &str, bank_conflicts: bool) -> Entry {
+/// A vertex that copies a pair from `a` to `b` in one instruction, and has some other fields.
+fn copy_beside(others: &str, attribute: &str, bank_conflicts: bool) -> Entry {
     let source = ".globl __runCodelet_V
         __runCodelet_V: ld32 $m0, $mvertex_base, 0
         ld32 $m1, $mvertex_base, 1
@@ -171,11 +171,110 @@ fn simultaneous_copy(attribute: &str, bank_conflicts: bool) -> Entry {
         ldst64pace $a0:1, $a0:1, $m0:1+=, $mzero, 0
         exitz $mzero";
     let class = format!(
-        "struct {attribute} V : Vertex {{ Input<Vector<char, ONE_PTR, 16>> a; Output<Vector<char, ONE_PTR, 16>> b; }};"
+        "struct {attribute} V : Vertex {{
+            Input<Vector<char, ONE_PTR, 16>> a; Output<Vector<char, ONE_PTR, 16>> b; {others} }};"
     );
     let assembler = Assembler::new().bank_conflicts(bank_conflicts).text("v.S", source);
     let entry = Module::new(assembler.assemble().unwrap()).entry("V").unwrap();
     entry.with_class(&ClassFile::parse("v.cpp", &class, &Assembler::new()).unwrap()).unwrap()
+}
+
+fn simultaneous_copy(attribute: &str, bank_conflicts: bool) -> Entry {
+    copy_beside("", attribute, bank_conflicts)
+}
+
+fn constraint(text: &str) -> String {
+    format!("[[poplar::constraint(\"{text}\")]]")
+}
+
+#[test]
+fn short_pointers_stay_within_their_reach() {
+    for (layout, count) in [("SCALED_PTR64", 12), ("SCALED_PTR32", 14), ("SCALED_PTR64", 100)] {
+        let names: Vec<String> = (0..count).map(|index| format!("o{index}")).collect();
+        let fields = format!("Output<Vector<float, {layout}, 8>> {};", names.join(", "));
+        let entry = copy_beside(&fields, "", true);
+        let bindings = Bindings::new().input("a", &[7i8; 8]);
+        let (mut tile, vertex) = bind(&entry, &bindings);
+        for name in &names {
+            let at = vertex.launch().state + vertex.class().field(name).unwrap().offset;
+            assert_eq!(follow(&tile, layout, at).0, vertex.addresses(name).unwrap()[0].start);
+        }
+        vertex.run(&mut tile, 100).unwrap();
+    }
+    let entry = with_fields(built_in("V"), "Output<Vector<char, SCALED_PTR64>> a, b;");
+    let with_b = |length: usize| Bindings::new().shape("a", 300_000).shape("b", length);
+    bind(&entry, &with_b(8));
+    assert!(refusal(&entry, &with_b(300_000)).contains("`b` would lie at"));
+}
+
+#[test]
+fn a_large_buffer_keeps_small_ones_apart() {
+    for attribute in [constraint("elem(*a) != elem(*b)"), String::new()] {
+        let entry = copy_beside("Input<Vector<char, ONE_PTR>> table;", &attribute, true);
+        let free = Tile::new(entry.module()).free_memory().len();
+        for spare in (400..80_000).step_by(3_900) {
+            let bindings =
+                Bindings::new().input("a", &[7i8; 8]).input("table", vec![0i8; free - spare]);
+            let (mut tile, vertex) = bind(&entry, &bindings);
+            vertex.run(&mut tile, 100).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_constraint_is_met_however_it_is_spelt() {
+    let bindings = Bindings::new().input("a", &[7i8; 8]);
+    let starts = |text: &str| {
+        let entry = simultaneous_copy(&constraint(text), true);
+        let vertex = entry.bind_closely(&mut Tile::new(entry.module()), &bindings).unwrap();
+        ["a", "b"].map(|name| vertex.addresses(name).unwrap()[0].start)
+    };
+    for text in
+        ["elem(*a ) != elem( *b )", "elem (* * a)!=elem(*b)", "elem(*a) != \" \"elem(*\" \"b)"]
+    {
+        let [a, b] = starts(text);
+        assert_ne!(banks_around(a), banks_around(b), "{text}");
+    }
+    let [a, b] = starts("region(*a) != region(*b)");
+    assert_ne!(a < INTERLEAVED, b < INTERLEAVED);
+}
+
+#[test]
+fn regions_alternate_along_their_constraints() {
+    let placed = |constraints: &[&str], fields: &str| {
+        let attribute = constraint(&constraints.join("\", \""));
+        let entry = copy_beside(fields, &attribute, true);
+        let bindings = Bindings::new().input("a", &[7i8; 8]).shape("c", 1).shape("d", 300_000);
+        let (_, vertex) = entry.prepare(&bindings, &RunOptions::default())?;
+        let is_upper = |name| vertex.addresses(name).unwrap()[0].start >= INTERLEAVED;
+        Result::<_>::Ok(["a", "b", "c", "d"].map(is_upper))
+    };
+    let [ab, cd, bc, ac] = [("a", "b"), ("c", "d"), ("b", "c"), ("a", "c")]
+        .map(|(x, y)| format!("region(*{x}) != region(*{y})"));
+    let plain = "Output<Vector<char>> c, d;";
+    assert_eq!(placed(&[&ab, &cd, &bc], plain).unwrap(), [false, true, false, true]);
+    let interleaved = "Output<Vector<char, SPAN, 8, true>> c, d;";
+    assert_eq!(placed(&[&ab, &bc], interleaved).unwrap(), [true, false, true, true]);
+    for (constraints, fields) in [(&[&*ab, &bc, &ac][..], plain), (&[&*cd], interleaved)] {
+        let message = placed(constraints, fields).unwrap_err().to_string();
+        assert!(message.contains("in different memory regions"), "{message}");
+    }
+}
+
+#[test]
+fn a_constraint_that_is_not_understood_is_refused() {
+    for (text, expected) in [
+        ("elem(*a) == elem(*b)", "v.cpp:1: cannot meet the constraint \"elem(*a) == elem(*b)\""),
+        ("elem(*a) != region(*b)", "expected `elem(*a) != elem(*b)`"),
+        ("upper(*a)", "expected `elem(*a) != elem(*b)`"),
+        ("elem(*a) != elem(*c)", "there is no field `c`"),
+        ("elem(*a) != elem(**a)", "it names `a` twice"),
+    ] {
+        let source = format!("struct {} V : Vertex {{ Input<int> a, b; }};", constraint(text));
+        let file = ClassFile::parse("v.cpp", &source, &Assembler::new()).unwrap();
+        let message = file.class_for("V").unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
+    }
 }
 
 #[test]

@@ -7,7 +7,7 @@ use crate::program::Program;
 use crate::vertex::Regions;
 use crate::{Array, Entry, Error, Result, Stop, Tile};
 use ipujit_host::in_default_float_mode;
-use ipujit_vertex::Image;
+use ipujit_vertex::{Arrangement, Image};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -50,6 +50,8 @@ pub struct BoundVertex {
     memory: Range<u32>,
     /// Whether its class has rules about the elements of its inputs, which only binding checks.
     pub(crate) has_preconditions: bool,
+    /// Whether a gap was left after every row.
+    pub(crate) has_gaps: bool,
 }
 
 impl BoundVertex {
@@ -60,6 +62,7 @@ impl BoundVertex {
         bindings: &Bindings,
         memory: Range<u32>,
         banks: Banks,
+        arrangement: Arrangement,
     ) -> Result<BoundVertex> {
         if !std::ptr::eq(tile.module().program(), entry.module().program()) {
             return Err(Error::Entry(format!(
@@ -71,8 +74,9 @@ impl BoundVertex {
             in_default_float_mode(|| values::resolve(&class, bindings))?;
         let free = tile.free_memory();
         let free = memory.start.max(free.start)..memory.end.min(free.end);
-        let image = Image::new(&class.fields, class.size(), &values, free.clone(), banks)
-            .map_err(Error::of_vertex)?;
+        let image =
+            Image::new(&class.fields, class.size(), &values, free.clone(), banks, arrangement)
+                .map_err(Error::of_vertex)?;
 
         for (address, bytes) in &image.structures {
             tile.write(*address, bytes)?;
@@ -96,6 +100,7 @@ impl BoundVertex {
             structures,
             memory,
             has_preconditions,
+            has_gaps: image.has_gaps,
         })
     }
 

@@ -5,6 +5,7 @@ use crate::program::Symbol;
 use crate::vertex::{Banks, Direction, VertexClass, builtin};
 use crate::{Bindings, BoundVertex, ClassFile, Error, Module, Result, RunOptions, Tile};
 use ipujit_host::sync::OnceLock;
+use ipujit_vertex::Arrangement;
 use ipujit_vertex::spelling::{self, PREFIX};
 use std::fmt;
 use std::ops::Range;
@@ -257,13 +258,23 @@ impl Entry {
         bindings: &Bindings,
         memory: Range<u32>,
     ) -> Result<BoundVertex> {
-        BoundVertex::new(self, tile, bindings, memory, self.banks()?)
+        BoundVertex::new(self, tile, bindings, memory, self.banks()?, Arrangement::Usual)
     }
 
     /// As [`Entry::bind`], but buffers share banks wherever the class lets them, as Poplar's may.
     pub fn bind_closely(&self, tile: &mut Tile, bindings: &Bindings) -> Result<BoundVertex> {
         let banks = self.banks()?.min(Banks::AsDeclared);
-        BoundVertex::new(self, tile, bindings, tile.free_memory(), banks)
+        BoundVertex::new(self, tile, bindings, tile.free_memory(), banks, Arrangement::Usual)
+    }
+
+    /// As [`Entry::bind`], for a run whose accesses are to be checked.
+    pub(crate) fn bind_arranged(
+        &self,
+        tile: &mut Tile,
+        bindings: &Bindings,
+        arrangement: Arrangement,
+    ) -> Result<BoundVertex> {
+        BoundVertex::new(self, tile, bindings, tile.free_memory(), self.banks()?, arrangement)
     }
 
     /// A new tile, set as the options say, with the vertex bound on it.

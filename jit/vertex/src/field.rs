@@ -136,6 +136,8 @@ pub struct Field {
     pub storage: Storage,
     /// Whether a `poplar::constraint` wants its data in other banks than another field's.
     pub own_banks: bool,
+    /// The index of each field that a `poplar::constraint` wants in the other memory region.
+    pub(crate) other_region: Vec<usize>,
 }
 
 impl Field {

@@ -1,7 +1,7 @@
 //! Builds a vertex in tile memory: its state, its tables of pointers and its data.
 
-use crate::placement::{self, Banks, Block, Placed};
-use crate::{Demands, Error, Field, Layout, Result, Storage};
+use crate::placement::{self, Arrangement, Banks, Block, Placed, Placement};
+use crate::{Demands, Error, Field, Layout, Result, Storage, regions};
 use ipujit_isa::memory_map::{BASE, SIZE};
 use std::ops::Range;
 
@@ -25,6 +25,8 @@ pub struct Image {
     pub state: u32,
     /// The first address that is still free.
     pub end: u32,
+    /// Whether a gap was left after every row.
+    pub has_gaps: bool,
     /// For each field, the runs of addresses that hold its elements, in order.
     pub pieces: Vec<Vec<Range<u32>>>,
     /// The state and the tables, with their addresses.
@@ -39,20 +41,27 @@ impl Image {
         shapes: &[impl Rows],
         free: Range<u32>,
         banks: Banks,
+        arrangement: Arrangement,
     ) -> Result<Image> {
         refuse_the_enormous(fields, shapes, &free)?;
         let demands = Demands { alignment: 8, interleaved: false };
+        let rows = vec![size.into()];
         let mut blocks =
-            vec![Block { rows: vec![size.into()], demands, low: false, constrained: None }];
+            vec![Block { rows, demands, highest: None, field: None, is_buffer: false }];
+        let mut by_field: Vec<_> =
+            fields.iter().zip(shapes).map(|(field, shape)| blocks_of(field, shape)).collect();
+        regions::choose(fields, &mut by_field)?;
         let mut first_blocks = Vec::new();
-        for (field, shape) in fields.iter().zip(shapes) {
+        for own in by_field {
             first_blocks.push(blocks.len());
-            blocks.extend(blocks_of(field, shape));
+            blocks.extend(own);
         }
-        let (placed, end) = placement::place(&blocks, free, banks)?;
+        let Placement { blocks: placed, end, has_gaps } =
+            placement::place(&blocks, free, banks, arrangement)?;
 
         let state = placed[0].start;
-        let mut image = Image { state, end, pieces: Vec::new(), structures: Vec::new() };
+        let mut image =
+            Image { state, end: end as u32, has_gaps, pieces: Vec::new(), structures: Vec::new() };
         let mut state_bytes = vec![0; size as usize];
         for (field, first) in fields.iter().zip(first_blocks) {
             let mut pieces: Vec<Range<u32>> = Vec::new();
@@ -139,10 +148,12 @@ fn blocks_of<'a>(field: &'a Field, shape: &impl Rows) -> Vec<Block<'a>> {
     let size = field.element.size() as u64;
     let aligned = |alignment| Demands { alignment, interleaved: false };
     let data = |rows, layout, demands| {
-        let low = matches!(layout, Layout::ScaledPtr32 | Layout::ScaledPtr64);
-        Block { rows, demands, low, constrained: field.own_banks.then_some(&*field.name) }
+        let is_short = matches!(layout, Layout::ScaledPtr32 | Layout::ScaledPtr64);
+        let highest = is_short.then(|| origin(layout) + u32::from(u16::MAX) * layout.scale());
+        Block { rows, demands, highest, field: Some(field), is_buffer: true }
     };
-    let table = |size, layout, demands| data(vec![size], layout, demands);
+    let table =
+        |size, layout, demands| Block { is_buffer: false, ..data(vec![size], layout, demands) };
     let rows = || shape.rows().map(|length| length as u64 * size).collect();
     let (count, row_count) = (shape.elements(), shape.rows().len() as u64);
     match field.storage {
@@ -164,6 +175,11 @@ fn blocks_of<'a>(field: &'a Field, shape: &impl Rows) -> Vec<Block<'a>> {
             ]
         }
     }
+}
+
+/// The address that a scaled pointer of 0 stands for.
+fn origin(layout: Layout) -> u32 {
+    if layout == Layout::ScaledPtr32 { BASE } else { 0 }
 }
 
 /// Writes the pointers of one field.
@@ -199,13 +215,8 @@ impl Encoder<'_> {
                 self.word(address | self.count(length, MAX_SHORT_SPAN, "items in a span")? << 20);
             }
             Layout::ScaledPtr32 | Layout::ScaledPtr64 | Layout::ScaledPtr128 => {
-                let origin = if layout == Layout::ScaledPtr32 { BASE } else { 0 };
-                let scaled = u16::try_from((address - origin) / layout.scale()).map_err(|_| {
-                    let (name, layout) = (&self.field.name, layout.name());
-                    Error::Unencodable(format!(
-                        "`{name}` lies at {address:#x}, which {layout} cannot reach"
-                    ))
-                })?;
+                let scaled = u16::try_from((address - origin(layout)) / layout.scale())
+                    .expect("a block is placed within the reach of its pointers");
                 self.bytes.extend(scaled.to_le_bytes());
             }
         }

@@ -10,6 +10,7 @@ mod error;
 mod field;
 mod image;
 mod placement;
+mod regions;
 pub mod spelling;
 
 pub use cpp::{Class, ClassFile};
@@ -17,4 +18,4 @@ pub use element::{Element, ElementType};
 pub use error::{Error, Result};
 pub use field::{Demands, Direction, Field, Layout, Storage};
 pub use image::{Image, Rows};
-pub use placement::Banks;
+pub use placement::{Arrangement, Banks};

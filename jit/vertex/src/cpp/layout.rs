@@ -43,9 +43,10 @@ impl<'a> Evaluator<'a> {
             if text.contains("packed") && text.starts_with('@') {
                 return Err(Problem::new(at, "cannot lay out a packed class"));
             }
-            for field in &mut members.fields {
-                field.own_banks |=
-                    text.contains("!=") && text.contains(&format!("*{})", field.name));
+            if let Some(constraint) = text.strip_prefix('"').and_then(|it| it.strip_suffix('"')) {
+                super::constraint::apply(constraint, &mut members.fields).map_err(|why| {
+                    Problem::new(at, format!("cannot meet the constraint {text}: {why}"))
+                })?;
             }
         }
         Ok(())
@@ -83,8 +84,9 @@ impl<'a> Evaluator<'a> {
                 storage = repeat(storage, &length, at)?;
             }
             let mut append = |name, direction, storage, least_alignment: u32| {
+                let (offset, own_banks, other_region) = Default::default();
                 let mut field =
-                    Field { name, offset: 0, direction, element, storage, own_banks: false };
+                    Field { name, offset, direction, element, storage, own_banks, other_region };
                 let end = fields.last().map_or(0, |last| last.offset + last.size());
                 field.offset = end.next_multiple_of(field.alignment().max(least_alignment));
                 if field.offset + field.size() > SIZE {

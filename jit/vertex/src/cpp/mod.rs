@@ -3,6 +3,7 @@
 //! This is no C++ compiler. One pass finds the declarations, and then only what a class's bases and
 //! fields depend on is evaluated. What cannot be evaluated is an error, never a guess.
 
+mod constraint;
 mod declarations;
 mod expression;
 mod layout;

@@ -60,6 +60,17 @@ fn token_length(text: &str, first: char) -> usize {
     }
 }
 
+/// The tokens of some text, each with its offset.
+pub fn words(text: &str) -> impl Iterator<Item = (usize, &str)> {
+    let mut rest = text;
+    std::iter::from_fn(move || {
+        let start = rest.trim_start();
+        let word;
+        (word, rest) = start.split_at(token_length(start, start.chars().next()?));
+        Some((text.len() - start.len(), word))
+    })
+}
+
 impl Tokens {
     /// Splits the lines of a file, each of which comes with its own file's name and its number.
     pub fn new<'a>(
@@ -74,16 +85,12 @@ impl Tokens {
             all.lines.push((joined.len(), same.unwrap_or_else(|| file.into()), number));
             joined.extend([text, "\n"]);
         }
-        let mut text = joined.trim_start();
-        while let Some(first) = text.chars().next() {
-            let (token, rest) = text.split_at(token_length(text, first));
-            let offset = joined.len() - text.len();
+        for (offset, token) in words(&joined) {
             all.tokens.push(Token { text: token.into(), offset, partner: None });
             if all.tokens.len() > MAX_TOKENS {
                 let message = format!("the source expands to more than {MAX_TOKENS} tokens");
                 return Err(all.error(MAX_TOKENS, message));
             }
-            text = rest.trim_start();
         }
         all.pair_brackets()?;
         all.drop_attributes();
@@ -122,8 +129,8 @@ impl Tokens {
         }
     }
 
-    /// Of an attribute, only what bears on layout stays: the strings of a `poplar::constraint`, and
-    /// the words `aligned` and `packed`, which are marked with `@`.
+    /// Of an attribute, only what bears on layout stays: each argument of a `poplar::constraint`,
+    /// as one string, and the words `aligned` and `packed`, which are marked with `@`.
     fn drop_attributes(&mut self) {
         let mut keep = vec![true; self.tokens.len()];
         let mut at = 0;
@@ -138,8 +145,16 @@ impl Tokens {
                 if matches!(text.trim_matches('_'), "aligned" | "packed") {
                     *text = format!("@{text}").into();
                 }
-                keep[inner] =
-                    text.starts_with('@') || text.starts_with('"') && text.contains("elem");
+                keep[inner] = text.starts_with('@');
+            }
+            let is_constraint =
+                |&at: &usize| (self.text(at), self.text(at + 1)) == ("constraint", "(");
+            let lists = attribute.clone().filter(is_constraint).map(|at| self.inside(at + 1));
+            for argument in lists.flat_map(|list| self.split(list)).collect::<Vec<_>>() {
+                let parts = argument.clone().map(|at| self.text(at).trim_matches('"'));
+                let text = format!("\"{}\"", parts.collect::<String>()).into();
+                let first = &mut self.tokens[argument.start];
+                (first.text, first.partner, keep[argument.start]) = (text, None, true);
             }
             at = attribute.end.max(at + 1);
         }
