@@ -135,7 +135,11 @@ impl Sources {
     }
 
     pub fn module(&self) -> Outcome<Module> {
-        Ok(limited(Module::new(self.assembler().assemble()?), self.cpu))
+        let module = match self.sources.is_empty() && self.defines.is_empty() {
+            true => Module::bundled_for(self.arch, !self.no_bank_conflicts),
+            false => Module::new(self.assembler().assemble()?),
+        };
+        Ok(limited(module, self.cpu))
     }
 
     pub fn classes(&self, path: Option<&PathBuf>) -> Outcome<Option<ClassFile>> {

@@ -1,5 +1,6 @@
 //! The codelets that come with the library. Their assembly is in `jit/codelets`.
 
+use crate::program::Arch;
 use crate::{Assembler, Entry, Error, Module, Result};
 use ipujit_host::sync::OnceLock;
 use ipujit_vertex::spelling::{self, PREFIX};
@@ -28,9 +29,12 @@ fn assembler(sources: &[(&str, &str)]) -> Assembler {
     sources.iter().fold(headers, |so_far, &(name, text)| so_far.text(name, text))
 }
 
-fn assemble(sources: &[(&str, &str)]) -> Module {
-    let linked = assembler(sources).assemble();
-    Module::new(linked.unwrap_or_else(|problem| panic!("a bundled codelet is broken: {problem}")))
+fn module(assembler: &Assembler) -> Module {
+    let linked = assembler.assemble();
+    let linked = linked.unwrap_or_else(|problem| panic!("a bundled codelet is broken: {problem}"));
+    let mut module = Module::new(linked);
+    module.is_bundled = true;
+    module
 }
 
 impl Module {
@@ -47,10 +51,16 @@ impl Module {
     /// ```
     pub fn bundled() -> Module {
         static MODULE: OnceLock<Module> = OnceLock::new();
-        MODULE.get_or_init(|| assemble(&SOURCES)).clone()
+        MODULE.get_or_init(|| module(&assembler(&SOURCES))).clone()
     }
 
-    /// An assembler that holds the sources of [`Module::bundled`].
+    /// The same codelets, assembled anew with these settings.
+    pub fn bundled_for(arch: Arch, bank_conflicts: bool) -> Module {
+        module(&assembler(&SOURCES).arch(arch).bank_conflicts(bank_conflicts))
+    }
+
+    /// An assembler that holds the sources of [`Module::bundled`]. What it makes is treated as any
+    /// other code is: it is checked, and is not streamed.
     pub fn bundled_sources() -> Assembler {
         assembler(&SOURCES)
     }
@@ -61,7 +71,8 @@ impl Source {
     pub fn entry(self, name: &str) -> Result<Entry> {
         static ENTRIES: [OnceLock<Vec<Entry>>; 2] = [const { OnceLock::new() }; 2];
         let index = self as usize;
-        let entries = ENTRIES[index].get_or_init(|| assemble(&SOURCES[index..=index]).entries());
+        let entries =
+            ENTRIES[index].get_or_init(|| module(&assembler(&SOURCES[index..=index])).entries());
         let symbol = format!("{PREFIX}{}", spelling::mangle(&format!("ipujit::{name}")));
         let entry = entries.iter().find(|entry| entry.symbol() == symbol);
         let entry =

@@ -16,6 +16,8 @@ pub struct Module {
     debug: Arc<DebugInfo>,
     cache: Arc<CodeCache>,
     host_functions: Arc<[HostFunction]>,
+    /// Whether the library made it from its own codelets.
+    pub(crate) is_bundled: bool,
 }
 
 struct HostFunction {
@@ -47,6 +49,7 @@ impl Module {
             debug: Arc::new(linked.debug),
             cache: Arc::new(cache),
             host_functions: Arc::default(),
+            is_bundled: false,
         }
     }
 

@@ -1,12 +1,13 @@
 //! The ways to run a vertex in one call.
 
 use super::Timings;
+use super::trial::Trial;
 use crate::error::{Check, Diagnostic, Finding, Findings};
-use crate::machine::{Engine, FpControl};
-use crate::tools::{Guard, Profile, Tally, TraceFilter, overread};
+use crate::machine::Engine;
+use crate::tools::{Profile, Tally, TraceFilter};
 use crate::vertex::report::explain;
 use crate::vertex::{Banks, Outputs, Regions, Watcher};
-use crate::{Bindings, BoundVertex, Entry, Error, Fault, Result, RunOptions, Stop, Tile};
+use crate::{Bindings, Entry, Error, Fault, Result, RunOptions, Stop, Tile};
 use std::ops::ControlFlow;
 
 impl Entry {
@@ -122,66 +123,9 @@ impl Entry {
         watch: Watcher,
         drive: impl FnOnce(&mut Tile, &Regions, Watcher) -> Result<Stop>,
     ) -> Result<Outputs> {
-        let options = &options.seeded();
-        let (mut tile, vertex, guard) = self.launched(bindings, options)?;
-        let generators = tile.generators();
-        let stop = drive(&mut tile, guard.regions(), watch);
-        let seed = options.seed.filter(|_| tile.generators() != generators);
-        let status = stop.and_then(|stop| vertex.exit_status(&tile, stop));
-        let status = status.and_then(|it| self.audit(bindings, options, &tile, watch).map(|()| it));
-        let status = status.map_err(|error| error.with_seed(seed))?;
-        let written = vertex.class().fields().iter().filter(|field| field.direction.is_written());
-        let arrays = written
-            .map(|field| Ok((field.name.clone(), vertex.read(&tile, &field.name)?.into_owned())));
-        let interpreted =
-            if tile.activity().fallbacks > 0 { self.interpreted()? } else { Vec::new() };
-        Ok(Outputs {
-            arrays: arrays.collect::<Result<_>>()?,
-            status,
-            cycles: tile.cycles(),
-            seed,
-            interpreted,
-        })
-    }
-
-    /// A new tile with the vertex launched on it, and what finds its stray stores.
-    pub(super) fn launched(
-        &self,
-        bindings: &Bindings,
-        options: &RunOptions,
-    ) -> Result<(Tile, BoundVertex, Guard)> {
-        let (mut tile, vertex) = self.prepare(bindings, options)?;
-        let guard = Guard::new(&mut tile, &vertex);
-        tile.launch(vertex.launch());
-        Ok((tile, vertex, guard))
-    }
-
-    /// Fails if the run from [`Entry::launched`] to `finished` wrote memory that is not its own, or
-    /// if its outputs depend on any.
-    pub(super) fn audit(
-        &self,
-        bindings: &Bindings,
-        options: &RunOptions,
-        finished: &Tile,
-        watch: Watcher,
-    ) -> Result<()> {
-        let (mut tile, vertex, guard) = self.launched(bindings, options)?;
-        if let Some(stray) = guard.stray(finished) {
-            return Err(Error::Unsound(Box::new(guard.blame(tile, stray))));
-        }
-        let traps =
-            FpControl::TRAP_INVALID | FpControl::TRAP_DIVIDE_BY_ZERO | FpControl::TRAP_OVERFLOW;
-        let untrapped = FpControl::from_bits(options.fp_control.bits() & !traps.bits());
-        if untrapped == options.fp_control {
-            return overread::check(tile, finished, &vertex, watch);
-        }
-        // Other bytes would set the traps off even in a lane that is dropped.
-        tile.set_fp_control(untrapped);
-        tile.launch(vertex.launch());
-        let mut finished = tile.clone();
-        let stop = finished.run_as(&RunOptions { verify: false, ..*options }, &mut *watch)?;
-        vertex.exit_status(&finished, stop)?;
-        overread::check(tile, &finished, &vertex, watch)
+        let mut trial = Trial::launch(self, bindings, options)?;
+        let stop = drive(&mut trial.tile, trial.guard.regions(), watch);
+        trial.finish(self, stop, Some(bindings), watch)
     }
 
     /// Why a run fell back on the interpreter.

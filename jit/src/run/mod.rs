@@ -6,6 +6,7 @@ mod kernel;
 pub(crate) mod stream;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 pub use bench::Timings;
 pub use kernel::{Call, Kernel};

@@ -6,17 +6,19 @@ use crate::memory_map::{BASE, END};
 use crate::vertex::Regions;
 use crate::vertex::report::regions::Place;
 use crate::{BoundVertex, Tile};
+use ipujit_tile::{Context, ContextId};
 use std::ops::Range;
 
 /// How many unused bytes are marked on each side of an output, so that a stray zero shows too.
 const MARGIN: u32 = 64;
 static ZEROS: [u8; 4096] = [0; 4096];
 
-/// The memory of a new tile, before its vertex runs.
+/// A new tile as it was before its vertex ran.
 pub(crate) struct Guard {
     regions: Regions,
     /// From the first address on. The rest is zeros.
     before: Vec<u8>,
+    contexts: Vec<Context>,
 }
 
 impl Guard {
@@ -36,7 +38,23 @@ impl Guard {
                 marked = marked.max(margin.end);
             }
         }
-        Guard { regions, before: memory[..(used.end - BASE) as usize].to_vec() }
+        let before = memory[..(used.end - BASE) as usize].to_vec();
+        let contexts = ContextId::all().map(|id| tile.state.context(id).clone()).collect();
+        Guard { regions, before, contexts }
+    }
+
+    /// Takes the tile back to how it was.
+    pub fn restore(&self, tile: &mut Tile) {
+        self.restore_vertex(tile);
+        tile.state.memory_mut().all_mut()[self.before.len()..].fill(0);
+    }
+
+    /// The same, but for the memory after the vertex.
+    pub fn restore_vertex(&self, tile: &mut Tile) {
+        tile.state.memory_mut().all_mut()[..self.before.len()].copy_from_slice(&self.before);
+        for (id, context) in ContextId::all().zip(&self.contexts) {
+            tile.state.context_mut(id).clone_from(context);
+        }
     }
 
     pub fn regions(&self) -> &Regions {
@@ -72,7 +90,7 @@ impl Guard {
     }
 
     /// Names the stores that are to blame for a stray byte, given the tile as it was launched.
-    pub fn blame(&self, mut tile: Tile, stray: u32) -> Findings {
+    pub fn blame(&self, tile: &mut Tile, stray: u32) -> Findings {
         let entry = tile.pc().unwrap_or_default();
         let (_, mut list) = tile.sanitize(&self.regions, WATCHED_BUDGET);
         list.retain(|finding| matches!(finding.check, Check::StrayStore | Check::StackOverflow));

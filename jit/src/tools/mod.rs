@@ -3,12 +3,14 @@
 //! None of them changes how code runs. They look at a tile between the interpreter's steps.
 
 mod guard;
-pub(crate) mod overread;
+mod overread;
 mod profile;
 mod sanitize;
+mod taint;
 mod trace;
 
 pub(crate) use guard::Guard;
+pub(crate) use overread::{Outcome, Reruns};
 pub(crate) use profile::Tally;
 pub use profile::{ContextProfile, LineProfile, LoopProfile, Pipelines, Profile};
 pub use trace::TraceFilter;

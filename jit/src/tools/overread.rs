@@ -3,12 +3,12 @@
 //! Pipelined loops read past their buffers and drop what they get, so such a load is no fault in
 //! itself. The vertex is run again with other bytes there, and must give the same outputs.
 
+use super::{Guard, WATCHED_BUDGET, taint};
 use crate::error::{Check, Diagnostic, Finding, Findings};
-use crate::machine::{AccessKind, Snapshot};
+use crate::machine::{AccessKind, FpControl};
 use crate::memory_map::{BASE, END};
-use crate::tools::WATCHED_BUDGET;
-use crate::vertex::{BoundVertex, Watcher};
-use crate::{Error, Result, RunOptions, Stop, Tile};
+use crate::vertex::{BoundVertex, Field, Watcher};
+use crate::{Array, Error, Fault, Result, RunOptions, Stop, Tile};
 use std::ops::{ControlFlow, Range};
 
 /// As halves and as floats: a NaN, which outlasts a product with zero, and a large number of each
@@ -17,27 +17,37 @@ const FILLINGS: [u32; 3] = [u32::MAX, 0x7B7B_7B7B, 0xF8A4_F8A4];
 /// A run may take twice the instructions of the first, and this many more.
 const SPARE_INSTRUCTIONS: u64 = 1 << 20;
 
-/// Fails, naming the load, if other bytes around the buffers give other outputs than `finished`
-/// holds. `launched` is that tile before its run.
-pub(crate) fn check(
-    launched: Tile,
-    finished: &Tile,
-    vertex: &BoundVertex,
-    watch: Watcher,
-) -> Result<()> {
-    let gaps = gaps(&launched, vertex);
-    let budget = finished.instructions().saturating_mul(2).saturating_add(SPARE_INSTRUCTIONS);
-    let options = RunOptions { budget, ..RunOptions::default() };
-    let start = launched.snapshot();
-    let mut reruns = Reruns { tile: launched, start, finished, vertex, gaps, options, watch };
-    for filling in FILLINGS {
-        if let Some(change) = reruns.change(filling, END)? {
-            let diagnostic = reruns.blame(filling, change)?;
-            let list = vec![Finding { check: Check::Uninitialised, diagnostic, count: 1 }];
-            return Err(Error::Unsound(Box::new(Findings { list, stopped: None })));
-        }
+/// What a run gave.
+pub(crate) struct Outcome {
+    pub status: bool,
+    /// Each `Output` and `InOut` field, with its name.
+    pub arrays: Vec<(String, Array<'static>)>,
+}
+
+impl Outcome {
+    /// Fails unless the run reached its end.
+    pub fn of(tile: &Tile, vertex: &BoundVertex, stop: Stop) -> Result<Outcome> {
+        let status = vertex.exit_status(tile, stop)?;
+        let written = vertex.class().fields().iter().filter(|field| field.direction.is_written());
+        let arrays = written
+            .map(|field| Ok((field.name.clone(), vertex.read(tile, &field.name)?.into_owned())));
+        Ok(Outcome { status, arrays: arrays.collect::<Result<_>>()? })
     }
-    Ok(())
+
+    /// What another run gave differently, in words.
+    fn change(&self, tile: &Tile, vertex: &BoundVertex, stop: Stop) -> Result<Option<String>> {
+        let Stop::Exit(status) = stop else {
+            return Ok(Some("whether the vertex reaches its end".to_owned()));
+        };
+        for (name, before) in &self.arrays {
+            let now = vertex.read(tile, name)?;
+            if now != *before {
+                let same = now.bytes().iter().zip(before.bytes()).take_while(|(a, b)| a == b);
+                return Ok(Some(format!("`{name}[{}]`", same.count() / now.element().size())));
+            }
+        }
+        Ok((status != self.status).then(|| "the exit status".to_owned()))
+    }
 }
 
 /// The memory that is no part of the program, the stacks or the vertex, in order.
@@ -57,55 +67,122 @@ fn gaps(tile: &Tile, vertex: &BoundVertex) -> Vec<Range<u32>> {
     gaps
 }
 
-struct Reruns<'a> {
-    tile: Tile,
-    start: Snapshot,
-    finished: &'a Tile,
+fn unsound(diagnostic: Diagnostic) -> Error {
+    let list = vec![Finding { check: Check::Uninitialised, diagnostic, count: 1 }];
+    Error::Unsound(Box::new(Findings { list, stopped: None }))
+}
+
+/// Runs of a vertex from the state that a guard has kept.
+pub(crate) struct Reruns<'a> {
+    tile: &'a mut Tile,
     vertex: &'a BoundVertex,
+    guard: &'a Guard,
     gaps: Vec<Range<u32>>,
     options: RunOptions,
     watch: Watcher<'a>,
 }
 
-impl Reruns<'_> {
-    /// Goes back to the launch, and fills the gaps below `end`.
-    fn restart(&mut self, filling: u32, end: u32) -> Result<()> {
-        const CHUNK: usize = 4096;
-        self.tile.restore(&self.start)?;
-        let pattern = filling.to_le_bytes().repeat(CHUNK / 4 + 1);
-        for gap in &self.gaps {
-            let bytes = self.tile.bytes_mut(gap.start, (gap.start..gap.end.min(end)).len())?;
-            for chunk in bytes.chunks_mut(CHUNK) {
-                chunk.copy_from_slice(&pattern[gap.start as usize % 4..][..chunk.len()]);
+impl<'a> Reruns<'a> {
+    /// The first run took this many instructions, with these flags.
+    pub fn new(
+        tile: &'a mut Tile,
+        vertex: &'a BoundVertex,
+        guard: &'a Guard,
+        (instructions, flags): (u64, FpControl),
+        watch: Watcher<'a>,
+    ) -> Reruns<'a> {
+        let budget = instructions.saturating_mul(2).saturating_add(SPARE_INSTRUCTIONS);
+        // Other bytes would set the traps off even in a lane that is dropped.
+        let traps =
+            FpControl::TRAP_INVALID | FpControl::TRAP_DIVIDE_BY_ZERO | FpControl::TRAP_OVERFLOW;
+        let fp_control = FpControl::from_bits(flags.bits() & !traps.bits());
+        let options = RunOptions { budget, fp_control, ..RunOptions::default() };
+        Reruns { gaps: gaps(tile, vertex), tile, vertex, guard, options, watch }
+    }
+
+    /// What the vertex gives without traps, if that may differ from a run with these flags.
+    pub fn untrapped(&mut self, flags: FpControl) -> Result<Option<Outcome>> {
+        if flags == self.options.fp_control {
+            return Ok(None);
+        }
+        let stop = self.run(0, BASE)?;
+        Outcome::of(self.tile, self.vertex, stop).map(Some)
+    }
+
+    /// Fails, naming the load, if other bytes around the buffers give another outcome.
+    pub fn check(&mut self, expected: &Outcome) -> Result<()> {
+        for filling in FILLINGS {
+            if let Some(change) = self.change(expected, filling, END)? {
+                return Err(unsound(self.blame(expected, filling, change)?));
             }
         }
         Ok(())
     }
 
-    /// What comes out differently when the gaps below `end` are filled, in words.
-    fn change(&mut self, filling: u32, end: u32) -> Result<Option<String>> {
+    /// The same, where the outcome is that of the same buffers in another order.
+    pub fn check_reordered(&mut self, expected: &Outcome) -> Result<()> {
+        let stop = self.run(0, BASE)?;
+        let change = expected.change(self.tile, self.vertex, stop)?;
+        match stop {
+            Stop::Exit(_) => self.check(&Outcome::of(self.tile, self.vertex, stop)?)?,
+            // The new order is to blame for this, and not the vertex.
+            Stop::Fault(Fault::BankConflict(..)) => return Ok(()),
+            _ => {}
+        }
+        let Some(change) = change else { return Ok(()) };
+        let message = format!("{change} depends on the order of the vertex's buffers in memory");
+        let note = "a load may run from one row into the next; with less data, it would be named";
+        let entry = self.vertex.launch().entry;
+        Err(unsound(self.tile.module().debug().diagnostic_at(entry, message).with_note(note)))
+    }
+
+    /// Whether [`Reruns::check`] passes with any seed, and any elements in the fields that vary.
+    pub fn always_pass(&mut self, varies: impl Fn(&Field) -> bool) -> Result<bool> {
+        self.restart(0, BASE)?;
+        let Reruns { tile, vertex, gaps, options, watch, .. } = self;
+        taint::never_uses(gaps, tile, vertex, varies, options.budget, watch)
+    }
+
+    /// Goes back to the launch, and fills the gaps below `end`.
+    fn restart(&mut self, filling: u32, end: u32) -> Result<()> {
+        match end {
+            END => self.guard.restore_vertex(self.tile),
+            _ => self.guard.restore(self.tile),
+        }
+        for gap in &self.gaps {
+            let bytes = self.tile.bytes_mut(gap.start, (gap.start..gap.end.min(end)).len())?;
+            let pattern = filling.rotate_right(gap.start % 4 * 8).to_le_bytes();
+            let (words, rest) = bytes.as_chunks_mut();
+            words.fill(pattern);
+            rest.copy_from_slice(&pattern[..rest.len()]);
+        }
+        self.tile.set_fp_control(self.options.fp_control);
+        self.tile.launch(self.vertex.launch());
+        Ok(())
+    }
+
+    fn run(&mut self, filling: u32, end: u32) -> Result<Stop> {
         self.restart(filling, end)?;
-        if !matches!(self.tile.run_as(&self.options, &mut self.watch)?, Stop::Exit(_)) {
-            return Ok(Some("whether the vertex reaches its end".to_owned()));
-        }
-        for field in self.vertex.class().fields().iter().filter(|it| it.direction.is_written()) {
-            let now = self.vertex.read(&self.tile, &field.name)?;
-            let before = self.vertex.read(self.finished, &field.name)?;
-            if now != before {
-                let same = now.bytes().iter().zip(before.bytes()).take_while(|(a, b)| a == b);
-                let index = same.count() / field.element.size();
-                return Ok(Some(format!("`{}[{index}]`", field.name)));
-            }
-        }
-        Ok(None)
+        self.tile.run_as(&self.options, &mut self.watch)
+    }
+
+    /// What comes out differently when the gaps below `end` are filled, in words.
+    fn change(&mut self, expected: &Outcome, filling: u32, end: u32) -> Result<Option<String>> {
+        let stop = self.run(filling, end)?;
+        expected.change(self.tile, self.vertex, stop)
     }
 
     /// Finds by halving a byte whose filling makes a change, and then the first load of it.
-    fn blame(&mut self, filling: u32, mut change: String) -> Result<Diagnostic> {
+    fn blame(
+        &mut self,
+        expected: &Outcome,
+        filling: u32,
+        mut change: String,
+    ) -> Result<Diagnostic> {
         let (mut harmless, mut harmful) = (BASE, END);
         while harmful - harmless > 1 {
             let middle = harmless.midpoint(harmful);
-            match self.change(filling, middle)? {
+            match self.change(expected, filling, middle)? {
                 Some(earlier) => (harmful, change) = (middle, earlier),
                 None => harmless = middle,
             }
@@ -121,7 +198,7 @@ impl Reruns<'_> {
             ControlFlow::Break(())
         });
         let message = format!("{change} depends on a load from outside the vertex's buffers");
-        let place = self.vertex.regions(&self.tile).describe(address);
+        let place = self.vertex.regions(self.tile).describe(address);
         let diagnostic = self.tile.module().debug().diagnostic_at(pc, message);
         Ok(diagnostic.with_note(format!("{address:#x} is {place}")))
     }

@@ -1,6 +1,6 @@
 //! A vertex that stands in tile memory, ready to launch.
 
-use super::{Banks, Bindings, Direction, Field, VertexClass, values};
+use super::{Banks, Bindings, Field, VertexClass, values};
 use crate::array::Shape;
 use crate::machine::Launch;
 use crate::program::Program;
@@ -232,13 +232,6 @@ impl BoundVertex {
     #[inline]
     pub(crate) fn refill(&self, tile: &mut Tile, field: usize, bytes: &[u8]) -> Result<()> {
         self.buffers[field].write(tile, bytes)
-    }
-
-    /// Makes every `Output` zeros again.
-    pub(crate) fn clear_outputs(&self, tile: &mut Tile) -> Result<()> {
-        let fields = self.class.fields.iter().zip(&self.buffers);
-        let mut outputs = fields.filter(|(field, _)| field.direction == Direction::Output);
-        outputs.try_for_each(|(_, buffer)| buffer.clear(tile))
     }
 
     /// Copies the elements of the field at this index to room for just as many.

@@ -3,7 +3,7 @@
 use crate::machine::{Coverage, CpuLevel, Role, Stage, VertexKind};
 use crate::program::Symbol;
 use crate::vertex::{Banks, Direction, VertexClass, builtin};
-use crate::{Bindings, BoundVertex, ClassFile, Error, Module, Result, RunOptions, Tile};
+use crate::{Bindings, BoundVertex, ClassFile, Error, Module, Result, RunOptions, Slot, Tile};
 use ipujit_host::sync::OnceLock;
 use ipujit_vertex::Arrangement;
 use ipujit_vertex::spelling::{self, PREFIX};
@@ -21,7 +21,15 @@ pub struct Entry {
     symbol: Symbol,
     class: OnceLock<Option<Arc<VertexClass>>>,
     /// Set once it is known to reach no undefined symbol.
-    banks: OnceLock<Banks>,
+    needs: OnceLock<Needs>,
+}
+
+/// What the code that an entry can reach calls for.
+#[derive(Clone, Copy, Debug)]
+struct Needs {
+    banks: Banks,
+    /// Whether it reads a random generator without stepping it.
+    reads_generator: bool,
 }
 
 impl Module {
@@ -160,7 +168,7 @@ impl Entry {
             module: module.clone(),
             symbol: symbol.clone(),
             class: OnceLock::new(),
-            banks: OnceLock::new(),
+            needs: OnceLock::new(),
         }
     }
 
@@ -288,10 +296,16 @@ impl Entry {
         Ok((tile, vertex))
     }
 
+    /// Whether it is a bundled codelet. Those write all of their outputs and nothing else, and read
+    /// nothing that an earlier launch left behind.
+    pub(crate) fn is_bundled(&self) -> bool {
+        self.module.is_bundled && self.class().is_some_and(builtin::is_bundled)
+    }
+
     /// The arrays that a [`Stream`](crate::Stream) takes, if this is a bundled element-wise codelet. Any other
     /// has none.
     pub fn streamed_inputs(&self) -> Vec<&str> {
-        let bundled = self.class().filter(|class| builtin::is_bundled(class));
+        let bundled = self.class().filter(|_| self.is_bundled());
         let fields = bundled.iter().flat_map(|class| class.fields());
         fields
             .filter(|field| field.direction == Direction::Input)
@@ -301,14 +315,31 @@ impl Entry {
 
     /// What its code needs of the banks of its buffers. It fails if that reaches an undefined symbol.
     pub(crate) fn banks(&self) -> Result<Banks> {
-        if let Some(&banks) = self.banks.get() {
-            return Ok(banks);
+        self.needs().map(|needs| needs.banks)
+    }
+
+    fn needs(&self) -> Result<Needs> {
+        if let Some(&needs) = self.needs.get() {
+            return Ok(needs);
         }
         let (program, reach) = (self.module.program(), self.module.reach(self.code()?)?);
-        let mut bundles = reach.bundles.iter().filter_map(|&address| program.fetch(address));
-        let can_conflict = program.segments().bank_conflicts
-            && bundles.any(|placed| placed.bundle.effects(placed.address).needs_banks);
-        Ok(*self.banks.get_or_init(|| if can_conflict { Banks::Own } else { Banks::Shared }))
+        let mut needs = Needs { banks: Banks::Shared, reads_generator: false };
+        for placed in reach.bundles.iter().filter_map(|&address| program.fetch(address)) {
+            let effects = placed.bundle.effects(placed.address);
+            if effects.needs_banks && program.segments().bank_conflicts {
+                needs.banks = Banks::Own;
+            }
+            let only_reads = |slot| effects.reads.contains(slot) && !effects.writes.contains(slot);
+            needs.reads_generator |= only_reads(Slot::PRNG_0) || only_reads(Slot::PRNG_1);
+        }
+        Ok(*self.needs.get_or_init(|| needs))
+    }
+
+    /// Whether its run on a tile may have depended on the tile's seed. It seeds the tile again.
+    pub(crate) fn has_used_seed(&self, tile: &mut Tile, seed: u64) -> bool {
+        let after = tile.generators();
+        tile.seed(seed);
+        tile.generators() != after || self.needs().is_ok_and(|needs| needs.reads_generator)
     }
 
     /// Its class, if it has all that a launch needs.

@@ -1,6 +1,7 @@
 //! One call, through a kernel or a run: its noise is its own, and nothing stray decides its result.
 
 use crate::{PLENTY, entry_of, module, own_entry};
+use ipujit::array::Shape;
 use ipujit::machine::FpControl;
 use ipujit::vertex::Binding;
 use ipujit::{Array, Bindings, Entry, Kernel, Module, Result, RunOptions, Stream, Tile};
@@ -81,6 +82,32 @@ fn a_run_and_a_stream_report_the_seed_that_they_used() {
     assert!(first != second && stream.run(&input).unwrap() == second);
 }
 
+#[test]
+fn a_seed_that_is_only_read_is_reported() {
+    let code = "ld32 $m0, $mvertex_base, 0\n uget $a0, $PRNG_0_0\n st32 $a0, $m0, $mzero, 0
+                exitz $mzero";
+    let entry = own_entry(code, "Output<unsigned> out;");
+    let run = |seed| entry.run(&Bindings::new(), &RunOptions { seed, ..Default::default() });
+    let first = run(None).unwrap();
+    assert_eq!(run(first.seed).unwrap().arrays, first.arrays);
+}
+
+#[test]
+fn a_failed_call_reports_its_seed() {
+    let options = RunOptions { seed: Some(7), budget: 500, ..RunOptions::default() };
+    let own = own_entry("urand32 $a0\ntrap 1", "Output<int> out;");
+    let cast = Module::bundled().entry("CastToGfloat16Sr<float, float>").unwrap();
+    let values = vec![1.0625f32; 40_000];
+    let format = [("exponentBits", number(4)), ("mantissaBits", number(3))];
+    let of = |count| [&[("in", data(&values[..count]))], &format[..]].concat();
+    for (entry, arguments) in [(&own, vec![]), (&cast, of(5_000)), (&cast, of(40_000))] {
+        let mut kernel = Kernel::new(entry, options).unwrap();
+        for _ in 0..2 {
+            assert_refused(call(&mut kernel, &arguments), &["the seed was 7"]);
+        }
+    }
+}
+
 /// `out[0]` is the operation over `count` floats of `in`. The loop loads one ahead, on line 8.
 fn reduction(operation: &str) -> Entry {
     let code = format!(
@@ -119,7 +146,7 @@ fn an_over_read_is_refused_only_if_it_decides_the_result() {
 }
 
 #[test]
-fn an_index_beyond_those_that_passed_is_checked() {
+fn each_index_is_checked() {
     let code =
         "ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1\n ld32 $m2, $mvertex_base, 2
                 ld32 $m1, $m1, $mzero, 1\n ld32 $m0, $m0, $mzero, $m1\n st32 $m0, $m2, 0
@@ -134,6 +161,109 @@ fn an_index_beyond_those_that_passed_is_checked() {
     assert_refused(at(50_000), &["outside the vertex's buffers"]);
 }
 
+/// Copies as many words as each row of `out` has, from the same row of `in`. It loads on line 11.
+fn copy_of_rows() -> Entry {
+    let code =
+        "ld32 $m5, $mvertex_base, 0\n ld32 $m6, $mvertex_base, 1\n ld32 $m7, $mvertex_base, 2
+                bri 4f
+             3: ld32step $m0, $mzero, $m5+=, 1
+                ld32step $m1, $mzero, $m6+=, 1
+                ld32step $m2, $mzero, $m6+=, 1
+                bri 2f
+             1: ld32step $a0, $mzero, $m0+=, 1
+                st32step $a0, $mzero, $m1+=, 1
+             2: brnzdec $m2, 1b
+             4: brnzdec $m7, 3b
+                exitz $mzero";
+    own_entry(
+        code,
+        "Vector<Input<Vector<int, ONE_PTR>>, ONE_PTR> in; Vector<Output<Vector<int>>> out;",
+    )
+}
+
+#[test]
+fn a_short_row_is_refused_whatever_follows_it() {
+    let entry = copy_of_rows();
+    // The last of these leaves no room for gaps between the rows.
+    for (count, length) in [(2, 16), (2, 3), (5_000, 4), (12_500, 4)] {
+        let rows: Vec<Vec<i32>> = (0..count).map(|row| vec![row; length]).collect();
+        let run = |extra: usize| {
+            let lengths = (0..rows.len()).map(|row| length + extra * usize::from(row == 0));
+            let bindings = Bindings::new().input("in", Array::from_rows(&rows));
+            entry.run(&bindings.shape("out", Shape::of_rows(lengths)), &RunOptions::default())
+        };
+        assert_eq!(run(0).unwrap().get("out").unwrap().to_rows::<i32>().unwrap(), rows);
+        let place = if count < 12_500 { "test.S:11" } else { "" };
+        assert_refused(run(1), &[&format!("`out[{length}]` depends on"), place]);
+    }
+}
+
+#[test]
+fn a_short_input_is_refused_however_full_the_tile() {
+    let code =
+        "ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1\n ld32 $m2, $mvertex_base, 2
+                ld32 $m0, $m0, $mzero, $m2\n st32 $m0, $m1, $mzero, 0\n exitz $mzero";
+    let entry = own_entry(code, "Input<Vector<int, ONE_PTR>> in; Output<int> out; unsigned at;");
+    let most = (Tile::new(entry.module()).free_memory().len() - 128 - 12 - 4) / 4;
+    for length in (most - 8..=most).chain([most - 100]) {
+        let values = vec![5; length];
+        let run = |at| {
+            let bindings = Bindings::new().input("in", &values).set("at", at as u32);
+            entry.run(&bindings, &RunOptions::default())
+        };
+        assert_eq!(run(length - 1).unwrap().get("out").unwrap().to_vec::<i32>().unwrap(), [5]);
+        assert_refused(run(length), &["test.S:6", "just past the end of `in`"]);
+    }
+}
+
+#[test]
+fn an_over_read_may_not_decide_the_exit_status() {
+    let code = "ld32 $m0, $mvertex_base, 0\n ld32 $m0, $m0, $mzero, 1\n exitz $m0";
+    let entry = own_entry(code, "Input<int> in;");
+    let run = entry.run(&Bindings::new().set("in", 1), &RunOptions::default());
+    assert_refused(run, &["the exit status depends on a load", "test.S:4"]);
+}
+
+#[test]
+fn calls_that_passed_do_not_excuse_a_later_over_read() {
+    let start =
+        "ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1\n ld32 $m2, $mvertex_base, 2
+                 ld32 $m0, $m0, $mzero, 0\n mov $m3, $mzero";
+    // Each reads `grad[1]` into the result only if the float `act` is not zero.
+    for gate in [
+        "ld32 $m3, $m1, $mzero, 1\n and $m3, $m3, $m0",
+        "brz $m0, 1f\n ld32 $m3, $m1, $mzero, 1\n1:",
+        "cmpne $m0, $m0, $mzero\n ld32 $m3, $m1, $mzero, $m0",
+        "st32 $m0, $mworker_base, 0\n ld32 $m4, $mworker_base, $mzero, 0
+         brz $m4, 1f\n ld32 $m3, $m1, $mzero, 1\n1:",
+    ] {
+        let code = format!("{start}\n{gate}\n st32 $m3, $m2, 0\n exitz $mzero");
+        let fields = "Input<Vector<float, ONE_PTR>> act, grad; Output<Vector<float>> out;";
+        let mut kernel = kernel(&own_entry(&code, fields));
+        let mut with = |act| call(&mut kernel, &[("act", data(&[act])), ("grad", data(&[0f32]))]);
+        for _ in 0..5 {
+            assert_eq!(with(0f32).unwrap(), [0]);
+            assert_refused(with(1.), &["just past the end of `grad`"]);
+        }
+    }
+}
+
+#[test]
+fn code_is_not_trusted_for_its_name() {
+    let start = "ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 2";
+    let doz = entry_of("ipujit__Doz", &format!("{start}\n st32 $m1, $m0, 20\n exitz $mzero"));
+    assert!(doz.streamed_inputs().is_empty());
+    let arguments = [("a", data(&[5u32, 6])), ("b", data(&[1u32, 1]))];
+    assert_refused(call(&mut kernel(&doz), &arguments), &["writes outside"]);
+
+    let negative_strays = "ld32 $m1, $mvertex_base, 0\n ld32 $m1, $m1, $mzero, 0
+                           ld32 $m1, $m1, $mzero, 0\n brpos $m1, 1f\n st32 $m1, $m0, 1\n1:";
+    let mut kernel = kernel(&clamp(negative_strays));
+    let mut with = |x: i32| call(&mut kernel, &["in1", "in2", "in3"].map(|it| (it, data(vec![x]))));
+    with(1).unwrap();
+    assert_refused(with(-1), &["writes outside"]);
+}
+
 /// Code under the name of one of PopLibs' Select family, with `$m0` at its output's first row.
 fn clamp(code: &str) -> Entry {
     let start = "ld32 $m0, $mvertex_base, 3\n ld32 $m0, $m0, $mzero, 0";
@@ -141,7 +271,7 @@ fn clamp(code: &str) -> Entry {
 }
 
 #[test]
-fn a_kept_tile_remembers_nothing() {
+fn no_call_sees_what_the_last_left_behind() {
     let counts = [
         "add $m1, $m1, 1",
         "ld32 $m1, $m0, $mzero, 0\n add $m1, $m1, 1",

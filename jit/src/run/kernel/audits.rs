@@ -1,101 +1,132 @@
-//! Which calls are so like earlier ones that they need not be run again to look for over-reads.
+//! Which calls need not be run again to look for over-reads.
 //!
-//! Where a vertex reads follows from its shapes, from its integer scalars, and from indices. A call
-//! is covered if the first two are those of calls that passed, and each array of integers keeps
-//! within the least and the greatest value that it had in them.
+//! That one call passed says nothing of the next. A call is spared only by a proof that any data
+//! would pass with its shapes and its integer scalars, so no result depends on what is kept here.
 
 use super::Arguments;
-use crate::array::Element;
-use crate::vertex::{Binding, Direction, Field, Number, VertexClass};
-use crate::{Array, ElementType, Result};
+use crate::run::trial::Trial;
+use crate::vertex::{Binding, Direction, Field, Number, VertexClass, Watcher};
+use crate::{ElementType, Result};
 use rustc_hash::FxHashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// All are forgotten when there are this many.
 const REMEMBERED: usize = 1024;
 
-/// For each [`key`] that has passed, the values of each argument that have.
+// A proof is tried once the reruns that it would spare have cost as much. Costs are in the time
+// of one compiled instruction.
+const RERUNS_COST: u64 = 20_000;
+const RERUNS_COST_PER_INSTRUCTION: u64 = 3;
+const PROOF_COST_PER_INSTRUCTION: u64 = 300;
+
+/// A hash of a call's shapes, and of the values of the fields that do not [vary](varies).
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) struct Key(u64);
+
+#[derive(Clone, Copy, PartialEq, Debug)]
+enum Standing {
+    /// With what the reruns have cost so far.
+    Untried(u64),
+    Proven,
+    Unprovable,
+}
+
 #[derive(Default)]
-pub(super) struct Audits(FxHashMap<u64, Vec<Span>>);
+pub(super) struct Audits(FxHashMap<Key, Standing>);
 
 impl Audits {
-    pub fn covers(&self, class: &VertexClass, arguments: Arguments) -> Result<bool> {
-        let Some(passed) = self.0.get(&key(class, arguments)?) else { return Ok(false) };
-        let is_within = |(passed, (_, value)): (&Span, &(_, Binding))| {
-            *passed == Span::ANY || passed.joined(Span::of(value)) == *passed
-        };
-        Ok(passed.iter().zip(arguments).all(is_within))
+    pub fn is_proven(&self, key: Key) -> bool {
+        self.0.get(&key) == Some(&Standing::Proven)
     }
 
-    pub fn add(&mut self, class: &VertexClass, arguments: Arguments) -> Result<()> {
+    /// Notes a call that has passed its reruns.
+    pub fn add(
+        &mut self,
+        key: Key,
+        class: &VertexClass,
+        trial: &mut Trial,
+        watch: Watcher,
+    ) -> Result<()> {
         if self.0.len() == REMEMBERED {
             self.0.clear();
         }
-        let passed = self.0.entry(key(class, arguments)?).or_default();
-        passed.resize(arguments.len(), Span::NONE);
-        for (passed, (_, value)) in passed.iter_mut().zip(arguments) {
-            *passed = passed.joined(Span::of(value));
+        let standing = self.0.entry(key).or_insert(Standing::Untried(0));
+        let Standing::Untried(spent) = standing else { return Ok(()) };
+        *spent += RERUNS_COST + RERUNS_COST_PER_INSTRUCTION * trial.instructions;
+        if *spent >= PROOF_COST_PER_INSTRUCTION * trial.instructions {
+            let is_proven = trial.always_passes(|field| varies(class, field), watch)?;
+            *standing = if is_proven { Standing::Proven } else { Standing::Unprovable };
         }
         Ok(())
     }
 }
 
-/// A hash of the shapes and the integer scalars.
-fn key(class: &VertexClass, arguments: Arguments) -> Result<u64> {
-    let may_be_count = |field: &Field| {
-        !matches!(field.element, ElementType::F16 | ElementType::F32 | ElementType::F64)
-            && (field.direction == Direction::State || field.fixed_length().is_some())
-    };
-    let state = &mut DefaultHasher::new();
-    for (name, value) in arguments {
-        name.hash(state);
-        match (value, may_be_count(class.field(name)?)) {
-            (Binding::Shape(shape), _) => shape.hash(state),
-            (Binding::Data(array), true) => (array.shape(), array.bytes()).hash(state),
-            (Binding::Data(array), false) => array.shape().hash(state),
-            (Binding::Number(Number::Integer(integer)), true) => integer.hash(state),
-            (Binding::Number(Number::Float(float)), true) => float.to_bits().hash(state),
-            (Binding::Number(_), false) => {}
-        }
-    }
-    Ok(state.finish())
+/// Whether calls with one key may differ in a field's elements.
+fn varies(class: &VertexClass, field: &Field) -> bool {
+    let is_scalar = field.direction == Direction::State || field.fixed_length().is_some();
+    let is_float = matches!(field.element, ElementType::F16 | ElementType::F32 | ElementType::F64);
+    // A built-in class may work out a count from any scalar.
+    !is_scalar || is_float && class.description().is_none()
 }
 
-/// The least and the greatest of some integers.
-#[derive(Clone, Copy, PartialEq)]
-struct Span(i64, i64);
-
-impl Span {
-    const NONE: Span = Span(i64::MAX, i64::MIN);
-    /// It holds every value, so an argument that has it need not be looked at.
-    const ANY: Span = Span(i64::MIN, i64::MAX);
-
-    fn of(value: &Binding) -> Span {
-        let Binding::Data(array) = value else { return Span::ANY };
-        match array.element() {
-            ElementType::I8 => Span::of_integers(array, i8::MIN, i8::MAX),
-            ElementType::U8 => Span::of_integers(array, u8::MIN, u8::MAX),
-            ElementType::I16 => Span::of_integers(array, i16::MIN, i16::MAX),
-            ElementType::U16 => Span::of_integers(array, u16::MIN, u16::MAX),
-            ElementType::I32 => Span::of_integers(array, i32::MIN, i32::MAX),
-            ElementType::U32 => Span::of_integers(array, u32::MIN, u32::MAX),
-            ElementType::I64 => Span::of_integers(array, i64::MIN, i64::MAX),
-            // The same bytes, signed, have the same order among those that can be indices.
-            ElementType::U64 => Span::of_integers(array, i64::MIN, i64::MAX),
-            ElementType::Bool | ElementType::F16 | ElementType::F32 | ElementType::F64 => Span::ANY,
+impl Key {
+    pub fn of(class: &VertexClass, arguments: Arguments) -> Result<Key> {
+        let state = &mut DefaultHasher::new();
+        for (name, value) in arguments {
+            (name, std::mem::discriminant(value)).hash(state);
+            match (value, varies(class, class.field(name)?)) {
+                (Binding::Shape(shape), _) => shape.hash(state),
+                (Binding::Data(array), false) => (array.shape(), array.bytes()).hash(state),
+                (Binding::Data(array), true) => array.shape().hash(state),
+                (Binding::Number(Number::Integer(integer)), false) => integer.hash(state),
+                (Binding::Number(Number::Float(float)), false) => float.to_bits().hash(state),
+                (Binding::Number(_), true) => {}
+            }
         }
+        Ok(Key(state.finish()))
     }
+}
 
-    fn of_integers<T: Element + Ord + Into<i64>>(array: &Array, min: T, max: T) -> Span {
-        let (mut least, mut greatest) = (max, min);
-        for value in array.bytes().chunks_exact(size_of::<T>()).map(T::from_bytes) {
-            (least, greatest) = (least.min(value), greatest.max(value));
+#[cfg(test)]
+mod tests {
+    use super::Standing::{Proven, Unprovable};
+    use crate::vertex::{Binding, Number};
+    use crate::{Assembler, ClassFile, Kernel, Module};
+    use std::ops::ControlFlow::Continue;
+
+    #[test]
+    fn a_call_is_spared_only_if_no_data_could_fail() {
+        let class = "struct V : MultiVertex {
+            Input<Vector<float, ONE_PTR>> in; Output<Vector<float, ONE_PTR>> out; unsigned n; float k; };";
+        let class = ClassFile::parse("v.cpp", class, &Assembler::new()).unwrap();
+        // The loop loads one element ahead, into `$a0`, and drops the last.
+        for (after, standing) in [
+            ("", Proven),
+            ("f32mul $a0, $a0, $a0", Proven),
+            ("and $a0, $a0, $azero\n add $m1, $m1, -4\n st32 $a0, $m1, $mzero, 0", Unprovable),
+            ("atom $m3, $a1\n brz $m3, 2f\n2:", Unprovable),
+            ("urand32 $a3\n atom $m3, $a3\n brz $m3, 2f\n2:", Unprovable),
+        ] {
+            let source = format!(
+                ".globl V\nV: ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1
+                 ld32 $m2, $mvertex_base, 2\n ld32 $a2, $mvertex_base, 3
+                 ld32step $a0, $mzero, $m0+=, 1\n add $m2, $m2, -1
+              1: {{ ld32step $a0, $mzero, $m0+=, 1\n f32mul $a1, $a0, $a2 }}
+                 st32step $a1, $mzero, $m1+=, 1\n brnzdec $m2, 1b\n {after}\n exitz $mzero"
+            );
+            let module = Module::new(Assembler::new().text("v.S", source).assemble().unwrap());
+            let entry = module.entry("V").unwrap().with_class(&class).unwrap();
+            let mut kernel = Kernel::new(&entry, Default::default()).unwrap();
+            for k in 0..5 {
+                let arguments = [
+                    ("in", Binding::Data((&[1f32; 4]).into())),
+                    ("n", Binding::Number(Number::Integer(4))),
+                    ("k", Binding::Number(Number::Float(k.into()))),
+                ];
+                let call = kernel.call(&arguments).unwrap();
+                call.finish(&mut [&mut [0; 16]], || Continue(())).unwrap();
+            }
+            assert_eq!(kernel.audits.0.values().collect::<Vec<_>>(), [&standing], "{after}");
         }
-        let is_whole_type = (least, greatest) == (min, max);
-        if is_whole_type { Span::ANY } else { Span(least.into(), greatest.into()) }
-    }
-
-    fn joined(self, other: Span) -> Span {
-        Span(self.0.min(other.0), self.1.max(other.1))
     }
 }

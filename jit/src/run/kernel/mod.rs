@@ -2,15 +2,14 @@
 
 mod audits;
 mod signature;
-mod station;
 
+use super::trial::Trial;
 use crate::array::Shape;
 use crate::error::Diagnostic;
-use crate::vertex::{Binding, Field, VertexClass, builtin};
-use crate::{Array, Bindings, Entry, Error, Result, RunOptions, Stream};
-use audits::Audits;
+use crate::vertex::{Binding, Field, VertexClass, Watcher};
+use crate::{Array, Bindings, BoundVertex, Entry, Error, Result, RunOptions, Stream, Tile};
+use audits::{Audits, Key};
 use signature::{Seen, Signature};
-use station::{Leftovers, Station};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -25,10 +24,8 @@ type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 /// fresh seed unless the options give one.
 ///
 /// A bundled element-wise codelet takes arrays of any size, and a call with the shapes of the last
-/// only copies the data. Other code gets a new tile, and is checked as [`Entry::run`] checks it: for
-/// stray stores in each call, and for over-reads in each that has new shapes, new integer scalars,
-/// or integers beyond those seen so far. PopLibs' Select family keeps a tile that has passed for as
-/// long as its shapes stay the same.
+/// only copies the data. Other code gets a new tile for each call, and is checked as [`Entry::run`]
+/// checks it. The reruns that look for over-reads are left out where no data could fail them.
 ///
 /// ```
 /// use ipujit::vertex::Binding;
@@ -52,10 +49,21 @@ pub struct Kernel {
     streamed: Vec<String>,
     /// The index and shape of each field that the present call writes.
     outputs: Vec<(usize, Shape)>,
+    /// For a bundled codelet.
     station: Option<Station>,
+    /// For any other code.
+    trial: Option<Trial>,
     /// With the arguments that are not cut into chunks.
     stream: Option<(Signature, Stream)>,
     audits: Audits,
+}
+
+/// A tile that is kept from one call to the next, with the vertex of the last on it.
+struct Station {
+    tile: Tile,
+    vertex: BoundVertex,
+    /// The arguments that it was bound with, if the vertex can serve others like them.
+    signature: Option<Signature>,
 }
 
 impl Kernel {
@@ -69,6 +77,7 @@ impl Kernel {
             threads: 0,
             outputs: Vec::new(),
             station: None,
+            trial: None,
             stream: None,
             audits: Audits::default(),
         })
@@ -82,6 +91,11 @@ impl Kernel {
     /// Its class.
     pub fn class(&self) -> &VertexClass {
         &self.class
+    }
+
+    /// Its options.
+    pub fn options(&self) -> &RunOptions {
+        &self.options
     }
 
     /// Sets the most threads for large arrays. 0, the default, is one for each core.
@@ -98,24 +112,14 @@ impl Kernel {
     /// Checks the arguments, and works out the shapes of the results.
     #[inline]
     pub fn call<'a>(&'a mut self, arguments: Arguments<'a>) -> Result<Call<'a>> {
-        if let Some(Station {
-            tile,
-            vertex,
-            signature: Some(signature),
-            unchecked: None,
-            leftovers,
-        }) = &mut self.station
+        if let Some(Station { tile, vertex, signature: Some(signature) }) = &mut self.station
             && signature.fits(&self.class, arguments.iter())
         {
-            if let Some(leftovers) = leftovers {
-                leftovers.clear(tile, vertex)?;
-            }
             for ((index, _), (_, value)) in signature.0.iter().zip(arguments) {
                 if let Binding::Data(array) = value {
                     vertex.refill(tile, *index, array.bytes())?;
                 }
             }
-            tile.seed(self.options.draw_seed());
             let brief = (1..BRIEF_INSTRUCTIONS).contains(&tile.state().instructions());
             return Ok(Call { kernel: self, arguments, is_streamed: false, brief });
         }
@@ -138,8 +142,9 @@ impl Kernel {
     /// If the JIT had to hand code of the last call to the interpreter, each such place, and why.
     #[inline]
     pub fn interpreted(&self) -> Result<Vec<Diagnostic>> {
-        match &self.station {
-            Some(station) if station.tile.activity().fallbacks > 0 => self.entry.interpreted(),
+        let kept = self.station.as_ref().map(|station| &station.tile);
+        match kept.or(self.trial.as_ref().map(|trial| &trial.tile)) {
+            Some(tile) if tile.activity().fallbacks > 0 => self.entry.interpreted(),
             _ => Ok(Vec::new()),
         }
     }
@@ -188,35 +193,48 @@ impl Kernel {
             Ok((argument.0, value))
         });
         let bindings: Bindings = values.collect::<Result<_>>()?;
-        let (is_bundled, options) = (builtin::is_bundled(&self.class), self.options.seeded());
-        let (tile, vertex, unchecked) = if is_bundled {
+        let vertex = if self.entry.is_bundled() {
             let kept = self.station.take().map(|station| station.tile);
-            let mut tile = kept.unwrap_or_else(|| options.tile(self.entry.module()));
-            tile.seed(options.draw_seed());
+            let mut tile = kept.unwrap_or_else(|| self.options.tile(self.entry.module()));
             let vertex = self.entry.bind(&mut tile, &bindings)?;
-            (tile, vertex, None)
+            let signature = Signature::of(&self.class, arguments.iter())?;
+            let is_overwritten = |(index, seen): &(usize, Seen)| {
+                matches!(seen, Seen::Value(Binding::Number(_)))
+                    && self.class.fields()[*index].direction.is_written()
+            };
+            let lasts = !vertex.has_preconditions && !signature.0.iter().any(is_overwritten);
+            let signature = lasts.then_some(signature);
+            &self.station.insert(Station { tile, vertex, signature }).vertex
         } else {
             // The new tile can then have the old one's memory.
-            self.station = None;
-            let (tile, vertex, guard) = self.entry.launched(&bindings, &options)?;
-            (tile, vertex, Some((guard, options)))
+            self.trial = None;
+            &self.trial.insert(Trial::launch(&self.entry, &bindings, &self.options)?).vertex
         };
         let fields = self.class.fields().iter().enumerate();
         let written = fields.filter(|(_, field)| field.direction.is_written());
         let shapes = written.map(|(index, field)| Ok((index, vertex.shape(&field.name)?.clone())));
         self.outputs = shapes.collect::<Result<_>>()?;
+        Ok(())
+    }
 
-        let signature = Signature::of(&self.class, arguments.iter())?;
-        let is_overwritten = |(index, seen): &(usize, Seen)| {
-            matches!(seen, Seen::Value(Binding::Number(_)))
-                && self.class.fields()[*index].direction.is_written()
-        };
-        let leftovers = builtin::is_selection(&self.class).then(|| Leftovers::of(&tile));
-        let lasts = (is_bundled || leftovers.is_some())
-            && !vertex.has_preconditions
-            && !signature.0.iter().any(is_overwritten);
-        let signature = lasts.then_some(signature);
-        self.station = Some(Station { tile, vertex, signature, unchecked, leftovers });
+    /// Runs and checks the vertex of code that is not bundled.
+    #[inline(never)]
+    fn finish_trial(
+        &mut self,
+        arguments: Arguments,
+        results: &mut [&mut [u8]],
+        watch: Watcher,
+    ) -> Result<()> {
+        let trial = self.trial.as_mut().expect("a call has made its stream or its tile");
+        let key = Key::of(&self.class, arguments)?;
+        let bindings: Option<Bindings> = (!self.audits.is_proven(key))
+            .then(|| arguments.iter().map(|(name, value)| (*name, value.view())).collect());
+        let stop = trial.tile.run_as(&self.options, &mut *watch);
+        let outputs = trial.finish(&self.entry, stop, bindings.as_ref(), watch)?;
+        self.audits.add(key, &self.class, trial, watch)?;
+        for ((_, array), room) in outputs.arrays.iter().zip(results) {
+            room.copy_from_slice(array.bytes());
+        }
         Ok(())
     }
 }
@@ -272,19 +290,18 @@ impl Call<'_> {
                 let arrays: Vec<(&str, Array)> = arrays.collect();
                 stream.run_into(&arrays, results[0], |_| watch())
             }
-            (false, Kernel { station: Some(station), options, outputs, entry, audits, .. }) => {
-                let Station { tile, vertex, .. } = station;
+            (false, Kernel { station: Some(station), options, outputs, entry, .. }) => {
+                let (Station { tile, vertex, .. }, seed) = (station, options.draw_seed());
+                tile.seed(seed);
                 tile.launch(vertex.launch());
-                let stop = tile.run_as(options, |_| watch())?;
-                vertex.exit_status(tile, stop)?;
-                if station.unchecked.is_some() {
-                    station.audit(entry, arguments, audits, &mut |_| watch())?;
+                let stop = tile.run_as(options, |_| watch());
+                if let Err(error) = stop.and_then(|stop| vertex.exit_status(tile, stop)) {
+                    return Err(error.with_seed(entry.has_used_seed(tile, seed).then_some(seed)));
                 }
-                let Station { tile, vertex, .. } = station;
                 let mut pairs = outputs.iter().zip(results);
                 pairs.try_for_each(|((index, _), room)| vertex.copy_out(tile, *index, room))
             }
-            _ => unreachable!("a call has made its stream or its tile"),
+            (_, kernel) => kernel.finish_trial(arguments, results, &mut |_| watch()),
         }
     }
 }

@@ -100,7 +100,7 @@ impl Pipeline {
             Error::Element { field, index, problem } => {
                 Error::Element { field, index: first + index, problem }
             }
-            other => other,
+            other => other.with_seed(self.last_seed()),
         })
     }
 
@@ -115,12 +115,12 @@ impl Pipeline {
         let station = stage.load(place.take(), count, inputs, &self.options)?;
         let Station { tile, vertex, .. } = place.insert(station);
         tile.seed(seed);
-        let generators = tile.generators();
         let run = if self.options.verify { BoundVertex::verify } else { BoundVertex::run };
-        run(vertex, tile, self.options.budget)?;
-        if !self.has_drawn.load(Relaxed) && tile.generators() != generators {
+        let status = run(vertex, tile, self.options.budget);
+        if !self.has_drawn.load(Relaxed) && stage.entry.has_used_seed(tile, seed) {
             self.has_drawn.store(true, Relaxed);
         }
+        status?;
         let output = vertex.addresses(OUT)?.first();
         Ok(output.map_or(Ok(&[][..]), |output| tile.read(output.start, output.len()))?)
     }

@@ -51,17 +51,9 @@ pub(crate) fn class_for(symbol: &str) -> Option<VertexClass> {
         .find_map(|builtin| builtin.instantiate(spelling::arguments_of(name, builtin.name)?).ok())
 }
 
-/// Whether it is a bundled codelet. Those write all of their outputs and nothing else, and read
-/// nothing that an earlier launch left behind.
+/// Whether it is the class of a bundled codelet, which says nothing of the code.
 pub(crate) fn is_bundled(class: &VertexClass) -> bool {
     class.description.is_some() && class.name.starts_with(bundled::NAMESPACE)
-}
-
-/// Whether it runs on one worker, and its shapes alone decide which memory it touches.
-pub(crate) fn is_selection(class: &VertexClass) -> bool {
-    class.description.is_some()
-        && class.kind == crate::machine::VertexKind::Vertex
-        && select::FAMILY.iter().any(|builtin| builtin.name == class.name)
 }
 
 /// Gives a class from a file the rules of the built-in class that has its name and its fields.
