@@ -238,7 +238,8 @@ static void bank_conflicts_can_be_turned_off(void) {
 static void only_a_given_seed_repeats_noise(void) {
     ipujit_module *module;
     OK(ipujit_module_bundled(&module));
-    const ipujit_options options[] = {{.seed = 0}, {.seed = 7}, {.has_seed = true}};
+    const ipujit_options options[] = {
+        {0}, {.fixed_seed = &(uint64_t){7}}, {.fixed_seed = &(uint64_t){0}}};
     for (int i = 0; i < 3; i++) {
         ipujit_kernel *kernel;
         uint32_t noise[2][100];
@@ -248,6 +249,19 @@ static void only_a_given_seed_repeats_noise(void) {
             OK(ipujit_kernel_run(kernel, &out, 1));
         }
         assert((memcmp(noise[0], noise[1], sizeof noise[0]) == 0) == (i > 0));
+
+        // A vertex runs with its tile's seed, which is 0 unless one is given.
+        for (int j = 0; j < 3; j++) {
+            ipujit_tile *tile;
+            ipujit_vertex *vertex = NULL;
+            ipujit_argument out = {"out", IPUJIT_UINT32, noise[0], 100, 0};
+            OK(ipujit_tile_new(module, &options[j], &tile));
+            ipujit_error *error = ipujit_vertex_new(kernel, tile, &out, 1, NULL, &vertex);
+            assert((error != NULL) == (i > 0 && (i == 1) != (j == 1)));
+            ipujit_error_free(error);
+            ipujit_vertex_free(vertex);
+            ipujit_tile_free(tile);
+        }
         ipujit_kernel_free(kernel);
     }
     ipujit_module_free(module);

@@ -106,16 +106,15 @@ typedef uint32_t ipujit_engine;
 typedef struct ipujit_options {
   // The engine.
   ipujit_engine engine;
-  // The seed of the workers' random streams. With none, each run of a kernel draws a fresh one.
-  uint64_t seed;
+  // The seed of the workers' random streams. Without it, each run of a kernel draws a fresh one,
+  // and a tile has 0.
+  const uint64_t *fixed_seed;
   // Floating-point flags to turn on, such as "nanoo,esr".
   ipujit_string fp;
   // The most bundles that a kernel runs on one tile. The default is 2 billion.
   uint64_t budget;
   // The most threads for a kernel's large arrays. The default is one for each core.
   size_t threads;
-  // Makes a `seed` of 0 count as given. Any other always does.
-  bool has_seed;
 } ipujit_options;
 
 // The elements of one field. A number is an array of one.

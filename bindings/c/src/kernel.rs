@@ -25,22 +25,21 @@ pub const IPUJIT_VERIFY: ipujit_engine = 2;
 
 /// How to run code.
 #[repr(C)]
-pub struct ipujit_options {
+pub struct ipujit_options<'a> {
     /// The engine.
     pub engine: ipujit_engine,
-    /// The seed of the workers' random streams. With none, each run of a kernel draws a fresh one.
-    pub seed: u64,
+    /// The seed of the workers' random streams. Without it, each run of a kernel draws a fresh one,
+    /// and a tile has 0.
+    pub fixed_seed: Option<&'a u64>,
     /// Floating-point flags to turn on, such as "nanoo,esr".
     pub fp: ipujit_string,
     /// The most bundles that a kernel runs on one tile. The default is 2 billion.
     pub budget: u64,
     /// The most threads for a kernel's large arrays. The default is one for each core.
     pub threads: usize,
-    /// Makes a `seed` of 0 count as given. Any other always does.
-    pub has_seed: bool,
 }
 
-pub(crate) fn run_options(options: Option<&ipujit_options>) -> Result<RunOptions> {
+pub(crate) fn run_options(options: Option<&ipujit_options<'_>>) -> Result<RunOptions> {
     let Some(options) = options else { return Ok(RunOptions::default()) };
     Ok(RunOptions {
         engine: match options.engine {
@@ -49,7 +48,7 @@ pub(crate) fn run_options(options: Option<&ipujit_options>) -> Result<RunOptions
             other => return Err(format!("{other} is not an engine").into()),
         },
         verify: options.engine == IPUJIT_VERIFY,
-        seed: (options.has_seed || options.seed != 0).then_some(options.seed),
+        seed: options.fixed_seed.copied(),
         fp_control: options.fp.parse("`fp`")?.unwrap_or_default(),
         budget: if options.budget == 0 { DEFAULT_BUDGET } else { options.budget },
     })
@@ -66,7 +65,7 @@ pub struct ipujit_kernel {
 pub extern "C" fn ipujit_kernel_new(
     module: Option<&ipujit_module>,
     name: ipujit_string,
-    options: Option<&ipujit_options>,
+    options: Option<&ipujit_options<'_>>,
     kernel: Option<&mut MaybeUninit<Box<ipujit_kernel>>>,
 ) -> Option<Box<ipujit_error>> {
     give(kernel, || {

@@ -113,7 +113,7 @@ pub extern "C" fn ipujit_tile_step(
 #[unsafe(no_mangle)]
 pub extern "C" fn ipujit_tile_explain(tile: Option<&ipujit_tile>) -> Option<Box<ipujit_error>> {
     guard(|| {
-        let ipujit_tile { tile, last_stop } = need(tile, "`tile`")?;
+        let ipujit_tile { tile, last_stop, .. } = need(tile, "`tile`")?;
         last_stop.and_then(|stop| tile.explain(stop)).map_or(Ok(()), |it| Err(it.into()))
     })
 }

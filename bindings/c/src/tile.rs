@@ -13,6 +13,8 @@ use std::ops::Range;
 /// One IPU tile, with a module loaded.
 pub struct ipujit_tile {
     pub(crate) tile: Tile,
+    /// Those that it was made with.
+    options: ipujit::RunOptions,
     pub(crate) last_stop: Option<Stop>,
 }
 
@@ -57,7 +59,7 @@ pub(crate) fn idle(tile: Option<&mut ipujit_tile>) -> Result<&mut Tile> {
 #[unsafe(no_mangle)]
 pub extern "C" fn ipujit_tile_new(
     module: Option<&ipujit_module>,
-    options: Option<&ipujit_options>,
+    options: Option<&ipujit_options<'_>>,
     tile: Option<&mut MaybeUninit<Box<ipujit_tile>>>,
 ) -> Option<Box<ipujit_error>> {
     give(tile, || {
@@ -66,7 +68,7 @@ pub extern "C" fn ipujit_tile_new(
             return Err("IPUJIT_VERIFY is for kernels, and not for tiles".into());
         }
         let tile = options.tile(&need(module, "`module`")?.module);
-        Ok(Box::new(ipujit_tile { tile, last_stop: None }))
+        Ok(Box::new(ipujit_tile { tile, options, last_stop: None }))
     })
 }
 
@@ -130,7 +132,9 @@ pub unsafe extern "C" fn ipujit_vertex_new(
     vertex: Option<&mut MaybeUninit<Box<ipujit_vertex>>>,
 ) -> Option<Box<ipujit_error>> {
     give(vertex, || {
-        let (ipujit_kernel { kernel, class }, tile) = (need(kernel, "`kernel`")?, exclusive(tile)?);
+        let ipujit_kernel { kernel, class } = need(kernel, "`kernel`")?;
+        let ipujit_tile { tile, options, .. } = need(tile, "`tile`")?;
+        kernel.options().check_against(options)?;
         // SAFETY: C promises this many arguments.
         let arguments = unsafe { &*span(arguments, count, "`arguments`")? };
         let values = arguments.iter().map(|it| it.check(class)?.binding(std::iter::empty()));

@@ -33,7 +33,7 @@ pub struct Kernel {
     pub entry: Entry,
     pub class: VertexClass,
     settings: Settings,
-    options: RunOptions,
+    pub options: RunOptions,
     /// One for each call that has ever run at the same time.
     idle: Mutex<Vec<Instance>>,
 }

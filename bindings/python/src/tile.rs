@@ -19,11 +19,14 @@ use std::sync::{Mutex, MutexGuard, TryLockError};
 /// One IPU tile, with a program loaded.
 ///
 /// A `context` is a worker's number, from 0 to 5, or `SUPERVISOR`. While a tile runs, other threads
-/// may only `interrupt` it.
+/// may only `interrupt` it. Its `seed` is 0 unless one is given, and its random streams go on from
+/// one launch to the next.
 #[pyclass(frozen, module = "ipujit")]
 pub struct Tile {
     state: Mutex<State>,
     interrupt: InterruptHandle,
+    /// Those that it was made with.
+    options: ipujit::RunOptions,
 }
 
 pub struct State {
@@ -88,6 +91,7 @@ impl Tile {
         Ok(Tile {
             interrupt: tile.interrupt_handle(),
             state: State { tile, last_stop: None }.into(),
+            options,
         })
     }
 
@@ -179,7 +183,8 @@ impl Tile {
 
     /// Put a kernel's vertex in memory, with the arguments that a call to it would take.
     ///
-    /// It takes addresses from all of `free_memory`, or from the range `within`.
+    /// It takes addresses from all of `free_memory`, or from the range `within`. The vertex runs
+    /// with the tile's seed and flags, so a kernel that has been given others is refused.
     #[pyo3(signature = (kernel, /, *args, within = None, **kwargs))]
     fn bind<'py>(
         &self,
@@ -188,6 +193,7 @@ impl Tile {
         within: Option<&Bound<'py, PyRange>>,
         kwargs: Option<&Bound<'py, PyDict>>,
     ) -> PyResult<Vertex> {
+        kernel.options.check_against(&self.options).or_raise()?;
         let mut arguments = Arguments::default();
         arguments.take(&kernel.class, args, kwargs)?;
         let mut values = Few::new();

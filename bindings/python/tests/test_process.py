@@ -91,6 +91,16 @@ def test_only_a_given_seed_repeats_noise():
             assert np.array_equal(copy(X, 4, 3), copy(X, 4, 3)) == repeats
 
 
+def test_a_tile_refuses_a_kernel_whose_options_it_would_ignore():
+    kernel = ipujit.bundled["CastToGfloat16Sr<float, float>"]
+    for options in [{"seed": 1}, {"fp": "nanoo"}]:
+        with pytest.raises(ipujit.InputError, match="set them there"):
+            ipujit.Tile(ipujit.bundled).bind(kernel.with_options(**options), X, 4, 3)
+        tile = ipujit.Tile(ipujit.bundled, **options)
+        for suitable in (kernel, kernel.with_options(**options)):
+            tile.bind(suitable, X, 4, 3)
+
+
 def test_a_dropped_program_is_freed_at_once():
     program = ipujit.assemble(KEEP, vertex="struct F : Vertex {};")
     kernel = program["f"]

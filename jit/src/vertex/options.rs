@@ -44,6 +44,22 @@ impl RunOptions {
         tile
     }
 
+    /// Fails if these give a seed or flags other than `tile` does. A vertex that is bound on a tile
+    /// runs with the tile's, and would ignore those of a kernel.
+    pub fn check_against(&self, tile: &RunOptions) -> Result<()> {
+        let theirs = tile.seed.unwrap_or(0);
+        let clash = match self.seed {
+            Some(ours) if ours != theirs => {
+                format!("the kernel has the seed {ours}, and the tile has {theirs}")
+            }
+            _ if ![FpControl::default(), tile.fp_control].contains(&self.fp_control) => {
+                "the kernel has other floating-point flags than the tile".to_owned()
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::Value(format!("{clash}; a vertex runs with its tile's, so set them there")))
+    }
+
     /// The seed for one run.
     #[inline]
     pub(crate) fn draw_seed(&self) -> u64 {
