@@ -1,6 +1,7 @@
 //! The assembler and the linker. A form feed parts one source from the next.
 #![no_main]
 
+use ipujit::program::Arch;
 use ipujit_frontend::{Assembler, Diagnostic, Linked};
 
 fn link_and_walk(assembler: &Assembler) -> Result<(), Diagnostic> {
@@ -15,7 +16,7 @@ fn link_and_walk(assembler: &Assembler) -> Result<(), Diagnostic> {
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
-    let arch = if text.contains("ipu21") { ipujit::program::Arch::Ipu21 } else { ipujit::program::Arch::Ipu2 };
+    let arch = if text.contains("ipu21") { Arch::Ipu21 } else { Arch::Ipu2 };
     let mut assembler = Assembler::new().arch(arch);
     for (index, source) in text.splitn(3, '\x0c').enumerate() {
         assembler = assembler.text(format!("{index}.S"), source);
