@@ -290,6 +290,8 @@ pub enum Stage {
     Ssa,
     /// SSA form, optimised
     Opt,
+    /// Vector loops, with their steps and host instructions
+    Vector,
     /// Cranelift IR
     Clif,
     /// Host instructions

@@ -48,6 +48,7 @@ pub fn dump(args: &Dump, output: &mut Output) -> Outcome {
         Stage::Asm => compiled(ipujit::machine::Stage::Asm)?,
         Stage::Ssa => compiled(ipujit::machine::Stage::Ssa)?,
         Stage::Opt => compiled(ipujit::machine::Stage::Opt)?,
+        Stage::Vector => compiled(ipujit::machine::Stage::Vector)?,
         Stage::Clif => compiled(ipujit::machine::Stage::Clif)?,
         Stage::Native => compiled(ipujit::machine::Stage::Native)?,
     };

@@ -29,6 +29,3 @@ pub use program::Assembler;
 pub use run::{Kernel, Stream};
 #[doc(inline)]
 pub use vertex::{Bindings, BoundVertex, ClassFile, Entry, RunOptions};
-
-#[cfg(feature = "jit")]
-use machine::Coverage;

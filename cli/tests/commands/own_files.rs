@@ -267,6 +267,8 @@ fn dump_shows_each_stage(folder: &Folder) {
     assert_has(&dump("asm"), "f32mul");
     assert_has(&dump("ssa"), "$factor");
     assert_ne!(dump("opt"), dump("ssa"));
+    assert_has(&dump("vector"), "= fmul v");
+    assert_has(&dump("vector"), "schedule block");
     assert_has(&dump("clif"), "function ");
     assert_has(&dump("native"), "ret");
 }

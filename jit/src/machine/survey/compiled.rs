@@ -1,6 +1,7 @@
 //! Compiling all of an entry ahead of time, and showing each stage of that.
 
-use crate::{Coverage, Module};
+use crate::Module;
+use crate::machine::Coverage;
 use ipujit_engine::{Region, Stage};
 use ipujit_frontend::{Diagnostic, Reach};
 use ipujit_isa::{FpControl, Mode, Role, Slot};
