@@ -10,7 +10,7 @@ pub use options::{CastOptions, Overflow, Rounding};
 use super::bundled::Source;
 use crate::machine::CpuLevel;
 use crate::run::Progress;
-use crate::run::stream::{InputFile, Reuse, Stage};
+use crate::run::stream::{InputFile, Phase, Reuse};
 use crate::{Array, Bindings, ElementType, Error, Result, RunOptions, Stream};
 use ipujit_host::{fresh_seed, in_default_float_mode};
 use noise::Distribution;
@@ -157,23 +157,23 @@ impl Caster {
         match &mut streams[slot(input)?] {
             Some(stream) => Ok(stream),
             empty => {
-                let stages = || -> Result<_> {
+                let phases = || -> Result<_> {
                     Ok(match &options.poplibs {
-                        Some(root) => (poplibs::stage(root, options, noise.as_ref(), input)?, None),
+                        Some(root) => (poplibs::phase(root, options, noise.as_ref(), input)?, None),
                         None => (
-                            rounding_stage(options, input)?,
-                            noise.as_ref().map(noise_stage).transpose()?,
+                            rounding_phase(options, input)?,
+                            noise.as_ref().map(noise_phase).transpose()?,
                         ),
                     })
                 };
-                let (mut main, mut noise) = in_default_float_mode(stages)?;
+                let (mut main, mut noise) = in_default_float_mode(phases)?;
                 if let Some(limit) = *cpu_limit {
-                    for stage in noise.iter_mut().chain([&mut main]) {
-                        stage.entry = stage.entry.limited_to(limit);
+                    for phase in noise.iter_mut().chain([&mut main]) {
+                        phase.entry = phase.entry.limited_to(limit);
                     }
                 }
                 let stream =
-                    empty.insert(Stream::of_stages(main, noise, &[IN], RunOptions::default())?);
+                    empty.insert(Stream::of_phases(main, noise, &[IN], RunOptions::default())?);
                 stream.set_threads(options.threads);
                 Ok(stream)
             }
@@ -187,7 +187,7 @@ fn slot(input: ElementType) -> Result<usize> {
     })
 }
 
-fn rounding_stage(options: &CastOptions, input: ElementType) -> Result<Stage> {
+fn rounding_phase(options: &CastOptions, input: ElementType) -> Result<Phase> {
     let format = options.format;
     let output = if format.fits_half() { input } else { ElementType::F32 };
     let types = format!("{}, {}", input.cpp_name(), output.cpp_name());
@@ -206,12 +206,12 @@ fn rounding_stage(options: &CastOptions, input: ElementType) -> Result<Stage> {
     if let Some(bits) = options.random_bits {
         fixed = fixed.set("randomBits", bits);
     }
-    Ok(Stage { entry: Source::Gfloat.entry(&name)?, fixed, reuse: Reuse::Vertex })
+    Ok(Phase { entry: Source::Gfloat.entry(&name)?, fixed, reuse: Reuse::Vertex })
 }
 
-fn noise_stage(noise: &Distribution) -> Result<Stage> {
+fn noise_phase(noise: &Distribution) -> Result<Phase> {
     let (name, fields) = noise.codelet();
     let fixed =
         fields.into_iter().fold(Bindings::new(), |fixed, (field, value)| fixed.set(field, value));
-    Ok(Stage { entry: Source::Noise.entry(&name)?, fixed, reuse: Reuse::Vertex })
+    Ok(Phase { entry: Source::Noise.entry(&name)?, fixed, reuse: Reuse::Vertex })
 }

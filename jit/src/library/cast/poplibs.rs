@@ -2,7 +2,7 @@
 
 use super::noise::{Distribution, Family};
 use super::{CastOptions, Density, Overflow, Rounding};
-use crate::run::stream::{Reuse, Stage};
+use crate::run::stream::{Phase, Reuse};
 use crate::{Array, Assembler, Bindings, ElementType, Error, Format, Module, Result, RunOptions};
 use half::f16;
 use std::path::Path;
@@ -13,12 +13,12 @@ const INCLUDE_PATH: [&str; 3] = ["include", "lib/popfloat", "lib/popfloat/codele
 /// The kernels' noise is the mantissa of a half.
 const NOISE_BITS: u32 = 10;
 
-pub(super) fn stage(
+pub(super) fn phase(
     root: &Path,
     options: &CastOptions,
     noise: Option<&Distribution>,
     input: ElementType,
-) -> Result<Stage> {
+) -> Result<Phase> {
     let (family, mode) = match (noise, options.rounding) {
         (Some(noise), _) => {
             ("CastToGfloat16Sr", format!("SRDensityType::{}", kernel_of(noise.density)))
@@ -39,7 +39,7 @@ pub(super) fn stage(
     words.extend(noise.into_iter().flat_map(noise_words));
     let fixed = Bindings::new().input("param", param).input("castParam", words);
     // Some kernels read past their input, or use a register that they never set.
-    Ok(Stage { entry: assemble(root, family)?.entry(&name)?, fixed, reuse: Reuse::Nothing })
+    Ok(Phase { entry: assemble(root, family)?.entry(&name)?, fixed, reuse: Reuse::Nothing })
 }
 
 fn assemble(root: &Path, name: &str) -> Result<Module> {

@@ -50,7 +50,7 @@ pub struct Kernel {
     /// The index and shape of each field that the present call writes.
     outputs: Vec<(usize, Shape)>,
     /// For a bundled codelet.
-    station: Option<Station>,
+    bound: Option<BoundTile>,
     /// For any other code.
     trial: Option<Trial>,
     /// With the arguments that are not cut into chunks.
@@ -59,7 +59,7 @@ pub struct Kernel {
 }
 
 /// A tile that is kept from one call to the next, with the vertex of the last on it.
-struct Station {
+struct BoundTile {
     tile: Tile,
     vertex: BoundVertex,
     /// The arguments that it was bound with, if the vertex can serve others like them.
@@ -76,7 +76,7 @@ impl Kernel {
             options,
             threads: 0,
             outputs: Vec::new(),
-            station: None,
+            bound: None,
             trial: None,
             stream: None,
             audits: Audits::default(),
@@ -112,7 +112,7 @@ impl Kernel {
     /// Checks the arguments, and works out the shapes of the results.
     #[inline]
     pub fn call<'a>(&'a mut self, arguments: Arguments<'a>) -> Result<Call<'a>> {
-        if let Some(Station { tile, vertex, signature: Some(signature) }) = &mut self.station
+        if let Some(BoundTile { tile, vertex, signature: Some(signature) }) = &mut self.bound
             && signature.fits(&self.class, arguments.iter())
         {
             for ((index, _), (_, value)) in signature.0.iter().zip(arguments) {
@@ -124,8 +124,8 @@ impl Kernel {
             return Ok(Call { kernel: self, arguments, is_streamed: false, brief });
         }
         // The outputs are about to change, and binding may fail half way.
-        if let Some(station) = &mut self.station {
-            station.signature = None;
+        if let Some(bound) = &mut self.bound {
+            bound.signature = None;
         }
         let shape = self.common_shape(arguments);
         let is_streamed = shape.is_some_and(|shape| shape.elements() > ONE_CHUNK);
@@ -142,7 +142,7 @@ impl Kernel {
     /// If the JIT had to hand code of the last call to the interpreter, each such place, and why.
     #[inline]
     pub fn interpreted(&self) -> Result<Vec<Diagnostic>> {
-        let kept = self.station.as_ref().map(|station| &station.tile);
+        let kept = self.bound.as_ref().map(|bound| &bound.tile);
         match kept.or(self.trial.as_ref().map(|trial| &trial.tile)) {
             Some(tile) if tile.activity().fallbacks > 0 => self.entry.interpreted(),
             _ => Ok(Vec::new()),
@@ -194,7 +194,7 @@ impl Kernel {
         });
         let bindings: Bindings = values.collect::<Result<_>>()?;
         let vertex = if self.entry.is_bundled() {
-            let kept = self.station.take().map(|station| station.tile);
+            let kept = self.bound.take().map(|bound| bound.tile);
             let mut tile = kept.unwrap_or_else(|| self.options.tile(self.entry.module()));
             let vertex = self.entry.bind(&mut tile, &bindings)?;
             let signature = Signature::of(&self.class, arguments.iter())?;
@@ -204,7 +204,7 @@ impl Kernel {
             };
             let lasts = !vertex.has_preconditions && !signature.0.iter().any(is_overwritten);
             let signature = lasts.then_some(signature);
-            &self.station.insert(Station { tile, vertex, signature }).vertex
+            &self.bound.insert(BoundTile { tile, vertex, signature }).vertex
         } else {
             // The new tile can then have the old one's memory.
             self.trial = None;
@@ -290,8 +290,8 @@ impl Call<'_> {
                 let arrays: Vec<(&str, Array)> = arrays.collect();
                 stream.run_into(&arrays, results[0], |_| watch())
             }
-            (false, Kernel { station: Some(station), options, outputs, entry, .. }) => {
-                let (Station { tile, vertex, .. }, seed) = (station, options.draw_seed());
+            (false, Kernel { bound: Some(bound), options, outputs, entry, .. }) => {
+                let (BoundTile { tile, vertex, .. }, seed) = (bound, options.draw_seed());
                 tile.seed(seed);
                 tile.launch(vertex.launch());
                 let stop = tile.run_as(options, |_| watch());

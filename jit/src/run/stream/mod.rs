@@ -9,7 +9,7 @@ mod slices;
 mod threads;
 
 pub(crate) use files::InputFile;
-pub(crate) use pipeline::{Reuse, Stage};
+pub(crate) use pipeline::{Phase, Reuse};
 pub use threads::Progress;
 
 use crate::array::npy::Header;
@@ -51,17 +51,17 @@ impl Stream {
                 "{entry} is not a bundled element-wise codelet, so its data cannot be split over tiles"
             )));
         }
-        Stream::of_stages(
-            Stage { entry: entry.clone(), fixed, reuse: Reuse::Vertex },
+        Stream::of_phases(
+            Phase { entry: entry.clone(), fixed, reuse: Reuse::Vertex },
             None,
             &inputs,
             options,
         )
     }
 
-    pub(crate) fn of_stages(
-        main: Stage,
-        noise: Option<Stage>,
+    pub(crate) fn of_phases(
+        main: Phase,
+        noise: Option<Phase>,
         inputs: &[&str],
         options: RunOptions,
     ) -> Result<Stream> {

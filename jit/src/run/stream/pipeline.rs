@@ -5,7 +5,7 @@ use crate::{Array, Bindings, BoundVertex, ElementType, Entry, Error, Result, Run
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const OUT: &str = super::Stream::OUTPUT;
-/// The input that a noise stage feeds.
+/// The input that a noise phase feeds.
 const NOISE: &str = "noise";
 /// The most elements in a chunk. A seed's results depend on it.
 const MAX_CHUNK: usize = 1 << 15;
@@ -22,16 +22,16 @@ pub(crate) enum Reuse {
 }
 
 /// A vertex, with the values that are the same for each chunk.
-pub(crate) struct Stage {
+pub(crate) struct Phase {
     pub entry: Entry,
     pub fixed: Bindings<'static>,
     pub reuse: Reuse,
 }
 
 pub(super) struct Pipeline {
-    main: Stage,
-    /// Runs first, if the main stage takes noise.
-    noise: Option<Stage>,
+    main: Phase,
+    /// Runs first, if the main phase takes noise.
+    noise: Option<Phase>,
     /// The arrays that the caller gives.
     pub inputs: Vec<(String, ElementType)>,
     pub output: ElementType,
@@ -47,8 +47,8 @@ pub(super) struct Pipeline {
 impl Pipeline {
     /// `inputs` names the fields that are split into chunks.
     pub fn new(
-        main: Stage,
-        noise: Option<Stage>,
+        main: Phase,
+        noise: Option<Phase>,
         inputs: &[&str],
         options: RunOptions,
     ) -> Result<Pipeline> {
@@ -91,11 +91,11 @@ impl Pipeline {
         for ((name, element), &bytes) in self.inputs.iter().zip(data) {
             inputs.push((name.as_str(), Array::from_bytes(*element, count, bytes)?));
         }
-        if let Some(stage) = &self.noise {
-            let noise = self.run_stage(stage, &mut lane.noise, count, &[], seed)?;
+        if let Some(phase) = &self.noise {
+            let noise = self.run_phase(phase, &mut lane.noise, count, &[], seed)?;
             inputs.push((NOISE, Array::from_bytes(ElementType::U32, count, noise)?));
         }
-        let output = self.run_stage(&self.main, &mut lane.main, count, &inputs, seed);
+        let output = self.run_phase(&self.main, &mut lane.main, count, &inputs, seed);
         output.map_err(|error| match error {
             Error::Element { field, index, problem } => {
                 Error::Element { field, index: first + index, problem }
@@ -104,20 +104,20 @@ impl Pipeline {
         })
     }
 
-    fn run_stage<'s>(
+    fn run_phase<'s>(
         &self,
-        stage: &Stage,
-        place: &'s mut Option<Station>,
+        phase: &Phase,
+        place: &'s mut Option<BoundTile>,
         count: usize,
         inputs: &[(&str, Array)],
         seed: u64,
     ) -> Result<&'s [u8]> {
-        let station = stage.load(place.take(), count, inputs, &self.options)?;
-        let Station { tile, vertex, .. } = place.insert(station);
+        let bound = phase.load(place.take(), count, inputs, &self.options)?;
+        let BoundTile { tile, vertex, .. } = place.insert(bound);
         tile.seed(seed);
         let run = if self.options.verify { BoundVertex::verify } else { BoundVertex::run };
         let status = run(vertex, tile, self.options.budget);
-        if !self.has_drawn.load(Relaxed) && stage.entry.has_used_seed(tile, seed) {
+        if !self.has_drawn.load(Relaxed) && phase.entry.has_used_seed(tile, seed) {
             self.has_drawn.store(true, Relaxed);
         }
         status?;
@@ -129,40 +129,40 @@ impl Pipeline {
 /// One thread's tiles, which are made when they are first needed.
 #[derive(Default)]
 pub(super) struct Lane {
-    main: Option<Station>,
-    noise: Option<Station>,
+    main: Option<BoundTile>,
+    noise: Option<BoundTile>,
 }
 
-struct Station {
+struct BoundTile {
     tile: Tile,
     vertex: BoundVertex,
     count: usize,
 }
 
-impl Stage {
+impl Phase {
     /// Puts a chunk on a tile, keeping what it can of the last.
     fn load(
         &self,
-        last: Option<Station>,
+        last: Option<BoundTile>,
         count: usize,
         inputs: &[(&str, Array)],
         options: &RunOptions,
-    ) -> Result<Station> {
+    ) -> Result<BoundTile> {
         let bindings = || {
             let shaped = self.fixed.clone().shape(OUT, count);
             inputs.iter().fold(shaped, |bindings, (name, array)| bindings.input(*name, array))
         };
-        let Some(mut station) = last.filter(|_| self.reuse != Reuse::Nothing) else {
+        let Some(mut bound) = last.filter(|_| self.reuse != Reuse::Nothing) else {
             let (tile, vertex) = self.entry.prepare(&bindings(), options)?;
-            return Ok(Station { tile, vertex, count });
+            return Ok(BoundTile { tile, vertex, count });
         };
-        if !station.vertex.has_preconditions && station.count == count {
+        if !bound.vertex.has_preconditions && bound.count == count {
             for (name, array) in inputs {
-                let field = station.vertex.class().index_of(name)?;
-                station.vertex.refill(&mut station.tile, field, array.bytes())?;
+                let field = bound.vertex.class().index_of(name)?;
+                bound.vertex.refill(&mut bound.tile, field, array.bytes())?;
             }
-            return Ok(station);
+            return Ok(bound);
         }
-        Ok(Station { vertex: self.entry.bind(&mut station.tile, &bindings())?, count, ..station })
+        Ok(BoundTile { vertex: self.entry.bind(&mut bound.tile, &bindings())?, count, ..bound })
     }
 }
