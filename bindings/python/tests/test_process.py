@@ -125,20 +125,54 @@ def test_a_cycle_through_a_kernel_is_collected():
     assert alive() is None
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_rounds_of_load_call_and_drop_leave_memory_flat(folder):
-    """IPUJIT_ROUNDS sets their number."""
-    script = """
-    def resident_after(rounds):
+def leaks(folder, also="pass"):
+    """The measures of memory that grow in each third of some rounds of load, call and drop.
+
+    A leak does, where a cache or a pool that grows once does not. IPUJIT_ROUNDS sets their number.
+    """
+    script = f"""
+    import ctypes, gc, mmap
+    class Heap(ctypes.Structure):
+        _fields_ = [("counts", ctypes.c_size_t * 10)]
+    libc, kept = ctypes.CDLL(None), []
+    libc.mallinfo2.restype = Heap
+    def measures_after(rounds):
         for _ in range(rounds):
             program = ipujit.load(sys.argv[1] + "/scale.S", vertex=sys.argv[1] + "/scale.cpp")
             assert program["Scale"](np.float32([1]), 2) == 2
+            {also}
+        gc.collect()
+        (getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache)()
         lines = map(str.split, open("/proc/self/status"))
-        return 1024 * sum(int(line[1]) for line in lines if line[0] in ("RssAnon:", "VmSwap:"))
-    before = resident_after(20)
-    print(resident_after(int(os.environ.get("IPUJIT_ROUNDS", 300))) - before)
+        resident = 1024 * sum(int(line[1]) for line in lines if line[0] in ("RssAnon:", "VmSwap:"))
+        _, _, _, _, mapped, _, _, in_use, _, _ = libc.mallinfo2().counts
+        return resident, mapped + in_use, sys.getallocatedblocks()
+    third = int(os.environ.get("IPUJIT_ROUNDS", 300)) // 3
+    growth = np.diff([measures_after(rounds) for rounds in (20, third, third, third)], axis=0)
+    assert growth[:, 0].sum() < 5_000_000, growth
+    allowed_a_round = dict(pages=1000, heap=50, objects=0.5)
+    for (name, allowed), least in zip(allowed_a_round.items(), growth.min(axis=0)):
+        if least > allowed * third:
+            print(name)
     """
-    assert int(run_alone(script, folder)) < 5_000_000
+    return run_alone(script, folder).splitlines()
+
+
+counts_the_heap = pytest.mark.skipif(
+    sys.platform != "linux" or not hasattr(ctypes.CDLL(None), "mallinfo2"), reason="needs glibc"
+)
+
+
+@counts_the_heap
+def test_rounds_of_load_call_and_drop_leave_memory_flat(folder):
+    assert leaks(folder) == []
+
+
+@counts_the_heap
+def test_small_leaks_would_be_noticed(folder, monkeypatch):
+    monkeypatch.delenv("IPUJIT_ROUNDS", raising=False)
+    leak = "libc.malloc(100); kept.append(mmap.mmap(-1, 1, mmap.MAP_PRIVATE)); kept[-1][0] = 1"
+    assert leaks(folder, leak) == ["pages", "heap", "objects"]
 
 
 def test_a_short_input_is_refused_at_its_load(scale):
