@@ -27,7 +27,7 @@ fn main() {
         Library::Popops.benchmark_folder().map(|codelets| codelets.join("select_int_float.S"));
     let command = |program: &Path, words: &str| {
         let mut command = Command::new(program);
-        command.args(words.split(' ')).current_dir(&folder);
+        command.args(words.split(' ')).current_dir(&folder).env_remove("IPUJIT_COMPILE_AT_ONCE");
         command
     };
     let ipujit = |words: &str| command(&binary, words);

@@ -25,6 +25,8 @@ pub struct Outcome {
     pub stop: Stop,
     /// How the JIT ran it.
     pub activity: Activity,
+    /// How it ran it again, starting in the interpreter.
+    pub tiered: Activity,
 }
 
 /// Why a case did not give an outcome.
@@ -76,6 +78,13 @@ fn host_mode(source: &str) -> FloatMode {
     if rng.bool() { FloatMode::DEFAULT } else { UNUSUAL[rng.usize(..UNUSUAL.len())] }
 }
 
+/// After how many bundles the case goes over to compiled code: 1 to 1,024, and most often few.
+fn threshold(source: &str) -> u64 {
+    let mut rng = Rng::with_seed(!setting(source, "seed").unwrap_or(1));
+    let most = 1 << rng.u8(1..=10);
+    rng.u64(1..=most)
+}
+
 /// Whether this thread has panicked since the last call. The library outlives a panic in a compiler.
 fn has_panicked() -> bool {
     thread_local!(static PANICKED: Cell<bool> = const { Cell::new(false) });
@@ -116,18 +125,27 @@ pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
     Ok(tile)
 }
 
-/// Runs the case in both engines. After a stop for the budget it goes on, up to a few times.
+/// Runs the case in both engines, and from one into the other. After a stop for the budget it goes
+/// on, up to a few times.
 pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
     let mut tile = launch(source, cpu)?;
     let budget = setting(source, "budget").unwrap_or(100_000);
     let (mode, mut stop) = (host_mode(source), Stop::Budget);
     // Both engines could follow the host's mode alike, so a third run is made in the default one.
     let mut usual = (mode != FloatMode::DEFAULT).then(|| tile.clone());
+    let mut tiered = launch(source, cpu)?;
+    tiered.set_compile_threshold(Some(threshold(source)));
     has_panicked();
     for _ in 0..3 {
         if matches!(stop, Stop::Budget | Stop::Trap(_)) {
             let outcome = during(mode, || tile.verify(budget));
             stop = outcome.map_err(|mismatch| Failure::Wrong(mismatch.to_string()))?;
+            let tiered_stop = during(mode, || tiered.run(budget));
+            let difference = tiered.state().difference(tile.state());
+            if tiered_stop != stop || difference.is_some() {
+                let what = format!("{tiered_stop:?} against {stop:?}, {difference:?}");
+                return Err(Failure::Wrong(format!("changing tiers changes the run: {what}")));
+            }
             if let Some(usual) = &mut usual {
                 usual.set_engine(ipujit::machine::Engine::Interpreter);
                 if usual.run(budget) != stop || tile.state().difference(usual.state()).is_some() {
@@ -143,7 +161,7 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
         activity if activity.fallbacks > 0 => {
             Err(Failure::Wrong("some code was not compiled".into()))
         }
-        activity => Ok(Outcome { stop, activity }),
+        activity => Ok(Outcome { stop, activity, tiered: tiered.activity() }),
     }
 }
 

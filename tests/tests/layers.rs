@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 const LAYERS: [(&str, &[&str]); 4] = [
     ("lowering", &["ir", "unit", "fold", "lift", "passes", "clif"]),
     ("jit/simd", &["scalar", "fused", "body", "streams", "schedule", "scheduler", "text"]),
-    ("jit/engine", &["containment", "memory", "vector", "native", "cache", "dispatch"]),
+    ("jit/engine", &["containment", "memory", "vector", "native", "tiers", "cache", "dispatch"]),
     ("jit", &["error", "program", "machine", "array", "vertex", "tools", "run", "library"]),
 ];
 

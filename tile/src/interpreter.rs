@@ -95,6 +95,16 @@ impl Interpreter {
         self.run(core, true)
     }
 
+    /// The same, but passes over the jumps among the first `bundles`.
+    pub fn run_to_jump_after(mut self, core: &mut Core<'_>, bundles: u64) -> Option<Pause> {
+        let deadline = core.context.get(Slot::DEADLINE);
+        let sooner = core.context.get(Slot::CLOCK) + bundles * core.role.cycles_per_issue();
+        core.context.put(Slot::DEADLINE, sooner.min(deadline));
+        let pause = self.advance(core);
+        core.context.put(Slot::DEADLINE, deadline);
+        if pause == Pause::Deadline { self.run_to_jump(core) } else { Some(pause) }
+    }
+
     fn run(self, core: &mut Core<'_>, stop_at_jump: bool) -> Option<Pause> {
         let Core { program, role, status_is_read, .. } = *core;
         let (deadline, issue) = (core.context.get(Slot::DEADLINE), role.cycles_per_issue());

@@ -32,6 +32,7 @@ impl Launcher {
     pub fn new(run: &Run, engine: Engine) -> Launcher {
         let mut tile = run.before.clone();
         tile.set_engine(engine);
+        tile.set_compile_threshold(Some(0));
         let read = |start, length| tile.read(start, length).expect("it is a buffer").to_vec();
         let consumed = run.in_out().map(|piece| (piece.start, read(piece.start, piece.len())));
         Launcher { consumed: consumed.collect(), tile, launch: run.launch }

@@ -1,9 +1,13 @@
+import os
 import shutil
 from pathlib import Path
 
 import ipujit
 import numpy as np
 import pytest
+
+# Most tests are too short to pay for compiling. The first tile reads this.
+os.environ.setdefault("IPUJIT_COMPILE_AT_ONCE", "1")
 
 DATA = Path(__file__).parents[3] / "cli/tests/data"
 

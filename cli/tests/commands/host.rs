@@ -123,10 +123,13 @@ fn a_long_run_shows_progress_on_a_terminal(folder: &Folder) {
 }
 
 fn refusal_is_reported(folder: &Folder) {
-    for line in [SCALE, STREAM, CAST] {
+    // A run that is too short to compile anything must warn too.
+    for (line, at_once) in [(SCALE, "0"), (SCALE, "1"), (STREAM, "0"), (CAST, "0")] {
+        let mut refused = hardened(folder.command(line)).unwrap();
+        refused.env("IPUJIT_COMPILE_AT_ONCE", at_once);
         let (expected, quiet) = outcome(folder, folder.command(line));
         assert_eq!(quiet, "");
-        let (saved, warning) = outcome(folder, hardened(folder.command(line)).unwrap());
+        let (saved, warning) = outcome(folder, refused);
         assert!(saved == expected, "{line}");
         assert_eq!(warning.lines().count(), 1, "{warning}");
         for part in ["warning: ", "runs in the interpreter", "refuses executable memory"] {

@@ -1,6 +1,6 @@
 //! A JIT that compiles nothing.
 
-use crate::{Activity, ClearOf};
+use crate::{Activity, ClearOf, Run};
 use ipujit_isa::{Cpu, Program};
 use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
 use std::sync::Arc;
@@ -30,6 +30,8 @@ impl CodeCache {
         0
     }
 
+    pub fn expect(&self, _bundles: u64) {}
+
     pub fn remarks(&self) -> impl Iterator<Item = (u32, Option<&'static str>)> {
         std::iter::empty()
     }
@@ -39,7 +41,7 @@ impl CodeCache {
         tile: &mut Tile,
         interpreter: Interpreter,
         activity: &mut Activity,
-        _resuming: bool,
+        _: Run,
         budget: u64,
     ) -> Stop {
         tile.run(&mut Fallback { interpreter, activity }, budget)

@@ -14,6 +14,8 @@ pub struct Activity {
     pub joint_rounds: u64,
     /// Starts of those loops by code that was specialised for them.
     pub quick_starts: u64,
+    /// Bundles that were interpreted because compiling them had not yet come to pay.
+    pub cold_bundles: u64,
     /// Stretches of code that were interpreted because they could not be compiled.
     pub fallbacks: u64,
 }

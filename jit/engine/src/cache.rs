@@ -2,6 +2,7 @@
 
 use crate::containment::contained;
 use crate::native::{Backend, Native, why_no_jit};
+use crate::tiers::{self, Account};
 use ipujit_host::sync::OnceLock;
 use ipujit_isa::{Cpu, Mode, Program, Role};
 use ipujit_lowering::Extent;
@@ -47,8 +48,9 @@ pub struct CodeCache {
     pub cpu: Cpu,
     /// Whether to specialise at once, and not only when that has come to pay.
     pub is_eager: bool,
+    pub(crate) account: Account,
     backend: OnceLock<Result<Backend, String>>,
-    /// Asked only once something has failed to compile.
+    /// Asked only once something is interpreted or fails to compile.
     why_no_jit: OnceLock<Option<String>>,
     /// One for each instruction word.
     chains: Box<[Chain]>,
@@ -62,14 +64,45 @@ impl CodeCache {
             program,
             cpu,
             is_eager,
+            account: Account::default(),
             backend: OnceLock::new(),
             why_no_jit: OnceLock::new(),
             chains,
         }
     }
 
-    /// The region that starts at an address, if an instruction does. The first call compiles it.
+    /// The region that starts at an address, if it has been compiled.
     #[inline]
+    pub(crate) fn find(&self, address: u32, mode: Mode) -> Option<&Region> {
+        let mut region = self.chains.get(Program::index(address)?)?.get()?;
+        while region.mode != mode {
+            region = region.next.get()?;
+        }
+        Some(region)
+    }
+
+    /// Gives credit for bundles that are about to run, so that compiling need not wait for them.
+    pub fn expect(&self, bundles: u64) {
+        self.account.earn(bundles);
+    }
+
+    /// Whether to compile the region at the address of an instruction. If so, it has been paid for.
+    pub(crate) fn is_due(&self, address: u32, mode: Mode, threshold: Option<u64>) -> bool {
+        let quote = || {
+            let price = || {
+                let (function, extent) = ipujit_lowering::lift(&self.program, address, mode);
+                Ok(tiers::price(&function, &extent))
+            };
+            // What cannot be lifted is due, so that the failure is recorded.
+            contained(price).unwrap_or(0)
+        };
+        match threshold {
+            Some(bundles) => self.account.pay(bundles),
+            None => self.account.buy(&self.program, address, quote),
+        }
+    }
+
+    /// The region that starts at an address, if an instruction does. The first call compiles it.
     pub fn get(&self, address: u32, mode: Mode) -> Option<&Region> {
         let mut chain = self.chains.get(Program::index(address)?)?;
         loop {
@@ -84,7 +117,6 @@ impl CodeCache {
         }
     }
 
-    #[cold]
     fn fill<'a>(&self, chain: &'a Chain, address: u32, mode: Mode) -> Option<&'a Region> {
         self.program.fetch(address)?;
         Some(chain.get_or_init(|| {
@@ -105,12 +137,15 @@ impl CodeCache {
         mode: Mode,
         is_watchful: bool,
     ) -> (Function, Extent, Result<Native, String>) {
-        let (mut function, mut extent) = Default::default();
+        let (mut function, mut extent): (Function, Extent) = Default::default();
         let native = contained(|| {
+            self.account.check_limits()?;
             (function, extent) = ipujit_lowering::lift(&self.program, address, mode);
             ipujit_lowering::optimise(&mut function);
             self.backend()?.compile(&function, &self.name(address), is_watchful)
         });
+        let code_bytes = native.as_ref().map_or(0, |native| native.size);
+        self.account.record(function.values.count() as u64, code_bytes);
         (function, extent, native)
     }
 

@@ -17,7 +17,7 @@ pub(crate) fn contained<T>(compile: impl FnOnce() -> Result<T, String>) -> Resul
 
 #[cfg(test)]
 pub(crate) mod tests {
-    use crate::{Activity, CodeCache};
+    use crate::{Activity, CodeCache, Run};
     use ipujit_frontend::Assembler;
     use ipujit_isa::Cpu;
     use ipujit_tile::{ContextId, Interpreter, Stop, Tile};
@@ -60,8 +60,13 @@ word:   ld32 $m2, $m0, $mzero, 0
         let quick_starts = || {
             let cache = CodeCache::new(program.clone(), Cpu::detect(), false);
             let (mut tile, mut activity) = (start.clone(), Activity::default());
-            let stop =
-                cache.run(&mut tile, Interpreter::new(cache.cpu), &mut activity, false, u64::MAX);
+            let stop = cache.run(
+                &mut tile,
+                Interpreter::new(cache.cpu),
+                &mut activity,
+                Run::COMPILED,
+                u64::MAX,
+            );
             assert_eq!((stop, tile.difference(&expected)), (Stop::Exit(true), None));
             activity.quick_starts
         };

@@ -1,9 +1,9 @@
-//! Finds or compiles the code at the PC, and runs it.
+//! Runs the code at the PC: interprets it, or finds or compiles it.
 
 use crate::cache::{CodeCache, Region};
 use crate::native::Native;
 use crate::vector::Runtime;
-use crate::{Activity, ClearOf};
+use crate::{Activity, ClearOf, Run, tiers};
 use ipujit_isa::{Role, Slot};
 use ipujit_lowering::ir::Reason;
 use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
@@ -12,20 +12,26 @@ use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
 const WORKER_NUMBER: u32 = 7;
 
 impl CodeCache {
-    /// Runs at most `budget` bundles of a tile that holds the program. It is `resuming` if the PC
-    /// may be in the middle of a block.
+    /// Runs at most `budget` bundles of a tile that holds the program.
     #[inline]
     pub fn run(
         &self,
         tile: &mut Tile,
         interpreter: Interpreter,
         activity: &mut Activity,
-        resuming: bool,
+        run: Run,
         budget: u64,
     ) -> Stop {
-        let mut jit = Jit { cache: self, interpreter, runtime: Runtime::new(activity), resuming };
+        let (before, runtime) = (tile.instructions(), Runtime::new(activity));
+        let mut jit = Jit { cache: self, interpreter, runtime, run, cold_bundles: 0 };
         let stop = tile.run(&mut jit, budget);
         jit.runtime.release(tile.memory_mut());
+        if jit.cold_bundles > 0 {
+            std::hint::cold_path();
+            jit.runtime.activity.cold_bundles += jit.cold_bundles;
+            // What the compiled part of a run has saved pays for the rest.
+            self.account.earn((tile.instructions() - before).saturating_sub(jit.cold_bundles));
+        }
         stop
     }
 }
@@ -36,9 +42,8 @@ struct Jit<'a> {
     interpreter: Interpreter,
     /// It must be released when the run ends.
     runtime: Runtime<'a>,
-    /// Whether the PC may be in the middle of a block. Compiling from every place at which a
-    /// budget happens to end would cost more than it saves.
-    resuming: bool,
+    run: Run<'a>,
+    cold_bundles: u64,
 }
 
 impl<'a> Jit<'a> {
@@ -57,19 +62,53 @@ impl<'a> Jit<'a> {
             region.native.as_ref().ok()
         })
     }
+
+    /// Compiles the code at the PC if that is due, and else interprets for a while.
+    #[cold]
+    #[inline(never)]
+    fn miss(&mut self, core: &mut Core<'_>) -> Option<Pause> {
+        let (cache, address, mode) = (self.cache, core.context.pc(), core.mode());
+        if self.run.is_interrupted.is_some_and(|is_interrupted| is_interrupted()) {
+            return Some(Pause::Declined);
+        }
+        let can_compile = cache.why_no_jit().is_none() && cache.account.check_limits().is_ok();
+        if can_compile && cache.is_due(address, mode, self.run.threshold) {
+            cache.get(address, mode);
+            return None;
+        }
+        self.runtime.release(core.memory);
+        let start = core.context.get(Slot::CLOCK);
+        let stint = tiers::stint(self.run.threshold.filter(|_| can_compile));
+        let pause = self.interpreter.run_to_jump_after(core, stint);
+        if can_compile {
+            let bundles = (core.context.get(Slot::CLOCK) - start) / core.role.cycles_per_issue();
+            self.cold_bundles += bundles;
+            cache.account.earn(bundles);
+        } else {
+            self.runtime.activity.fallbacks += 1;
+        }
+        pause
+    }
 }
 
 impl Executor for Jit<'_> {
     #[inline]
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
-        if std::mem::take(&mut self.resuming)
+        if std::mem::take(&mut self.run.resuming)
             && let Some(pause) = self.interpreter.run_to_jump(core)
         {
             return pause;
         }
-        while core.has_time()
-            && let Some(region) = self.cache.get(core.context.pc(), core.mode())
-        {
+        while core.has_time() {
+            let Some(region) = self.cache.find(core.context.pc(), core.mode()) else {
+                if core.program.fetch(core.context.pc()).is_none() {
+                    break;
+                }
+                match self.miss(core) {
+                    Some(pause) => return pause,
+                    None => continue,
+                }
+            };
             let Some(native) = self.code(region, core) else {
                 self.runtime.activity.fallbacks += 1;
                 if self.cache.why_no_jit().is_some() {

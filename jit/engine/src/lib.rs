@@ -19,13 +19,17 @@ mod dump;
 mod memory;
 #[cfg(feature = "jit")]
 mod native;
+mod run;
 mod stage;
+#[cfg(feature = "jit")]
+mod tiers;
 #[cfg(feature = "jit")]
 mod vector;
 
 #[cfg(not(feature = "jit"))]
 pub use absent::{CodeCache, why_no_jit};
 pub use activity::Activity;
+pub use run::Run;
 pub use stage::Stage;
 #[cfg(feature = "jit")]
 pub use {

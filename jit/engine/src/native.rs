@@ -18,6 +18,9 @@ use ipujit_tile::Core;
 use std::sync::Arc;
 use target_lexicon::{Endianness, HOST, PointerWidth};
 
+/// Each function has pages of its own.
+const LEAST_PAGE: usize = 4096;
+
 /// Cranelift, set up for this host.
 pub struct Backend {
     isa: OwnedTargetIsa,
@@ -30,6 +33,8 @@ type Entry = unsafe extern "C" fn(&mut ipujit_tile::Context, *mut u8, &mut Runti
 /// One compiled function, with everything that it points to.
 pub struct Native {
     code: Executable,
+    /// The executable memory that it takes, in bytes.
+    pub size: u64,
     margin: u64,
     _routines: Vec<Arc<Routine>>,
 }
@@ -143,8 +148,9 @@ impl Backend {
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
         compiled.map_err(|error| error.inner.to_string())?;
         let code = ipujit_lowering::machine_code(&context)?;
+        let size = code.len().next_multiple_of(LEAST_PAGE) as u64;
         let code = Executable::of_bytes(&self.isa, name, &code)?;
-        Ok(Native { code, margin: function.margin, _routines: routines })
+        Ok(Native { code, size, margin: function.margin, _routines: routines })
     }
 }
 

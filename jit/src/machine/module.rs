@@ -9,8 +9,8 @@ use std::sync::Arc;
 
 /// An assembled program, ready to run on any number of [`Tile`](crate::Tile)s and threads.
 ///
-/// Code is compiled when it is first run, and freed when the module, its clones and its tiles are
-/// all gone. Cloning is cheap.
+/// Code is interpreted until compiling it has come to pay. Compiled code is freed when the module,
+/// its clones and its tiles are all gone. Cloning is cheap.
 #[derive(Clone)]
 pub struct Module {
     debug: Arc<DebugInfo>,
@@ -59,9 +59,9 @@ impl Module {
         self.afresh(Cpu::detect().limited_to(limit), self.cache.is_eager)
     }
 
-    /// The same program with nothing compiled yet, which specialises its loops when they first run
-    /// and not when that has come to pay. Compiling takes over twice as long, and results are the
-    /// same.
+    /// The same program with nothing compiled yet, which compiles its code and specialises its
+    /// loops when they first run, and not when that has come to pay. Compiling takes over twice as
+    /// long, and results are the same.
     pub fn eager(&self) -> Module {
         self.afresh(self.cache.cpu, true)
     }

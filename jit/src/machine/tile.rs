@@ -4,18 +4,26 @@ use super::watch::Watch;
 use crate::Module;
 use crate::machine::{Activity, TileState};
 use bytemuck::Pod;
+use ipujit_engine::Run;
 use ipujit_frontend::Diagnostic;
 use ipujit_host::in_default_float_mode;
+use ipujit_host::sync::LazyLock;
 use ipujit_isa::memory_map::INSTRUCTION;
 use ipujit_isa::{Fault, FpControl, Slot, WORKERS};
 use ipujit_tile::{ContextId, Interpreter, Launch, MemoryError, Stop};
 use std::ops::Range;
 
+/// Whether the environment asks that code be compiled when it first runs.
+static COMPILES_AT_ONCE: LazyLock<bool> = LazyLock::new(|| {
+    std::env::var_os("IPUJIT_COMPILE_AT_ONCE").is_some_and(|it| !it.is_empty() && it != "0")
+});
+
 /// What runs the code. Both give the same bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Engine {
-    /// Compiled code, unless [`why_no_jit`](crate::why_no_jit) gives a reason. It is the default.
+    /// Compiled code, [once that pays](Tile::set_compile_threshold) and unless
+    /// [`why_no_jit`](crate::why_no_jit) gives a reason. It is the default.
     #[cfg_attr(feature = "jit", default)]
     Jit,
     /// The interpreter. It is the default without the `jit` feature.
@@ -44,6 +52,7 @@ pub struct Tile {
     pub(crate) module: Module,
     pub(crate) interpreter: Interpreter,
     pub(crate) engine: Engine,
+    pub(crate) compile_threshold: Option<u64>,
     pub(crate) activity: Activity,
     pub(crate) resume: Resume,
     /// Set only while a run has something to look out for.
@@ -59,6 +68,7 @@ impl Tile {
             module: module.clone(),
             interpreter: Interpreter::new(cache.cpu),
             engine: Engine::default(),
+            compile_threshold: (cache.is_eager || *COMPILES_AT_ONCE).then_some(0),
             activity: Activity::default(),
             resume: Resume::AtBlock,
             watch: None,
@@ -134,6 +144,16 @@ impl Tile {
         self.engine = engine;
     }
 
+    /// Sets how many bundles the JIT runs for each function that it compiles. With `None` that
+    /// depends on the function, which is interpreted until compiling it has come to pay. With
+    /// `Some(0)` code is compiled when it first runs. Results are the same.
+    ///
+    /// A new tile has `None`, or `Some(0)` if its module is [eager](Module::eager) or the
+    /// environment has `IPUJIT_COMPILE_AT_ONCE=1`.
+    pub fn set_compile_threshold(&mut self, bundles: Option<u64>) {
+        self.compile_threshold = bundles;
+    }
+
     /// Makes a vertex the tile's only work.
     #[inline]
     pub fn launch(&mut self, launch: Launch) {
@@ -168,13 +188,18 @@ impl Tile {
 
     /// Runs with no regard to breakpoints or interrupts.
     pub(crate) fn run_on(&mut self, engine: Engine, budget: u64) -> Stop {
+        self.run_with(engine, Run { threshold: self.compile_threshold, ..Run::default() }, budget)
+    }
+
+    /// The same, with more to tell the JIT.
+    pub(crate) fn run_with(&mut self, engine: Engine, run: Run, budget: u64) -> Stop {
         let Tile { state, module, interpreter, activity, resume, .. } = self;
         let before = state.instructions();
         let stop = in_default_float_mode(|| match engine {
             Engine::Interpreter => state.run(interpreter, budget),
             Engine::Jit => {
-                let resuming = *resume != Resume::AtBlock;
-                module.cache().run(state, *interpreter, activity, resuming, budget)
+                let run = Run { resuming: *resume != Resume::AtBlock, ..run };
+                module.cache().run(state, *interpreter, activity, run, budget)
             }
         });
         if let Stop::Exit(_) = stop { stop } else { self.settle(stop, before) }

@@ -3,13 +3,14 @@
 use crate::Tile;
 use crate::error::Mismatch;
 use crate::machine::Engine;
+use ipujit_engine::Run;
 use ipujit_tile::{Difference, Stop};
 
 impl Tile {
     /// Runs the JIT, as [`Tile::run`] does, and checks its stop and all state against the
-    /// interpreter's. It passes over breakpoints and interrupts.
+    /// interpreter's. It compiles all that it runs, and passes over breakpoints and interrupts.
     pub fn verify(&mut self, budget: u64) -> Result<Stop, Box<Mismatch>> {
-        self.verify_with(budget, |tile, budget| tile.run_on(Engine::Jit, budget))
+        self.verify_with(budget, |tile, budget| tile.run_with(Engine::Jit, Run::COMPILED, budget))
     }
 
     fn verify_with(

@@ -6,7 +6,7 @@
 use super::tile::Resume;
 use crate::machine::{Access, Engine, Footprint};
 use crate::{Error, Result, Stop, Tile};
-use ipujit_engine::{ClearOf, Clearances};
+use ipujit_engine::{ClearOf, Clearances, Run};
 use ipujit_host::in_default_float_mode;
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
@@ -160,7 +160,7 @@ impl Tile {
             }
             let stop = match &mut hook {
                 Some(hook) => self.step_traced(pc, hook),
-                None if !has_breakpoints => self.run_on(self.engine, left.min(SLICE)),
+                None if !has_breakpoints => self.run_interruptibly(left.min(SLICE)),
                 None if self.engine == Engine::Jit && self.resume == Resume::AtBlock => {
                     self.run_clear_of_breakpoints(left.min(SLICE))
                 }
@@ -170,6 +170,23 @@ impl Tile {
                 return stop;
             }
         }
+    }
+
+    /// Ends early, rather than compile, once an interrupt has come.
+    fn run_interruptibly(&mut self, budget: u64) -> Stop {
+        // It is lent to the run, and not cloned, since threads may share the handle.
+        let watch = self.watch.take();
+        let interrupt = watch.as_ref().and_then(|watch| watch.interrupt.as_ref());
+        let is_interrupted =
+            || interrupt.is_some_and(|(handle, answered)| handle.count() != *answered);
+        let run = Run {
+            resuming: false,
+            threshold: self.compile_threshold,
+            is_interrupted: Some(&is_interrupted),
+        };
+        let stop = self.run_with(self.engine, run, budget);
+        self.watch = watch;
+        stop
     }
 
     fn run_clear_of_breakpoints(&mut self, budget: u64) -> Stop {

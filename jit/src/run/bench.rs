@@ -54,6 +54,7 @@ impl Timings {
     ) -> Result<Timings> {
         let (start, vertex) = entry.prepare(bindings, options)?;
         let mut tile = start.clone();
+        tile.set_compile_threshold(Some(0));
         vertex.run(&mut tile, options.budget)?;
         let (cycles, undo) = (tile.cycles(), undo(&vertex, &start, &tile)?);
 

@@ -68,6 +68,7 @@ impl Entry {
             self.run_by(bindings, options, |tile, _| Ok(tally.run(tile, options.budget)))?;
         let (fresh, mut vector_rounds) = (self.uncompiled(), 0);
         fresh.run_by(bindings, &RunOptions { engine: Engine::Jit, ..*options }, |tile, _| {
+            tile.set_compile_threshold(Some(0));
             let stop = tile.run(options.budget);
             vector_rounds = tile.activity().vector_rounds;
             Ok(stop)

@@ -10,6 +10,7 @@ const MAX_HEIGHT: u32 = 8;
 
 /// A natural loop.
 pub struct Loop {
+    /// The block that dominates the rest.
     pub header: Block,
     /// In reverse postorder, so the header is first.
     pub blocks: Vec<Block>,
@@ -19,6 +20,7 @@ pub struct Loop {
 }
 
 impl Loop {
+    /// Whether a block is in it, or in a loop that it holds.
     pub fn contains(&self, block: Block) -> bool {
         self.members.contains(&block)
     }

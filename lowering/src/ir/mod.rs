@@ -6,7 +6,7 @@
 //! hands over to the interpreter.
 
 mod dominators;
-pub(crate) mod loops;
+pub mod loops;
 mod parse;
 mod plan;
 mod print;

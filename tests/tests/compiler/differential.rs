@@ -56,7 +56,7 @@ fn compare(
     (feature, has): Feature,
     share: f64,
 ) -> Result<(), Failed> {
-    let (mut used, mut exited) = (0, 0);
+    let (mut used, mut exited, mut crossed) = (0, 0, 0);
     for seed in seeds.clone() {
         let (source, cpu) = (generate(seed), CpuLevel::ALL[seed as usize % 3]);
         // A new thread has a new workspace, which is no larger than this program needs.
@@ -70,6 +70,8 @@ fn compare(
         {
             Ok(outcome) => {
                 used += u64::from(has(outcome));
+                crossed +=
+                    u64::from(outcome.tiered.cold_bundles > 0 && outcome.tiered.native_calls > 0);
                 exited += u64::from(matches!(outcome.stop, Stop::Exit(_)));
             }
             Err(Failure::Invalid(why)) => return Err(format!("seed {seed}: {why}").into()),
@@ -82,9 +84,11 @@ fn compare(
         }
     }
     let count = seeds.end - seeds.start;
-    let summary = format!("{count} programs: {exited} ran to the end, {used} {feature}");
+    let summary = format!(
+        "{count} programs: {exited} ran to the end, {crossed} changed tiers, {used} {feature}"
+    );
     println!("{summary}");
-    let has_teeth = used as f64 >= share * count as f64 && 3 * exited >= count;
+    let has_teeth = used as f64 >= share * count as f64 && 3 * exited.min(crossed) >= count;
     if has_teeth { Ok(()) } else { Err(summary.into()) }
 }
 

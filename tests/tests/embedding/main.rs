@@ -9,6 +9,7 @@ mod random;
 #[cfg(target_os = "linux")]
 mod scale;
 mod state;
+mod tiers;
 
 use ipujit::machine::Engine;
 use ipujit::{Assembler, ClassFile, ContextId, Entry, Module, Tile};

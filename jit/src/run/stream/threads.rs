@@ -12,6 +12,8 @@ use std::thread;
 const CHUNKS_PER_THREAD: usize = 8;
 /// Each thread takes about a megabyte, and memory is the limit on speed long before this many.
 const MAX_THREADS: usize = 64;
+/// An array earns this much credit for compiling in advance, so that one whole chunk pays for a cast.
+const BUNDLES_PER_ELEMENT: u64 = 128;
 
 /// How far a stream has come. It is reported on the calling thread, after each of its chunks.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -99,6 +101,13 @@ pub(super) fn run(
     progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<()> {
     pipeline.start();
+    if total >= pipeline.chunk {
+        pipeline
+            .entry()
+            .module()
+            .cache()
+            .expect((total as u64).saturating_mul(BUNDLES_PER_ELEMENT));
+    }
     let useful = (total / pipeline.chunk / CHUNKS_PER_THREAD).clamp(1, MAX_THREADS);
     let threads = match threads {
         0 if useful > 1 => thread::available_parallelism().map_or(1, usize::from).min(useful),
