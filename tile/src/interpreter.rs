@@ -102,7 +102,7 @@ impl Interpreter {
         core.context.put(Slot::DEADLINE, sooner.min(deadline));
         let pause = self.advance(core);
         core.context.put(Slot::DEADLINE, deadline);
-        if pause == Pause::Deadline { self.run_to_jump(core) } else { Some(pause) }
+        if let Pause::Deadline = pause { self.run_to_jump(core) } else { Some(pause) }
     }
 
     fn run(self, core: &mut Core<'_>, stop_at_jump: bool) -> Option<Pause> {
@@ -178,7 +178,7 @@ impl Interpreter {
         if let Some(Pause::Fault(Fault::FloatingPoint(_) | Fault::DivisionOverflow)) = pause {
             state.keep_what_precedes_a_trap();
         }
-        if pause == Some(Pause::Fault(Fault::DivisionOverflow)) {
+        if let Some(Pause::Fault(Fault::DivisionOverflow)) = pause {
             return self.complete_division(core);
         }
         pause

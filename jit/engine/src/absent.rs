@@ -41,7 +41,8 @@ impl CodeCache {
         tile: &mut Tile,
         interpreter: Interpreter,
         activity: &mut Activity,
-        _: Run,
+        _resuming: bool,
+        _: &Run,
         budget: u64,
     ) -> Stop {
         tile.run(&mut Fallback { interpreter, activity }, budget)

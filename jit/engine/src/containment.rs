@@ -64,7 +64,8 @@ word:   ld32 $m2, $m0, $mzero, 0
                 &mut tile,
                 Interpreter::new(cache.cpu),
                 &mut activity,
-                Run::COMPILED,
+                false,
+                &Run::COMPILED,
                 u64::MAX,
             );
             assert_eq!((stop, tile.difference(&expected)), (Stop::Exit(true), None));

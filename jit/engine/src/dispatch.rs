@@ -12,18 +12,20 @@ use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
 const WORKER_NUMBER: u32 = 7;
 
 impl CodeCache {
-    /// Runs at most `budget` bundles of a tile that holds the program.
+    /// Runs at most `budget` bundles of a tile that holds the program. It is `resuming` if the PC
+    /// may be in the middle of a block.
     #[inline]
     pub fn run(
         &self,
         tile: &mut Tile,
         interpreter: Interpreter,
         activity: &mut Activity,
-        run: Run,
+        resuming: bool,
+        run: &Run,
         budget: u64,
     ) -> Stop {
         let (before, runtime) = (tile.instructions(), Runtime::new(activity));
-        let mut jit = Jit { cache: self, interpreter, runtime, run, cold_bundles: 0 };
+        let mut jit = Jit { cache: self, interpreter, runtime, resuming, run, cold_bundles: 0 };
         let stop = tile.run(&mut jit, budget);
         jit.runtime.release(tile.memory_mut());
         if jit.cold_bundles > 0 {
@@ -42,7 +44,10 @@ struct Jit<'a> {
     interpreter: Interpreter,
     /// It must be released when the run ends.
     runtime: Runtime<'a>,
-    run: Run<'a>,
+    /// Whether the PC may be in the middle of a block. Compiling from every place at which a
+    /// budget happens to end would cost more than it saves.
+    resuming: bool,
+    run: &'a Run<'a>,
     cold_bundles: u64,
 }
 
@@ -94,7 +99,7 @@ impl<'a> Jit<'a> {
 impl Executor for Jit<'_> {
     #[inline]
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
-        if std::mem::take(&mut self.run.resuming)
+        if std::mem::take(&mut self.resuming)
             && let Some(pause) = self.interpreter.run_to_jump(core)
         {
             return pause;

@@ -1,11 +1,8 @@
 //! What the dispatcher is told about one run.
 
-/// How one run goes.
-#[derive(Clone, Copy, Default)]
+/// When a run compiles. Only code that has yet to be compiled looks at it.
+#[derive(Clone, Copy)]
 pub struct Run<'a> {
-    /// Whether the PC may be in the middle of a block. Compiling from every place at which a
-    /// budget happens to end would cost more than it saves.
-    pub resuming: bool,
     /// A price in bundles for every function, in place of what compiling it costs.
     pub threshold: Option<u64>,
     /// Asked before each compilation. If it says so, the run stops as if its budget were spent.
@@ -14,5 +11,5 @@ pub struct Run<'a> {
 
 impl Run<'_> {
     /// Code is compiled when it first runs.
-    pub const COMPILED: Self = Run { resuming: false, threshold: Some(0), is_interrupted: None };
+    pub const COMPILED: Self = Run { threshold: Some(0), is_interrupted: None };
 }

@@ -187,21 +187,30 @@ impl Tile {
     }
 
     /// Runs with no regard to breakpoints or interrupts.
+    #[inline]
     pub(crate) fn run_on(&mut self, engine: Engine, budget: u64) -> Stop {
-        self.run_with(engine, Run { threshold: self.compile_threshold, ..Run::default() }, budget)
+        self.run_with(
+            engine,
+            &Run { threshold: self.compile_threshold, is_interrupted: None },
+            budget,
+        )
     }
 
     /// The same, with more to tell the JIT.
-    pub(crate) fn run_with(&mut self, engine: Engine, run: Run, budget: u64) -> Stop {
+    pub(crate) fn run_with(&mut self, engine: Engine, run: &Run, budget: u64) -> Stop {
         let Tile { state, module, interpreter, activity, resume, .. } = self;
         let before = state.instructions();
-        let stop = in_default_float_mode(|| match engine {
-            Engine::Interpreter => state.run(interpreter, budget),
-            Engine::Jit => {
-                let run = Run { resuming: *resume != Resume::AtBlock, ..run };
-                module.cache().run(state, *interpreter, activity, run, budget)
-            }
-        });
+        // A call of its own would cost the shortest launch a fifth more.
+        let stop = in_default_float_mode(
+            #[inline(always)]
+            || match engine {
+                Engine::Interpreter => state.run(interpreter, budget),
+                Engine::Jit => {
+                    let resuming = *resume != Resume::AtBlock;
+                    module.cache().run(state, *interpreter, activity, resuming, run, budget)
+                }
+            },
+        );
         if let Stop::Exit(_) = stop { stop } else { self.settle(stop, before) }
     }
 

@@ -10,7 +10,7 @@ impl Tile {
     /// Runs the JIT, as [`Tile::run`] does, and checks its stop and all state against the
     /// interpreter's. It compiles all that it runs, and passes over breakpoints and interrupts.
     pub fn verify(&mut self, budget: u64) -> Result<Stop, Box<Mismatch>> {
-        self.verify_with(budget, |tile, budget| tile.run_with(Engine::Jit, Run::COMPILED, budget))
+        self.verify_with(budget, |tile, budget| tile.run_with(Engine::Jit, &Run::COMPILED, budget))
     }
 
     fn verify_with(

@@ -179,12 +179,8 @@ impl Tile {
         let interrupt = watch.as_ref().and_then(|watch| watch.interrupt.as_ref());
         let is_interrupted =
             || interrupt.is_some_and(|(handle, answered)| handle.count() != *answered);
-        let run = Run {
-            resuming: false,
-            threshold: self.compile_threshold,
-            is_interrupted: Some(&is_interrupted),
-        };
-        let stop = self.run_with(self.engine, run, budget);
+        let run = Run { threshold: self.compile_threshold, is_interrupted: Some(&is_interrupted) };
+        let stop = self.run_with(self.engine, &run, budget);
         self.watch = watch;
         stop
     }
