@@ -1,6 +1,6 @@
 //! One run on a new tile, and the checks that follow it.
 
-use crate::tools::{Guard, Outcome, Reruns};
+use crate::tools::{Guard, Outcome, Proof, Reruns};
 use crate::vertex::{Field, Outputs, Watcher};
 use crate::{Bindings, BoundVertex, Entry, Error, Result, RunOptions, Stop, Tile};
 use ipujit_vertex::Arrangement;
@@ -84,14 +84,10 @@ impl Trial {
         Ok(())
     }
 
-    /// Whether it can be shown that a run which has finished makes no use of memory that is not its
-    /// own, with any seed, and any elements in the fields that vary. This is slow.
-    pub fn always_passes(
-        &mut self,
-        varies: impl Fn(&Field) -> bool,
-        watch: Watcher,
-    ) -> Result<bool> {
-        Ok(self.vertex.has_gaps && self.reruns(watch).always_pass(varies)?)
+    /// What can be shown of a run that has finished, for any seed, and any elements in the fields
+    /// that vary. This is slow.
+    pub fn prove(&mut self, varies: impl Fn(&Field) -> bool, watch: Watcher) -> Result<Proof> {
+        if self.vertex.has_gaps { self.reruns(watch).prove(varies) } else { Ok(Proof::Nothing) }
     }
 
     fn reruns<'a>(&'a mut self, watch: Watcher<'a>) -> Reruns<'a> {

@@ -52,6 +52,20 @@ impl Guard {
     /// The same, but for the memory after the vertex.
     pub fn restore_vertex(&self, tile: &mut Tile) {
         tile.state.memory_mut().all_mut()[..self.before.len()].copy_from_slice(&self.before);
+        self.restore_contexts(tile);
+    }
+
+    /// The same, after runs that stored only to their outputs and the stacks.
+    pub fn restore_writable(&self, tile: &mut Tile) {
+        let memory = tile.state.memory_mut().all_mut();
+        for piece in self.regions.writable().filter(|piece| !piece.is_empty()) {
+            let bytes = (piece.start - BASE) as usize..(piece.end - BASE) as usize;
+            memory[bytes.clone()].copy_from_slice(&self.before[bytes]);
+        }
+        self.restore_contexts(tile);
+    }
+
+    fn restore_contexts(&self, tile: &mut Tile) {
         for (id, context) in ContextId::all().zip(&self.contexts) {
             tile.state.context_mut(id).clone_from(context);
         }

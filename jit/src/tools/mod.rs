@@ -13,6 +13,7 @@ pub(crate) use guard::Guard;
 pub(crate) use overread::{Outcome, Reruns};
 pub(crate) use profile::Tally;
 pub use profile::{ContextProfile, LineProfile, LoopProfile, Pipelines, Profile};
+pub(crate) use taint::Proof;
 pub use trace::TraceFilter;
 
 /// A budget for runs that are watched bundle by bundle, and so are far slower than others.

@@ -3,7 +3,7 @@
 //! Pipelined loops read past their buffers and drop what they get, so such a load is no fault in
 //! itself. The vertex is run again with other bytes there, and must give the same outputs.
 
-use super::{Guard, WATCHED_BUDGET, taint};
+use super::{Guard, Proof, WATCHED_BUDGET, taint};
 use crate::error::{Check, Diagnostic, Finding, Findings};
 use crate::machine::{AccessKind, FpControl};
 use crate::memory_map::{BASE, END};
@@ -136,11 +136,11 @@ impl<'a> Reruns<'a> {
         Err(unsound(self.tile.module().debug().diagnostic_at(entry, message).with_note(note)))
     }
 
-    /// Whether [`Reruns::check`] passes with any seed, and any elements in the fields that vary.
-    pub fn always_pass(&mut self, varies: impl Fn(&Field) -> bool) -> Result<bool> {
+    /// What holds with any seed, and any elements in the fields that vary.
+    pub fn prove(&mut self, varies: impl Fn(&Field) -> bool) -> Result<Proof> {
         self.restart(0, BASE)?;
         let Reruns { tile, vertex, gaps, options, watch, .. } = self;
-        taint::never_uses(gaps, tile, vertex, varies, options.budget, watch)
+        taint::prove(gaps, tile, vertex, varies, options.budget, watch)
     }
 
     /// Goes back to the launch, and fills the gaps below `end`.

@@ -3,7 +3,7 @@
 //! Each value is marked with what it was computed from. If no address and no branch has a mark, any
 //! other data takes the same path and makes the same accesses, so the outputs' marks hold for it too.
 
-use crate::machine::{Access, Engine, Footprint, Role, Width};
+use crate::machine::{Access, AccessKind, Engine, Footprint, Role, Width};
 use crate::memory_map::{BASE, SIZE};
 use crate::vertex::{Direction, Field, Watcher};
 use crate::{BoundVertex, ContextId, Error, Fault, Result, Slot, Stop, Tile, WORKERS};
@@ -21,16 +21,25 @@ const OUTSIDE: Marks = 2;
 /// The bundles between two questions to the watcher: some milliseconds.
 const SLICE: u64 = 1 << 13;
 
-/// Runs a vertex that has just been launched, and says whether it has been shown that the bytes in
-/// `gaps` decide nothing, whatever the seed and the elements of the fields that vary.
-pub(super) fn never_uses(
+/// What has been shown of a vertex, whatever the seed and the elements of the fields that vary.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) enum Proof {
+    Nothing,
+    /// The bytes outside its buffers decide nothing.
+    Loads,
+    /// Nor does it store anywhere but to its outputs and the stacks.
+    LoadsAndStores,
+}
+
+/// Runs a vertex that has just been launched, with `gaps` outside its buffers.
+pub(super) fn prove(
     gaps: &[Range<u32>],
     tile: &mut Tile,
     vertex: &BoundVertex,
     varies: impl Fn(&Field) -> bool,
     budget: u64,
     watch: Watcher,
-) -> Result<bool> {
+) -> Result<Proof> {
     let mut shadow =
         Shadow { memory: vec![0; SIZE as usize], slots: [[0; Slot::COUNT]; WORKERS + 1] };
     gaps.iter().for_each(|gap| shadow.bytes(gap).fill(OUTSIDE));
@@ -42,10 +51,17 @@ pub(super) fn never_uses(
     for slots in &mut shadow.slots {
         (slots[Slot::PRNG_0.index()], slots[Slot::PRNG_1.index()]) = (VARYING, VARYING);
     }
+    let (regions, mut proof) = (vertex.regions(tile), Proof::LoadsAndStores);
     let mut stop = tile.run_on(Engine::Interpreter, 0);
     while stop == Stop::Budget && tile.instructions() < budget {
-        if tile.preview().is_some_and(|footprint| !shadow.follow(tile, &footprint)) {
-            return Ok(false);
+        if let Some(footprint) = tile.preview() {
+            if !shadow.follow(tile, &footprint) {
+                return Ok(Proof::Nothing);
+            }
+            let stores = footprint.accesses().iter().filter(|it| it.kind == AccessKind::Store);
+            if !stores.flat_map(Access::bytes).all(|byte| regions.is_writable(byte)) {
+                proof = Proof::Loads;
+            }
         }
         stop = tile.step();
         if tile.instructions().is_multiple_of(SLICE) && watch(tile.instructions()).is_break() {
@@ -55,7 +71,8 @@ pub(super) fn never_uses(
     let written = vertex.placed_fields().filter(|(field, _)| field.direction.is_written());
     let mut pieces = written.flat_map(|(_, pieces)| pieces);
     let is_clean = |piece| shadow.bytes(piece).iter().all(|marks| marks & OUTSIDE == 0);
-    Ok(matches!(stop, Stop::Exit(_)) && pieces.all(is_clean))
+    let holds = matches!(stop, Stop::Exit(_)) && pieces.all(is_clean);
+    Ok(if holds { proof } else { Proof::Nothing })
 }
 
 /// The marks of each byte and each slot of a tile.

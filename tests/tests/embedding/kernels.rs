@@ -274,6 +274,8 @@ fn clamp(code: &str) -> Entry {
 fn no_call_sees_what_the_last_left_behind() {
     let counts = [
         "add $m1, $m1, 1",
+        "f32v2gina $a0:1, $azeros, 0\n atom $m1, $a0\n add $m1, $m1, 1
+         or $a2, $azero, 0x40000000\n f32mac $a2, $a2",
         "ld32 $m1, $m0, $mzero, 0\n add $m1, $m1, 1",
         "ld32 $m1, $mworker_base, $mzero, 0\n add $m1, $m1, 1\n st32 $m1, $mworker_base, 0",
         "setzi $m2, count\n ld32 $m1, $m2, $mzero, 0\n add $m1, $m1, 1\n st32 $m1, $m2, 0
@@ -281,11 +283,28 @@ fn no_call_sees_what_the_last_left_behind() {
     ];
     for count in counts {
         let mut kernel = kernel(&clamp(&format!("{count}\n st32 $m1, $m0, 0")));
-        for row in [&[0][..], &[0], &[0], &[0, 0], &[0]] {
+        // Enough calls for the kernel to keep its tile.
+        for row in [&[0][..], &[0], &[0], &[0], &[0, 0], &[0], &[0]] {
             let arguments = ["in1", "in2", "in3"].map(|name| (name, data(row)));
             assert_eq!(call(&mut kernel, &arguments).unwrap()[0], 1, "{count}");
         }
     }
+}
+
+#[test]
+fn a_kept_tile_serves_only_the_calls_that_were_proved() {
+    let code =
+        "ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1\n ld32 $m2, $mvertex_base, 2
+                ld32 $m1, $m1, $mzero, 0\n ld32 $m0, $m0, $mzero, $m1\n st32 $m0, $m2, 0
+                exitz $mzero";
+    let fields = "Input<Vector<unsigned, ONE_PTR>> in; Input<unsigned> at; Output<unsigned> out;";
+    let mut kernel = kernel(&own_entry(code, fields));
+    let mut with = |x: u32, at: u32| call(&mut kernel, &[("in", data(&[x])), ("at", data(&[at]))]);
+    for x in 0..5 {
+        assert_eq!(with(x, 0).unwrap(), [x]);
+    }
+    assert_refused(with(1, 1), &["just past the end of `in`"]);
+    assert_eq!(with(7, 0).unwrap(), [7]);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 use super::Arguments;
 use crate::run::trial::Trial;
+use crate::tools::Proof;
 use crate::vertex::{Binding, Direction, Field, Number, VertexClass, Watcher};
 use crate::{ElementType, Result};
 use rustc_hash::FxHashMap;
@@ -27,16 +28,18 @@ pub(super) struct Key(u64);
 enum Standing {
     /// With what the reruns have cost so far.
     Untried(u64),
-    Proven,
-    Unprovable,
+    Tried(Proof),
 }
 
 #[derive(Default)]
 pub(super) struct Audits(FxHashMap<Key, Standing>);
 
 impl Audits {
-    pub fn is_proven(&self, key: Key) -> bool {
-        self.0.get(&key) == Some(&Standing::Proven)
+    pub fn proof(&self, key: Key) -> Proof {
+        match self.0.get(&key) {
+            Some(&Standing::Tried(proof)) => proof,
+            _ => Proof::Nothing,
+        }
     }
 
     /// Notes a call that has passed its reruns.
@@ -54,8 +57,7 @@ impl Audits {
         let Standing::Untried(spent) = standing else { return Ok(()) };
         *spent += RERUNS_COST + RERUNS_COST_PER_INSTRUCTION * trial.instructions;
         if *spent >= PROOF_COST_PER_INSTRUCTION * trial.instructions {
-            let is_proven = trial.always_passes(|field| varies(class, field), watch)?;
-            *standing = if is_proven { Standing::Proven } else { Standing::Unprovable };
+            *standing = Standing::Tried(trial.prove(|field| varies(class, field), watch)?);
         }
         Ok(())
     }
@@ -89,7 +91,8 @@ impl Key {
 
 #[cfg(test)]
 mod tests {
-    use super::Standing::{Proven, Unprovable};
+    use super::Standing::Tried;
+    use crate::tools::Proof::{Loads, LoadsAndStores, Nothing};
     use crate::vertex::{Binding, Number};
     use crate::{Assembler, ClassFile, Kernel, Module};
     use std::ops::ControlFlow::Continue;
@@ -100,12 +103,14 @@ mod tests {
             Input<Vector<float, ONE_PTR>> in; Output<Vector<float, ONE_PTR>> out; unsigned n; float k; };";
         let class = ClassFile::parse("v.cpp", class, &Assembler::new()).unwrap();
         // The loop loads one element ahead, into `$a0`, and drops the last.
-        for (after, standing) in [
-            ("", Proven),
-            ("f32mul $a0, $a0, $a0", Proven),
-            ("and $a0, $a0, $azero\n add $m1, $m1, -4\n st32 $a0, $m1, $mzero, 0", Unprovable),
-            ("atom $m3, $a1\n brz $m3, 2f\n2:", Unprovable),
-            ("urand32 $a3\n atom $m3, $a3\n brz $m3, 2f\n2:", Unprovable),
+        for (after, proof) in [
+            ("", LoadsAndStores),
+            ("f32mul $a0, $a0, $a0", LoadsAndStores),
+            ("st32 $m1, $mworker_base, 0", LoadsAndStores),
+            ("ld32 $m3, $m1, $mzero, 0\n st32 $m3, $m1, $mzero, 0", Loads),
+            ("and $a0, $a0, $azero\n add $m1, $m1, -4\n st32 $a0, $m1, $mzero, 0", Nothing),
+            ("atom $m3, $a1\n brz $m3, 2f\n2:", Nothing),
+            ("urand32 $a3\n atom $m3, $a3\n brz $m3, 2f\n2:", Nothing),
         ] {
             let source = format!(
                 ".globl V\nV: ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1
@@ -126,7 +131,7 @@ mod tests {
                 let call = kernel.call(&arguments).unwrap();
                 call.finish(&mut [&mut [0; 16]], || Continue(())).unwrap();
             }
-            assert_eq!(kernel.audits.0.values().collect::<Vec<_>>(), [&standing], "{after}");
+            assert_eq!(kernel.audits.0.values().collect::<Vec<_>>(), [&Tried(proof)], "{after}");
         }
     }
 }

@@ -6,6 +6,7 @@ mod signature;
 use super::trial::Trial;
 use crate::array::Shape;
 use crate::error::Diagnostic;
+use crate::tools::{Guard, Proof};
 use crate::vertex::{Binding, Field, VertexClass, Watcher};
 use crate::{Array, Bindings, BoundVertex, Entry, Error, Result, RunOptions, Stream, Tile};
 use audits::{Audits, Key};
@@ -24,8 +25,8 @@ type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 /// fresh seed unless the options give one.
 ///
 /// A bundled element-wise codelet takes arrays of any size, and a call with the shapes of the last
-/// only copies the data. Other code gets a new tile for each call, and is checked as [`Entry::run`]
-/// checks it. The reruns that look for over-reads are left out where no data could fail them.
+/// only copies the data. Other code is checked as [`Entry::run`] checks it, until it is proved that
+/// no data of those shapes could fail the checks.
 ///
 /// ```
 /// use ipujit::vertex::Binding;
@@ -49,7 +50,7 @@ pub struct Kernel {
     streamed: Vec<String>,
     /// The index and shape of each field that the present call writes.
     outputs: Vec<(usize, Shape)>,
-    /// For a bundled codelet.
+    /// For a bundled codelet, or one that has been proved sound.
     bound: Option<BoundTile>,
     /// For any other code.
     trial: Option<Trial>,
@@ -64,6 +65,32 @@ struct BoundTile {
     vertex: BoundVertex,
     /// The arguments that it was bound with, if the vertex can serve others like them.
     signature: Option<Signature>,
+    /// Unless it is bundled, the calls that it is proved for, and how the tile was before the first.
+    proved: Option<(Key, Guard)>,
+}
+
+impl BoundTile {
+    /// Gives the vertex these arguments, if they are like the last.
+    #[inline]
+    fn refill(&mut self, class: &VertexClass, arguments: Arguments) -> Result<bool> {
+        let BoundTile { tile, vertex, signature, proved } = self;
+        let Some(signature) = signature.as_ref().filter(|it| it.fits(class, arguments.iter()))
+        else {
+            return Ok(false);
+        };
+        if let Some((key, guard)) = proved {
+            if *key != Key::of(class, arguments)? {
+                return Ok(false);
+            }
+            guard.restore_writable(tile);
+        }
+        for ((index, _), (_, value)) in signature.0.iter().zip(arguments) {
+            if let Binding::Data(array) = value {
+                vertex.refill(tile, *index, array.bytes())?;
+            }
+        }
+        Ok(true)
+    }
 }
 
 impl Kernel {
@@ -112,15 +139,10 @@ impl Kernel {
     /// Checks the arguments, and works out the shapes of the results.
     #[inline]
     pub fn call<'a>(&'a mut self, arguments: Arguments<'a>) -> Result<Call<'a>> {
-        if let Some(BoundTile { tile, vertex, signature: Some(signature) }) = &mut self.bound
-            && signature.fits(&self.class, arguments.iter())
+        if let Some(bound) = &mut self.bound
+            && bound.refill(&self.class, arguments)?
         {
-            for ((index, _), (_, value)) in signature.0.iter().zip(arguments) {
-                if let Binding::Data(array) = value {
-                    vertex.refill(tile, *index, array.bytes())?;
-                }
-            }
-            let brief = (1..BRIEF_INSTRUCTIONS).contains(&tile.state().instructions());
+            let brief = (1..BRIEF_INSTRUCTIONS).contains(&bound.tile.state().instructions());
             return Ok(Call { kernel: self, arguments, is_streamed: false, brief });
         }
         // The outputs are about to change, and binding may fail half way.
@@ -204,10 +226,10 @@ impl Kernel {
             };
             let lasts = !vertex.has_preconditions && !signature.0.iter().any(is_overwritten);
             let signature = lasts.then_some(signature);
-            &self.bound.insert(BoundTile { tile, vertex, signature }).vertex
+            &self.bound.insert(BoundTile { tile, vertex, signature, proved: None }).vertex
         } else {
             // The new tile can then have the old one's memory.
-            self.trial = None;
+            (self.trial, self.bound) = (None, None);
             &self.trial.insert(Trial::launch(&self.entry, &bindings, &self.options)?).vertex
         };
         let fields = self.class.fields().iter().enumerate();
@@ -227,13 +249,22 @@ impl Kernel {
     ) -> Result<()> {
         let trial = self.trial.as_mut().expect("a call has made its stream or its tile");
         let key = Key::of(&self.class, arguments)?;
-        let bindings: Option<Bindings> = (!self.audits.is_proven(key))
+        let bindings: Option<Bindings> = (self.audits.proof(key) == Proof::Nothing)
             .then(|| arguments.iter().map(|(name, value)| (*name, value.view())).collect());
         let stop = trial.tile.run_as(&self.options, &mut *watch);
         let outputs = trial.finish(&self.entry, stop, bindings.as_ref(), watch)?;
         self.audits.add(key, &self.class, trial, watch)?;
         for ((_, array), room) in outputs.arrays.iter().zip(results) {
             room.copy_from_slice(array.bytes());
+        }
+        if self.audits.proof(key) == Proof::LoadsAndStores && !trial.vertex.has_preconditions {
+            let signature = Some(Signature::of(&self.class, arguments.iter())?);
+            self.bound = self.trial.take().map(|Trial { tile, vertex, guard, .. }| BoundTile {
+                tile,
+                vertex,
+                signature,
+                proved: Some((key, guard)),
+            });
         }
         Ok(())
     }

@@ -128,6 +128,14 @@ impl Regions {
         written.flat_map(|field| field.pieces.iter().cloned()).chain([self.stacks.clone()])
     }
 
+    /// Whether an address is in [`Regions::writable`].
+    pub(crate) fn is_writable(&self, address: u32) -> bool {
+        match self.at(address) {
+            Place::Field(buffer, _) => buffer.direction != Direction::Input,
+            _ => self.stacks.contains(&address),
+        }
+    }
+
     pub(crate) fn at(&self, address: u32) -> Place<'_> {
         if let Some((start, piece)) = self.pieces.range(..=address).next_back()
             && address < piece.end
