@@ -28,4 +28,4 @@ pub use program::Assembler;
 #[doc(inline)]
 pub use run::{Kernel, Stream};
 #[doc(inline)]
-pub use vertex::{Bindings, BoundVertex, ClassFile, Entry, RunOptions};
+pub use vertex::{Binding, Bindings, BoundVertex, ClassFile, Entry, RunOptions};

@@ -29,8 +29,7 @@ type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 /// no data of those shapes could fail the checks.
 ///
 /// ```
-/// use ipujit::vertex::Binding;
-/// use ipujit::{Kernel, Module};
+/// use ipujit::{Binding, Kernel, Module};
 /// use std::ops::ControlFlow;
 ///
 /// let mut doz = Kernel::new(&Module::bundled().entry("Doz")?, Default::default())?;
