@@ -254,7 +254,7 @@ pub struct Run {
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Engine {
-    /// Compiled code
+    /// Compiled code, once compiling pays
     Jit,
     /// The interpreter
     Interp,

@@ -236,7 +236,7 @@ typedef bool (*ipujit_hook)(void *user, const struct ipujit_access *access);
 // `double`.
 #define IPUJIT_FLOAT64 12
 
-// Compiled code.
+// Compiled code, once compiling pays.
 #define IPUJIT_JIT 0
 
 // The interpreter.

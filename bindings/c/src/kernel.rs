@@ -16,7 +16,7 @@ type Few<T> = SmallVec<[T; 4]>;
 
 /// What runs the code. All give the same bits.
 pub type ipujit_engine = u32;
-/// Compiled code.
+/// Compiled code, once compiling pays.
 pub const IPUJIT_JIT: ipujit_engine = 0;
 /// The interpreter.
 pub const IPUJIT_INTERPRETER: ipujit_engine = 1;

@@ -136,6 +136,10 @@ fn refusal_is_reported(folder: &Folder) {
             assert_has(&warning, part);
         }
     }
+    let verified = hardened(folder.command(&format!("{SCALE} --engine verify"))).unwrap().output();
+    let verified = verified.unwrap();
+    assert!(!verified.status.success());
+    assert_has(&String::from_utf8_lossy(&verified.stderr), "there is no JIT to verify");
     let chosen = hardened(folder.command(&format!("{STREAM} --engine interp"))).unwrap();
     assert_eq!(outcome(folder, chosen).1, "");
 }

@@ -8,7 +8,7 @@ use ipujit_tile::{Difference, Stop};
 
 impl Tile {
     /// Runs the JIT, as [`Tile::run`] does, and checks its stop and all state against the
-    /// interpreter's. It compiles all that it runs, and passes over breakpoints and interrupts.
+    /// interpreter's. It compiles all that it can, and passes over breakpoints and interrupts.
     pub fn verify(&mut self, budget: u64) -> Result<Stop, Box<Mismatch>> {
         self.verify_with(budget, |tile, budget| tile.run_with(Engine::Jit, &Run::COMPILED, budget))
     }

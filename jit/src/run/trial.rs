@@ -87,7 +87,8 @@ impl Trial {
     /// What can be shown of a run that has finished, for any seed, and any elements in the fields
     /// that vary. This is slow.
     pub fn prove(&mut self, varies: impl Fn(&Field) -> bool, watch: Watcher) -> Result<Proof> {
-        if self.vertex.has_gaps { self.reruns(watch).prove(varies) } else { Ok(Proof::Nothing) }
+        let (flags, has_gaps) = (self.options.fp_control, self.vertex.has_gaps);
+        if has_gaps { self.reruns(watch).prove(flags, varies) } else { Ok(Proof::Nothing) }
     }
 
     fn reruns<'a>(&'a mut self, watch: Watcher<'a>) -> Reruns<'a> {

@@ -136,8 +136,10 @@ impl<'a> Reruns<'a> {
         Err(unsound(self.tile.module().debug().diagnostic_at(entry, message).with_note(note)))
     }
 
-    /// What holds with any seed, and any elements in the fields that vary.
-    pub fn prove(&mut self, varies: impl Fn(&Field) -> bool) -> Result<Proof> {
+    /// What holds with these flags, any seed, and any elements in the fields that vary.
+    pub fn prove(&mut self, flags: FpControl, varies: impl Fn(&Field) -> bool) -> Result<Proof> {
+        // Code can read the flags, so the proof must follow the path that calls take.
+        self.options.fp_control = flags;
         self.restart(0, BASE)?;
         let Reruns { tile, vertex, gaps, options, watch, .. } = self;
         taint::prove(gaps, tile, vertex, varies, options.budget, watch)

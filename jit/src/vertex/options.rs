@@ -89,6 +89,12 @@ impl Tile {
         };
         match self.run_in_slices(options.budget, run, || watch(instructions.get())) {
             Stop::Interrupt => Err(mismatch.map_or(Error::Cancelled, Error::Mismatch)),
+            stop if options.verify && self.activity().native_calls == 0 => {
+                match crate::why_no_jit() {
+                    Some(why) => Err(Error::Value(format!("there is no JIT to verify: {why}"))),
+                    None => Ok(stop),
+                }
+            }
             stop => Ok(stop),
         }
     }

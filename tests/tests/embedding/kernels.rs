@@ -308,6 +308,18 @@ fn a_kept_tile_serves_only_the_calls_that_were_proved() {
 }
 
 #[test]
+fn a_proof_follows_the_path_that_the_flags_choose() {
+    let code = "ld32 $m0, $mvertex_base, 0\n uget $a0, $FP_CTL\n atom $m3, $a0\n brz $m3, 1f
+                setzi $m2, count\n ld32 $m1, $m2, $mzero, 0\n add $m1, $m1, 1\n st32 $m1, $m2, 0
+             1: st32 $m1, $m0, 0\n exitz $mzero\n.data\n.align 4\ncount: .long 0";
+    let options = RunOptions { fp_control: FpControl::TRAP_INVALID, ..RunOptions::default() };
+    let mut kernel = Kernel::new(&own_entry(code, "Output<unsigned> out;"), options).unwrap();
+    for _ in 0..5 {
+        assert_eq!(call(&mut kernel, &[]).unwrap(), [1]);
+    }
+}
+
+#[test]
 fn a_stray_store_is_refused_in_every_call_as_in_a_run() {
     let entry = clamp("st32 $m0, $m0, 0");
     let mut kernel = kernel(&entry);

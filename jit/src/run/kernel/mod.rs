@@ -26,7 +26,7 @@ type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 ///
 /// A bundled element-wise codelet takes arrays of any size, and a call with the shapes of the last
 /// only copies the data. Other code is checked as [`Entry::run`] checks it, until it is proved that
-/// no data of those shapes could fail the checks.
+/// no data of those shapes, with those integer scalars, could fail the checks.
 ///
 /// ```
 /// use ipujit::{Binding, Kernel, Module};
@@ -141,7 +141,8 @@ impl Kernel {
         if let Some(bound) = &mut self.bound
             && bound.refill(&self.class, arguments)?
         {
-            let brief = (1..BRIEF_INSTRUCTIONS).contains(&bound.tile.state().instructions());
+            let has_ended = bound.tile.pc().is_none();
+            let brief = has_ended && (1..BRIEF_INSTRUCTIONS).contains(&bound.tile.instructions());
             return Ok(Call { kernel: self, arguments, is_streamed: false, brief });
         }
         // The outputs are about to change, and binding may fail half way.
