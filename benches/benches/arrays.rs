@@ -1,11 +1,10 @@
 //! Whole calls on arrays in memory, with the copies to and from tiles.
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
+use ipujit::array::f16;
 use ipujit::library::Density;
 use ipujit::run::Progress;
-use ipujit::{
-    Array, Bindings, CastOptions, Caster, Format, Module, Rounding, RunOptions, Stream, f16,
-};
+use ipujit::{Array, Bindings, CastOptions, Caster, Format, Module, Rounding, RunOptions, Stream};
 use ipujit_benches::normal_floats;
 
 const LENGTHS: [usize; 3] = [64, 32_768, 16_000_000];

@@ -3,10 +3,10 @@
 
 use criterion::measurement::WallTime;
 use criterion::{BatchSize, BenchmarkGroup, BenchmarkId, Criterion, Throughput};
-use ipujit::array::Element;
+use ipujit::array::{Element, f16};
 use ipujit::machine::{CpuLevel, Engine};
 use ipujit::vertex::DEFAULT_BUDGET;
-use ipujit::{Array, Assembler, Bindings, Entry, Module, RunOptions, f16};
+use ipujit::{Array, Assembler, Bindings, Entry, Module, RunOptions};
 use ipujit_benches::{native, normal_floats};
 use ipujit_poplibs::Library::{self, Popfloat, Popops};
 use std::hint::black_box;

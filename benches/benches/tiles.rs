@@ -1,8 +1,8 @@
 //! What an embedder pays: one launch, a snapshot, and a whole IPU on one thread and on two.
 
 use criterion::{Criterion, SamplingMode};
-use ipujit::vertex::DEFAULT_BUDGET;
-use ipujit::{Bindings, BoundVertex, Module, Pool, RunOptions, Tile};
+use ipujit::vertex::{BoundVertex, DEFAULT_BUDGET};
+use ipujit::{Bindings, Module, Pool, RunOptions, Tile};
 
 const IPU_TILES: usize = 1472;
 

@@ -142,8 +142,9 @@ impl Sources {
         Ok(limited(module, self.cpu))
     }
 
-    pub fn classes(&self, path: Option<&PathBuf>) -> Outcome<Option<ClassFile>> {
-        Ok(path.map(|path| ClassFile::read(path, &self.assembler())).transpose()?)
+    pub fn classes(&self, paths: &[PathBuf]) -> Outcome<Option<ClassFile>> {
+        let files = paths.iter().map(|path| ClassFile::read(path, &self.assembler()));
+        Ok((!paths.is_empty()).then(|| files.collect()).transpose()?)
     }
 }
 
@@ -155,15 +156,15 @@ pub struct Target {
     /// A symbol, its C++ spelling, or an unambiguous part of either
     #[arg(long, value_name = "NAME")]
     entry: String,
-    /// The C++ source of the vertex class, unless it is built in
-    #[arg(long, value_name = "FILE")]
-    vertex: Option<PathBuf>,
+    /// The C++ source of the vertex class, unless it is built in: a file or a folder. It may be repeated
+    #[arg(long, value_name = "PATH")]
+    vertex: Vec<PathBuf>,
 }
 
 impl Target {
     pub fn entry(&self) -> Outcome<Entry> {
         let entry = self.sources.module()?.entry(&self.entry)?;
-        match self.sources.classes(self.vertex.as_ref())? {
+        match self.sources.classes(&self.vertex)? {
             Some(classes) => Ok(entry.with_class(&classes)?),
             None => Ok(entry),
         }
@@ -221,9 +222,9 @@ fn path_assignment() -> impl TypedValueParser<Value = (String, PathBuf)> {
 pub struct List {
     #[command(flatten)]
     pub sources: Sources,
-    /// C++ source that declares vertex classes
-    #[arg(long, value_name = "FILE")]
-    pub vertex: Option<PathBuf>,
+    /// C++ source that declares vertex classes: a file or a folder. It may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub vertex: Vec<PathBuf>,
 }
 
 #[derive(Args)]

@@ -2,8 +2,9 @@
 
 use crate::args::limited;
 use crate::output::{Outcome, Output, duration, warn_if_interpreted};
+use ipujit::array::f16;
 use ipujit::machine::CpuLevel;
-use ipujit::{Bindings, Module, RunOptions, f16};
+use ipujit::{Bindings, Module, RunOptions};
 
 const ELEMENTS: usize = 32_768;
 

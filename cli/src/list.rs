@@ -5,14 +5,16 @@ use crate::output::{Outcome, Output, message};
 
 pub fn list(args: &List, output: &mut Output) -> Outcome {
     let entries = args.sources.module()?.entries();
-    let classes = args.sources.classes(args.vertex.as_ref())?;
+    let classes = args.sources.classes(&args.vertex)?;
     if entries.is_empty() {
         message("warning: there are no entry points, as no label in the code is `.globl`");
     }
-    if let (Some(classes), Some(path)) = (&classes, &args.vertex)
+    if let Some(classes) = &classes
         && !entries.iter().any(|entry| classes.declares(entry.symbol()))
     {
-        message(format!("warning: {} declares the class of no entry point", path.display()));
+        for path in &args.vertex {
+            message(format!("warning: {} declares the class of no entry point", path.display()));
+        }
     }
     for mut entry in entries {
         if let Some(classes) = classes.as_ref().filter(|classes| classes.declares(entry.symbol())) {

@@ -15,17 +15,16 @@ pub mod vertex;
 pub use array::{Array, ElementType, Format};
 #[doc(inline)]
 pub use error::{Error, Result};
-pub use half::f16;
 pub use ipujit_isa::memory_map;
 #[doc(inline)]
 pub use library::{CastOptions, Caster, Rounding, cast};
 #[doc(inline)]
 pub use machine::{
-    ContextId, Fault, InterruptHandle, Module, Pool, Slot, Stop, Tile, WORKERS, why_no_jit,
+    ContextId, InterruptHandle, Module, Pool, Slot, Stop, Tile, WORKERS, why_no_jit,
 };
 #[doc(inline)]
 pub use program::Assembler;
 #[doc(inline)]
 pub use run::{Kernel, Stream};
 #[doc(inline)]
-pub use vertex::{Binding, Bindings, BoundVertex, ClassFile, Entry, RunOptions};
+pub use vertex::{Binding, Bindings, ClassFile, Entry, RunOptions};

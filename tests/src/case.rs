@@ -141,14 +141,14 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
             let outcome = during(mode, || tile.verify(budget));
             stop = outcome.map_err(|mismatch| Failure::Wrong(mismatch.to_string()))?;
             let tiered_stop = during(mode, || tiered.run(budget));
-            let difference = tiered.state().difference(tile.state());
+            let difference = tiered.difference(&tile);
             if tiered_stop != stop || difference.is_some() {
                 let what = format!("{tiered_stop:?} against {stop:?}, {difference:?}");
                 return Err(Failure::Wrong(format!("changing tiers changes the run: {what}")));
             }
             if let Some(usual) = &mut usual {
                 usual.set_engine(ipujit::machine::Engine::Interpreter);
-                if usual.run(budget) != stop || tile.state().difference(usual.state()).is_some() {
+                if usual.run(budget) != stop || tile.difference(usual).is_some() {
                     return Err(Failure::Wrong(format!("the host's {mode:x?} changes the run")));
                 }
             }

@@ -3,7 +3,7 @@
 use crate::job::Agreement::{Exact, Within};
 use crate::job::{Job, Size};
 use crate::jobs::{Real, casts, elementwise, layers, moves, random, reductions, scalar};
-use ipujit::f16;
+use ipujit::array::f16;
 use ipujit_poplibs::Library::{self, Popfloat, Poplin, Popnn, Popops, Poprand, Popsparse};
 use ipujit_poplibs::{Case, Classes};
 

@@ -5,7 +5,8 @@ use crate::boundary::{Result, give, guard, ipujit_error, ipujit_string, need, sp
 use crate::kernel::{ipujit_kernel, ipujit_options, run_options};
 use crate::module::ipujit_module;
 use ipujit::machine::Snapshot;
-use ipujit::{Bindings, BoundVertex, Stop, Tile};
+use ipujit::vertex::BoundVertex;
+use ipujit::{Bindings, Stop, Tile};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::Range;

@@ -54,7 +54,7 @@ def gather(
     include_dirs: Sequence[str],
     defines: Sequence[tuple[str, str]],
     sources: Sequence[_Named],
-    vertex: _Named | None,
+    vertex: Sequence[_Named],
 ) -> tuple[Any, ...]: ...
 
 @final

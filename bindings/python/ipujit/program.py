@@ -82,18 +82,18 @@ bundled = Program(None)
 
 def load(
     *paths: StrPath,
-    vertex: StrPath | None = None,
+    vertex: StrPath | Iterable[StrPath] | None = None,
     include: StrPath | Iterable[StrPath] = (),
     define: Defines | None = None,
     arch: str = "ipu2",
     host_functions: str | Iterable[str] = (),
     bank_conflicts: bool = True,
 ) -> Program:
-    """Assemble and link files, or folders of them. `vertex` is the C++ file of their classes."""
+    """Assemble and link files, or folders of them. `vertex` is the C++ of their classes."""
     if not paths:
         raise InputError("there is no file to load; the bundled codelets are `ipujit.bundled`")
     sources = [(os.fspath(path), None) for path in paths]
-    classes = None if vertex is None else (os.fspath(vertex), None)
+    classes = [] if vertex is None else [(path, None) for path in _paths(vertex)]
     return _build(sources, classes, include, define, arch, host_functions, bank_conflicts)
 
 
@@ -108,31 +108,34 @@ def assemble(
     bank_conflicts: bool = True,
 ) -> Program:
     """As `load`, but `source` and `vertex` are the text itself."""
-    classes = None if vertex is None else ("<vertex>", vertex)
+    classes = [] if vertex is None else [("<vertex>", vertex)]
     sources = [("<source>", source)]
     return _build(sources, classes, include, define, arch, host_functions, bank_conflicts)
 
 
 def _build(
     sources: Iterable[tuple[str, str | None]],
-    classes: tuple[str, str | None] | None,
+    classes: Iterable[tuple[str, str | None]],
     include: StrPath | Iterable[StrPath],
     define: Defines | None,
     arch: str,
     host: str | Iterable[str],
     bank_conflicts: bool,
 ) -> Program:
-    paths = [include] if isinstance(include, str | os.PathLike) else include
-    folders = [os.fspath(path) for path in paths]
     macros = [
         (name, value if isinstance(value, str) else f"{value:d}")
         for name, value in (define or {}).items()
     ]
-    gathered = _native.gather(arch, folders, macros, list(sources), classes)
+    gathered = _native.gather(arch, _paths(include), macros, list(sources), list(classes))
     names = (host,) if isinstance(host, str) else tuple(host)
     program = Program(_hashable(gathered), names, bank_conflicts)
     program._module  # noqa: B018 - errors belong to the call that loads
     return program
+
+
+def _paths(given: StrPath | Iterable[StrPath]) -> list[str]:
+    paths = [given] if isinstance(given, str | os.PathLike) else given
+    return [os.fspath(path) for path in paths]
 
 
 def _hashable(value: Any) -> Any:

@@ -6,6 +6,7 @@ mod arguments;
 mod arrays;
 mod batch;
 mod cast;
+mod classes;
 mod errors;
 mod events;
 mod imports;

@@ -1,8 +1,10 @@
 //! What `ipujit.Program` wraps: a module, and the classes of its vertices.
 
+use crate::classes::{self, Classes, Units};
 use crate::errors::{OrRaise, parse};
-use ipujit::program::{SavedFile, Source};
-use ipujit::{Assembler, ClassFile, Entry};
+use ipujit::program::Source;
+use ipujit::{Assembler, Entry};
+use ipujit_frontend::SavedFile;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use std::ffi::OsString;
@@ -40,7 +42,7 @@ type Sources = (
     Vec<(String, String)>,
     Vec<Named>,
     Vec<(Vec<OsString>, Contents)>,
-    Option<(String, Vec<(String, String, u32)>)>,
+    Option<Units>,
 );
 
 fn converted<A: Into<B>, B>(paths: Vec<A>) -> Vec<B> {
@@ -77,23 +79,20 @@ pub fn gather(
     include_dirs: Vec<OsString>,
     defines: Vec<(String, String)>,
     sources: Vec<Named>,
-    vertex: Option<Named>,
+    vertex: Vec<Named>,
 ) -> PyResult<Sources> {
     let assembler = assembler(&arch, include_dirs, defines, sources)?;
     py.detach(|| {
         let Assembler { include_dirs, defines, sources, saved, .. } =
             assembler.portable().or_raise()?;
-        let classes = vertex.map(|named| {
-            let name = named.0.display().to_string();
-            ClassFile::portable(&source(named), &assembler).map(|lines| (name, lines))
-        });
+        let units = classes::preprocess(vertex.into_iter().map(source).collect(), &assembler);
         let sources = sources.into_iter().map(|source| match source {
             Source::Path(path) => (path.into(), None),
             Source::Text { name, source } => (name.into(), Some(source)),
         });
         let saved =
             saved.into_iter().flatten().map(|file| (converted(file.paths), file.bytes.into()));
-        let classes = classes.transpose().or_raise()?;
+        let classes = Some(units.or_raise()?).filter(|it| !it.is_empty()).map(Units::Several);
         Ok((arch, converted(include_dirs), defines, sources.collect(), saved.collect(), classes))
     })
 }
@@ -101,7 +100,7 @@ pub fn gather(
 #[pyclass(frozen, module = "ipujit._native")]
 pub struct Module {
     pub module: ipujit::Module,
-    classes: Option<ClassFile>,
+    classes: Option<Classes>,
 }
 
 #[pymethods]
@@ -127,7 +126,7 @@ impl Module {
         py.detach(|| {
             let module = ipujit::Module::new(assembler.assemble().or_raise()?);
             let module = module.with_host_functions(host_functions).or_raise()?;
-            let classes = classes.map(|(name, lines)| ClassFile::from_lines(&name, &lines));
+            let classes = classes.map(Classes::new);
             Ok(Module { module, classes: classes.transpose().or_raise()? })
         })
     }
@@ -151,6 +150,10 @@ impl Module {
     }
 
     pub fn entry(&self, name: &str) -> ipujit::Result<Entry> {
-        self.module.entry(name)?.described_by(self.classes.as_ref())
+        let entry = self.module.entry(name)?;
+        match &self.classes {
+            Some(classes) => classes.describe(entry),
+            None => Ok(entry),
+        }
     }
 }

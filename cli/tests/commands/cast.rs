@@ -1,8 +1,9 @@
 //! `cast`, and `run` on arrays that are larger than a tile.
 
 use crate::{Folder, assert_has};
+use ipujit::Array;
+use ipujit::array::f16;
 use ipujit::library::Density;
-use ipujit::{Array, f16};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = crate::trials![

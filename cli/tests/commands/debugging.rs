@@ -1,7 +1,7 @@
 //! Fault messages, stray writes, `trace`, `profile` and `completions`.
 
 use crate::{Folder, assert_has, faulty};
-use ipujit::f16;
+use ipujit::array::f16;
 
 const SCALE: &str = "scale.S --entry Scale --vertex scale.cpp --in in=x.npy --set factor=2.5";
 

@@ -4,7 +4,7 @@
 //! no other errors. `// says: TEXT` expects the text anywhere, and `// args:` adds options.
 
 use crate::{Folder, assert_has};
-use ipujit::f16;
+use ipujit::array::f16;
 use libtest_mimic::Trial;
 use std::path::{Path, PathBuf};
 

@@ -1,8 +1,9 @@
 //! PopLibs' own classes and codelets, from the checkout that `POPLIBS_DIR` names.
 
 use crate::{Folder, assert_has};
+use ipujit::array::f16;
 use ipujit::machine::{Role, VertexKind};
-use ipujit::{Array, Assembler, ClassFile, Entry, Module, f16};
+use ipujit::{Array, Assembler, ClassFile, Entry, Module};
 use std::path::{Path, PathBuf};
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {

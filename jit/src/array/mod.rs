@@ -10,6 +10,7 @@ pub use destination::Destination;
 pub(crate) use destination::write_whole;
 pub use format::Format;
 pub(crate) use format::{MAX_RANDOM_BITS, check_random_bits};
+pub use half::f16;
 pub use ipujit_vertex::{Element, ElementType};
 pub use shape::Shape;
 

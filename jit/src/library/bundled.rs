@@ -12,13 +12,13 @@ macro_rules! files {
 }
 
 const HEADERS: [(&str, &str); 3] = files!("common.h", "rounding.h", "gfloat.h");
-/// In the order of [`Source`].
+/// In the order of [`BundledFile`].
 const SOURCES: [(&str, &str); 6] =
     files!("gfloat.S", "noise.S", "half.S", "select.S", "bitselect.S", "math.S");
 
 /// The files that a cast needs. It assembles no others.
 #[derive(Clone, Copy)]
-pub(crate) enum Source {
+pub(crate) enum BundledFile {
     Gfloat,
     Noise,
 }
@@ -66,7 +66,7 @@ impl Module {
     }
 }
 
-impl Source {
+impl BundledFile {
     /// The entry with this C++ name, less the namespace.
     pub fn entry(self, name: &str) -> Result<Entry> {
         static ENTRIES: [OnceLock<Vec<Entry>>; 2] = [const { OnceLock::new() }; 2];

@@ -13,9 +13,7 @@ mod watch;
 pub use ipujit_engine::Remark;
 pub use ipujit_engine::{Activity, Stage, why_no_jit};
 pub use ipujit_isa::{CpuLevel, Csr, Fault, FpControl, Role, Slot, WORKERS, Width};
-pub use ipujit_tile::{
-    Access, AccessKind, ContextId, Footprint, Launch, Stop, Tile as TileState, VertexKind,
-};
+pub use ipujit_tile::{Access, AccessKind, ContextId, Footprint, Launch, Stop, VertexKind};
 pub use module::{Module, cpu_limit};
 pub use pool::Pool;
 pub use snapshot::Snapshot;

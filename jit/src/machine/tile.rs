@@ -2,7 +2,7 @@
 
 use super::watch::Watch;
 use crate::Module;
-use crate::machine::{Activity, TileState};
+use crate::machine::Activity;
 use bytemuck::Pod;
 use ipujit_engine::Run;
 use ipujit_frontend::Diagnostic;
@@ -10,7 +10,7 @@ use ipujit_host::in_default_float_mode;
 use ipujit_host::sync::LazyLock;
 use ipujit_isa::memory_map::INSTRUCTION;
 use ipujit_isa::{Fault, FpControl, Slot, WORKERS};
-use ipujit_tile::{ContextId, Interpreter, Launch, MemoryError, Stop};
+use ipujit_tile::{ContextId, Difference, Interpreter, Launch, MemoryError, Stop};
 use std::ops::Range;
 
 /// Whether the environment asks that code be compiled when it first runs.
@@ -48,7 +48,7 @@ pub(crate) enum Resume {
 /// A clone has the same state, engine and breakpoints, and answers to the same interrupt handle.
 #[derive(Clone)]
 pub struct Tile {
-    pub(crate) state: TileState,
+    pub(crate) state: ipujit_tile::Tile,
     pub(crate) module: Module,
     pub(crate) interpreter: Interpreter,
     pub(crate) engine: Engine,
@@ -64,7 +64,7 @@ impl Tile {
     pub fn new(module: &Module) -> Tile {
         let cache = module.cache();
         Tile {
-            state: TileState::new(cache.program.clone()),
+            state: ipujit_tile::Tile::new(cache.program.clone()),
             module: module.clone(),
             interpreter: Interpreter::new(cache.cpu),
             engine: Engine::default(),
@@ -80,14 +80,9 @@ impl Tile {
         &self.module
     }
 
-    /// Memory, registers and the schedule.
-    pub fn state(&self) -> &TileState {
-        &self.state
-    }
-
-    /// The same, for changing.
-    pub fn state_mut(&mut self) -> &mut TileState {
-        &mut self.state
+    /// The first way in which its memory, its registers or its progress differ from another's.
+    pub fn difference(&self, other: &Tile) -> Option<Difference> {
+        self.state.difference(&other.state)
     }
 
     /// Some bytes of memory.
@@ -124,6 +119,11 @@ impl Tile {
         self.state.free_memory()
     }
 
+    /// The addresses of all stacks and scratch.
+    pub fn stacks(&self) -> Range<u32> {
+        self.state.stacks()
+    }
+
     /// Gives each worker its own random stream, which depends only on the seed.
     pub fn seed(&mut self, seed: u64) {
         self.state.seed(seed);
@@ -152,6 +152,11 @@ impl Tile {
     /// environment has `IPUJIT_COMPILE_AT_ONCE=1`.
     pub fn set_compile_threshold(&mut self, bundles: Option<u64>) {
         self.compile_threshold = bundles;
+    }
+
+    /// Makes all contexts issue in turn, bundle by bundle. All code is then interpreted.
+    pub fn keep_lockstep(&mut self) {
+        self.state.keep_lockstep();
     }
 
     /// Makes a vertex the tile's only work.

@@ -1,8 +1,8 @@
 //! Timing a vertex in both engines.
 
 use crate::machine::Engine;
-use crate::vertex::Direction;
-use crate::{Assembler, Bindings, BoundVertex, Entry, Module, Result, RunOptions, Tile};
+use crate::vertex::{BoundVertex, Direction};
+use crate::{Assembler, Bindings, Entry, Module, Result, RunOptions, Tile};
 use std::time::{Duration, Instant};
 
 /// How long each figure is sampled for.

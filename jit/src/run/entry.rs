@@ -3,11 +3,11 @@
 use super::Timings;
 use super::trial::Trial;
 use crate::error::{Check, Diagnostic, Finding, Findings};
-use crate::machine::Engine;
+use crate::machine::{Engine, Fault};
 use crate::tools::{Profile, Tally, TraceFilter};
 use crate::vertex::report::explain;
 use crate::vertex::{Banks, Outputs, Regions, Watcher};
-use crate::{Bindings, Entry, Error, Fault, Result, RunOptions, Stop, Tile};
+use crate::{Bindings, Entry, Error, Result, RunOptions, Stop, Tile};
 use std::ops::ControlFlow;
 
 impl Entry {

@@ -1,8 +1,8 @@
 //! One run on a new tile, and the checks that follow it.
 
 use crate::tools::{Guard, Outcome, Proof, Reruns};
-use crate::vertex::{Field, Outputs, Watcher};
-use crate::{Bindings, BoundVertex, Entry, Error, Result, RunOptions, Stop, Tile};
+use crate::vertex::{BoundVertex, Field, Outputs, Watcher};
+use crate::{Bindings, Entry, Error, Result, RunOptions, Stop, Tile};
 use ipujit_vertex::Arrangement;
 
 /// A vertex that has been launched on a tile of its own.

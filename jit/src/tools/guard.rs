@@ -1,11 +1,11 @@
 //! Noticing, after a run at full speed, that it wrote where it should not have.
 
 use super::WATCHED_BUDGET;
+use crate::Tile;
 use crate::error::{Check, Finding, Findings};
 use crate::memory_map::{BASE, END};
-use crate::vertex::Regions;
 use crate::vertex::report::regions::Place;
-use crate::{BoundVertex, Tile};
+use crate::vertex::{BoundVertex, Regions};
 use ipujit_tile::{Context, ContextId};
 use std::ops::Range;
 

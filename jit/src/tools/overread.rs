@@ -5,10 +5,10 @@
 
 use super::{Guard, Proof, WATCHED_BUDGET, taint};
 use crate::error::{Check, Diagnostic, Finding, Findings};
-use crate::machine::{AccessKind, FpControl};
+use crate::machine::{AccessKind, Fault, FpControl};
 use crate::memory_map::{BASE, END};
 use crate::vertex::{BoundVertex, Field, Watcher};
-use crate::{Array, Error, Fault, Result, RunOptions, Stop, Tile};
+use crate::{Array, Error, Result, RunOptions, Stop, Tile};
 use std::ops::{ControlFlow, Range};
 
 /// As halves and as floats: a NaN, which outlasts a product with zero, and a large number of each
@@ -55,7 +55,7 @@ fn gaps(tile: &Tile, vertex: &BoundVertex) -> Vec<Range<u32>> {
     let program = tile.module().program();
     let buffers = vertex.placed_fields().flat_map(|(_, pieces)| pieces);
     let mut taken: Vec<_> = buffers.chain(vertex.structures()).cloned().collect();
-    taken.extend([tile.state().stacks().start..program.end(), END..END]);
+    taken.extend([tile.stacks().start..program.end(), END..END]);
     taken.sort_by_key(|range| range.start);
     let (mut gaps, mut next) = (Vec::new(), program.segments().code_end);
     for range in taken {

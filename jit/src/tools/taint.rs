@@ -3,10 +3,10 @@
 //! Each value is marked with what it was computed from. If no address and no branch has a mark, any
 //! other data takes the same path and makes the same accesses, so the outputs' marks hold for it too.
 
-use crate::machine::{Access, AccessKind, Engine, Footprint, Role, Width};
+use crate::machine::{Access, AccessKind, Engine, Fault, Footprint, Role, Width};
 use crate::memory_map::{BASE, SIZE};
-use crate::vertex::{Direction, Field, Watcher};
-use crate::{BoundVertex, ContextId, Error, Fault, Result, Slot, Stop, Tile, WORKERS};
+use crate::vertex::{BoundVertex, Direction, Field, Watcher};
+use crate::{ContextId, Error, Result, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::op::Lanewise;
 use ipujit_isa::{Machine, Mode, Placed, Transfer, Ty};
 use std::ops::Range;
@@ -90,7 +90,7 @@ impl Shadow {
     fn follow(&mut self, tile: &Tile, footprint: &Footprint) -> bool {
         let (id, program) = (footprint.context, tile.module().program());
         let Some(placed) = program.fetch(footprint.pc) else { return false };
-        let control = tile.state().context(id).fp_control();
+        let control = tile.state.context(id).fp_control();
         let mode = Mode { arch: program.arch(), role: id.role(), control, status_is_read: true };
         let (accesses, written) = (footprint.accesses().iter(), self.slots[id.index()]);
         let mut step = Step { shadow: self, id, mode, placed, accesses, written, decisive: 0 };

@@ -2,8 +2,8 @@
 
 use crate::machine::{Coverage, CpuLevel, Role, Stage, VertexKind};
 use crate::program::Symbol;
-use crate::vertex::{Banks, Direction, VertexClass, builtin};
-use crate::{Bindings, BoundVertex, ClassFile, Error, Module, Result, RunOptions, Slot, Tile};
+use crate::vertex::{Banks, BoundVertex, Direction, VertexClass, builtin};
+use crate::{Bindings, ClassFile, Error, Module, Result, RunOptions, Slot, Tile};
 use ipujit_host::sync::OnceLock;
 use ipujit_vertex::Arrangement;
 use ipujit_vertex::spelling::{self, PREFIX};

@@ -13,7 +13,7 @@ mod placement;
 mod regions;
 pub mod spelling;
 
-pub use cpp::{Class, ClassFile};
+pub use cpp::{Class, Declarations};
 pub use element::{Element, ElementType};
 pub use error::{Error, Result};
 pub use field::{Demands, Direction, Field, Layout, Storage};

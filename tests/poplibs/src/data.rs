@@ -1,6 +1,7 @@
 //! References compute in `f64`, which holds every element but the 64-bit integers exactly.
 
-use ipujit::{Array, ElementType, f16};
+use ipujit::array::f16;
+use ipujit::{Array, ElementType};
 
 const MAX_HALF: f64 = 65504.0;
 

@@ -3,8 +3,8 @@
 use super::{Case, Run, sanitizer};
 use ipujit::machine::{FpControl, Launch};
 use ipujit::memory_map::{BASE, END, SIZE};
-use ipujit::vertex::{Direction, Regions};
-use ipujit::{BoundVertex, ElementType, Module, Stop, Tile};
+use ipujit::vertex::{BoundVertex, Direction, Regions};
+use ipujit::{ElementType, Module, Stop, Tile};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -78,7 +78,7 @@ impl<'a> Prepared<'a> {
     ) -> Prepared<'a> {
         tile.seed(options.seed);
         tile.set_fp_control(options.control);
-        let mut writable = vec![tile.state().stacks()];
+        let mut writable = vec![tile.stacks()];
         for buffer in buffers.iter().filter(|buffer| buffer.direction.is_written()) {
             writable.extend_from_slice(&buffer.pieces);
             if buffer.direction == Direction::Output {
@@ -159,14 +159,14 @@ impl<'a> Prepared<'a> {
             sanitizer::check(case, &before, &regions, budget);
         }
         let has_ended = matches!(stop, Stop::Exit(_));
-        if has_ended && !may_race && tile.state().instructions() <= MOST_IN_LOCKSTEP {
+        if has_ended && !may_race && tile.instructions() <= MOST_IN_LOCKSTEP {
             let mut level = before.clone();
-            level.state_mut().keep_lockstep();
+            level.keep_lockstep();
             let level_stop = level.run(budget);
             if level_stop != stop {
                 case.fail(format!("in lockstep it stops with {level_stop:?}, not {stop:?}"));
             }
-            if let Some(address) = first_difference(&level, &tile, vec![tile.state().stacks()]) {
+            if let Some(address) = first_difference(&level, &tile, vec![tile.stacks()]) {
                 let buffer = beside(address, &buffers);
                 case.fail(format!("lockstep gives another byte at {address:#x}{buffer}"));
             }
@@ -182,7 +182,7 @@ fn first_difference(before: &Tile, after: &Tile, mut exempt: Vec<Range<u32>>) ->
     exempt.into_iter().find_map(|piece| {
         let kept = start..piece.start.max(start);
         start = start.max(piece.end);
-        let [old, new] = [before, after].map(|tile| &tile.state().memory().all()[offsets(&kept)]);
+        let [old, new] = [before, after].map(|tile| tile.read(kept.start, kept.len()).unwrap());
         if old == new {
             return None;
         }

@@ -4,9 +4,10 @@
 //! Odd rounds use fractions, and allow eight roundings of the sum of the terms' magnitudes.
 
 use crate::{ByHand, Case, State, array};
+use ipujit::ElementType;
+use ipujit::array::f16;
 use ipujit::machine::VertexKind;
 use ipujit::memory_map::{BANK, INTERLEAVED};
-use ipujit::{ElementType, f16};
 
 const ROUNDS: usize = 24;
 

@@ -104,9 +104,9 @@ impl<'a> ByClass<'a> {
             false => entry.bind(&mut tile, &self.bindings),
         });
         if let Some(level) = self.level {
-            let state = tile.state().clone();
+            let state = tile.snapshot();
             tile = Tile::new(&entry.module().limited_to(level));
-            *tile.state_mut() = state;
+            case.succeed(tile.restore(&state));
         }
         let buffers = vertex.class().fields().iter().map(|field| Buffer {
             name: field.name.clone(),

@@ -1,7 +1,7 @@
 //! Random programs, in both engines. `IPUJIT_FUZZ=FIRST..END` runs those seeds of each kind.
 
-use ipujit::machine::{CpuLevel, Role};
-use ipujit::{Fault, Stop};
+use ipujit::Stop;
+use ipujit::machine::{CpuLevel, Fault, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{

@@ -20,10 +20,10 @@ fn produce(source: &str) -> Result<String, Failed> {
         outcome = case::run(source, cpu).map_err(describe)?;
     }
     let tile = case::launch(source, CpuLevel::Baseline).map_err(describe)?;
-    let (module, id) = (tile.module(), tile.state().current().ok_or("nothing was launched")?);
+    let (module, id) = (tile.module(), tile.current().ok_or("nothing was launched")?);
     let supervised = id == ipujit::ContextId::SUPERVISOR;
     let kind = if supervised { VertexKind::Supervisor } else { VertexKind::Vertex };
-    let entry = tile.state().context(id).pc();
+    let entry = tile.pc().ok_or("nothing was launched")?;
 
     let mut text =
         format!("stop: {:x?}\nvector rounds: {}\n", outcome.stop, outcome.activity.vector_rounds);

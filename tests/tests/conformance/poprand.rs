@@ -4,7 +4,7 @@ use crate::harness::Library::Poprand;
 use crate::harness::Tolerance::Exact;
 use crate::harness::{Case, Family, Launchable, Run, round};
 use ipujit::ElementType::{F16, I32};
-use ipujit::{ContextId, Slot, Tile};
+use ipujit::{ContextId, Tile};
 
 const LARGE: usize = 65_533;
 
@@ -27,7 +27,7 @@ struct Stream([u64; 2]);
 
 impl Stream {
     fn of(tile: &Tile, worker: ContextId) -> Stream {
-        Stream([Slot::PRNG_0, Slot::PRNG_1].map(|slot| tile.state().context(worker).get(slot)))
+        Stream(tile.prng(worker))
     }
 
     fn draw(&mut self) -> u64 {
@@ -216,7 +216,7 @@ fn normal(case: &Case) {
 fn truncated_normal(case: &Case) {
     let alpha = 1.5f32;
     let bound = match case.element(0) {
-        F16 => ipujit::f16::from_bits((alpha.to_bits() >> 16) as u16).into(),
+        F16 => ipujit::array::f16::from_bits((alpha.to_bits() >> 16) as u16).into(),
         _ => f64::from(alpha),
     };
     for length in lengths(case) {

@@ -1,8 +1,8 @@
 //! Stopping and resuming: breakpoints, interrupts, host calls and hooks.
 
 use crate::{ENGINES, PLENTY, WORKER, assert_same_state, calling_main, module};
-use ipujit::machine::{Access, AccessKind, Engine, Launch, VertexKind, Width};
-use ipujit::{ContextId, Error, Fault, InterruptHandle, Pool, Slot, Stop, Tile};
+use ipujit::machine::{Access, AccessKind, Engine, Fault, Launch, VertexKind, Width};
+use ipujit::{ContextId, Error, InterruptHandle, Pool, Slot, Stop, Tile};
 use std::ops::ControlFlow;
 
 const SPIN: &str = "main: add $m0, $m0, 1\nbri main\n";

@@ -31,12 +31,9 @@ fn entry_of(name: &str, code: &str) -> Entry {
 
 /// The same, as a vertex of one worker with these fields.
 fn own_entry(code: &str, fields: &str) -> Entry {
-    let source = ipujit::program::Source::Text {
-        name: "test.cpp".into(),
-        source: format!("struct Own : Vertex {{ {fields} }};"),
-    };
-    let lines = ClassFile::portable(&source, &Assembler::new()).unwrap();
-    entry_of("Own", code).with_class(&ClassFile::from_lines("test.cpp", &lines).unwrap()).unwrap()
+    let source = format!("struct Own : Vertex {{ {fields} }};");
+    let file = ClassFile::parse("test.cpp", &source, &Assembler::new()).unwrap();
+    entry_of("Own", code).with_class(&file).unwrap()
 }
 
 /// Runs the calling test again alone in a process, where nothing else takes memory or has run before.
@@ -63,7 +60,7 @@ fn calling_main(module: &Module, engine: Engine) -> Tile {
 
 #[track_caller]
 fn assert_same_state(ours: &Tile, theirs: &Tile, what: &str) {
-    if let Some(difference) = ours.state().difference(theirs.state()) {
+    if let Some(difference) = ours.difference(theirs) {
         panic!("{what}: {difference}");
     }
 }

@@ -150,7 +150,12 @@ fn a_trace_tells_all_that_happens_and_changes_nothing() {
         });
         case.assert_ends(&tile, stop);
         assert_eq!(bundles, tile.instructions(), "{}", case.name);
-        assert!(replica.state().memory().all() == tile.state().memory().all(), "{}", case.name);
+        let difference = replica.difference(&tile);
+        assert!(
+            !matches!(difference, Some(ipujit::error::Difference::Memory(..))),
+            "{}",
+            case.name
+        );
         // The scheduler writes registers too, when a supervisor launches workers.
         if case.start.current() != Some(ContextId::SUPERVISOR) {
             let mut untold = vec![Slot::PC, Slot::CLOCK];

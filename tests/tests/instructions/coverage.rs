@@ -44,7 +44,7 @@ pub fn check(cases: &[Case]) -> Result<(), Failed> {
         let (mut tile, _) = launch(case)?;
         tile.set_engine(Engine::Interpreter);
         for _ in 0..BUDGET {
-            let pc = tile.state().current().map(|id| tile.state().context(id).pc());
+            let pc = tile.pc();
             let Some(&placed) = pc.and_then(|pc| tile.module().program().fetch(pc)) else { break };
             let stop = tile.run(1);
             for half in placed.bundle.instructions().filter(|_| !matches!(stop, Stop::Fault(_))) {

@@ -30,7 +30,7 @@ pub fn check() -> Result<(), Failed> {
             let mut tile = Tile::new(&module);
             tile.set_engine(engine);
             if lockstep {
-                tile.state_mut().keep_lockstep();
+                tile.keep_lockstep();
             }
             let state = tile.free_memory().start;
             tile.launch(Launch { entry, kind: VertexKind::Supervisor, state });
@@ -61,7 +61,7 @@ pub fn slow_worker() -> Result<(), Failed> {
         for engine in [Engine::Jit, Engine::Interpreter] {
             let mut tile = Tile::new(&module);
             tile.set_engine(engine);
-            tile.state_mut().keep_lockstep();
+            tile.keep_lockstep();
             let (entry, state) = (module.locate("main")?, tile.free_memory().start);
             tile.launch(Launch { entry, kind: VertexKind::MultiVertex, state });
             assert_eq!(tile.run(1000), Stop::Exit(true));

@@ -40,7 +40,7 @@ pub fn launch(case: &Case) -> Result<(Tile, ContextId), Failed> {
     module.debug().reach(module.program(), entry)?;
     let mut tile = Tile::new(&module);
     tile.launch(Launch { entry, kind, state: 0 });
-    let id = tile.state().current().unwrap();
+    let id = tile.current().unwrap();
     for (place, word) in case.given.words(module.program())? {
         write(&mut tile, id, place, word.ok_or("`given` cannot have `?`")?);
     }
@@ -49,7 +49,7 @@ pub fn launch(case: &Case) -> Result<(Tile, ContextId), Failed> {
 
 fn read(tile: &Tile, id: ContextId, place: Place) -> u32 {
     match place {
-        Place::Slot(slot, word) => (tile.state().context(id).get(slot) >> (32 * word)) as u32,
+        Place::Slot(slot, word) => (tile.register(id, slot) >> (32 * word)) as u32,
         Place::Memory(address) => bytemuck::pod_read_unaligned(tile.read(address, 4).unwrap()),
     }
 }
@@ -57,9 +57,8 @@ fn read(tile: &Tile, id: ContextId, place: Place) -> u32 {
 fn write(tile: &mut Tile, id: ContextId, place: Place, value: u32) {
     match place {
         Place::Slot(slot, word) => {
-            let context = tile.state_mut().context_mut(id);
-            let kept = context.get(slot) & !(0xFFFF_FFFF << (32 * word));
-            context.set(slot, kept | u64::from(value) << (32 * word));
+            let kept = tile.register(id, slot) & !(0xFFFF_FFFF << (32 * word));
+            tile.set_register(id, slot, kept | u64::from(value) << (32 * word));
         }
         Place::Memory(address) => tile.write(address, &value.to_le_bytes()).unwrap(),
     }
@@ -69,7 +68,7 @@ fn write(tile: &mut Tile, id: ContextId, place: Place, value: u32) {
 fn differences(tiles: [&Tile; 2], id: ContextId) -> Vec<String> {
     let slots = Slot::all().filter(|slot| !BOOKKEEPING.contains(slot));
     let mut places: Vec<_> = slots.flat_map(|slot| [0, 1].map(|i| Place::Slot(slot, i))).collect();
-    if tiles[0].state().memory().all() != tiles[1].state().memory().all() {
+    if let Some(ipujit::error::Difference::Memory(..)) = tiles[0].difference(tiles[1]) {
         places.extend((memory_map::BASE..memory_map::END).step_by(4).map(Place::Memory));
     }
     let describe = |place| {
@@ -86,7 +85,7 @@ pub fn check(case: &Case) -> Result<(), Failed> {
     for tracked in [false, true] {
         let (mut tile, mut expected) = (start.clone(), start.clone());
         if tracked {
-            tile.state_mut().track_fp_status();
+            tile.track_fp_status();
         }
         let stop = format!("{:x?}", tile.verify(BUDGET)?);
         let mut words = case.then.words(start.module().program())?;

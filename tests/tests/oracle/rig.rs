@@ -4,8 +4,8 @@ use crate::case::Case;
 use crate::model::memory::{POPULATED, background};
 use crate::model::{self, Exception, Latitude, Place, State};
 use ipujit::error::Diagnostic;
-use ipujit::machine::{Csr, Engine};
-use ipujit::{Assembler, ContextId, Fault, Module, Slot, Stop, Tile};
+use ipujit::machine::{Csr, Engine, Fault};
+use ipujit::{Assembler, ContextId, Module, Slot, Stop, Tile};
 use std::sync::LazyLock;
 
 const BUDGET: u64 = 1_000_000;
@@ -171,8 +171,7 @@ impl Rig {
                 self.tile.set_register(id, Slot::FP_STS, 7);
             }
         }
-        let context = self.tile.state_mut().context_mut(self.id);
-        slots.iter().for_each(|&(slot, value)| context.set(slot, value));
+        slots.iter().for_each(|&(slot, value)| self.tile.set_register(self.id, slot, value));
         for id in [self.id, self.witness] {
             self.tile.set_csr(id, Csr::DebugData, state.dbg_data).unwrap();
         }
@@ -237,9 +236,8 @@ impl Rig {
             kinds.push(name.trim_end_matches(char::is_numeric).to_owned());
             details.push(format!("{name} is {found:#x}, not {expected:#x}"));
         };
-        let context = self.tile.state().context(self.id);
         for &(slot, expected) in outputs {
-            let found = context.get(slot);
+            let found = self.tile.register(self.id, slot);
             if found == expected && after.latitudes.is_empty() {
                 continue;
             }
@@ -253,8 +251,9 @@ impl Rig {
         if let Err(exception) = end {
             // The host resumes after a `trap`, and so finds the PC there.
             let pc = after.pc + if let Exception::Breakpoint(_) = exception { 4 } else { 0 };
-            if !agrees(&after.latitudes, Slot::PC, context.pc().into(), pc.into()) {
-                note("pc".into(), context.pc().into(), pc.into());
+            if !agrees(&after.latitudes, Slot::PC, self.tile.register(self.id, Slot::PC), pc.into())
+            {
+                note("pc".into(), self.tile.register(self.id, Slot::PC), pc.into());
             }
         }
         // The manual gives only a worker's timing. Where it gives a worst case, that is charged.

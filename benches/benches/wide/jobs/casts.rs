@@ -6,7 +6,7 @@ use super::{Real, normals};
 use crate::job::Agreement::{self, Exact, Scatter, Within};
 use crate::job::{Job, Plain, Size, initial};
 use fastrand::Rng;
-use ipujit::f16;
+use ipujit::array::f16;
 use ipujit_benches::native;
 use ipujit_poplibs::gfloat::format::{E4M3, Format};
 use ipujit_poplibs::gfloat::model::Cast;

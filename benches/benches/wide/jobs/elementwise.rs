@@ -3,7 +3,7 @@
 use super::{Real, normals, rows};
 use crate::job::Agreement::{self, Exact, Within};
 use crate::job::{Job, Size, initial};
-use ipujit::f16;
+use ipujit::array::f16;
 use ipujit_poplibs::{ByClass, Case};
 
 pub fn signum(x: f16) -> f16 {

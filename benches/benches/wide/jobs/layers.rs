@@ -3,8 +3,9 @@
 use super::{Real, normals, typed};
 use crate::job::Agreement::Within;
 use crate::job::{Job, Size, initial};
+use ipujit::WORKERS;
+use ipujit::array::f16;
 use ipujit::machine::VertexKind::Supervisor;
-use ipujit::{WORKERS, f16};
 use ipujit_poplibs::convolution::Convolution;
 use ipujit_poplibs::pooling::Field;
 use ipujit_poplibs::rig::{Rig, Zone, per_pair};

@@ -13,7 +13,7 @@ pub mod scalar;
 
 use crate::job::{Plain, ROW};
 use half::slice::HalfFloatSliceExt;
-use ipujit::f16;
+use ipujit::array::f16;
 use ipujit_poplibs::{Case, array};
 use std::borrow::Cow;
 

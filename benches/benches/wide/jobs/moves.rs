@@ -3,8 +3,9 @@
 use super::{normals, typed};
 use crate::job::Agreement::Exact;
 use crate::job::{Job, Plain, Size, initial};
+use ipujit::WORKERS;
+use ipujit::array::f16;
 use ipujit::machine::VertexKind::MultiVertex;
-use ipujit::{WORKERS, f16};
 use ipujit_benches::native;
 use ipujit_poplibs::Case;
 use ipujit_poplibs::rig::{Rig, Zone};

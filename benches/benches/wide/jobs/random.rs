@@ -4,7 +4,7 @@ use super::{Real, normals};
 use crate::job::Agreement::Scatter;
 use crate::job::{Job, Size, initial};
 use fastrand::Rng;
-use ipujit::f16;
+use ipujit::array::f16;
 use ipujit_poplibs::{ByClass, Case};
 
 /// Draws standard normal numbers until one is within the bound.

@@ -3,7 +3,8 @@
 use super::{normals, rows};
 use crate::job::Agreement::{Exact, Within};
 use crate::job::{Job, Size, initial};
-use ipujit::{WORKERS, f16};
+use ipujit::WORKERS;
+use ipujit::array::f16;
 use ipujit_poplibs::{Case, share_search};
 
 /// What another order may do to a long sum of floats.

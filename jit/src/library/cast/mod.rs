@@ -7,7 +7,7 @@ mod poplibs;
 pub use noise::{Density, Noise};
 pub use options::{CastOptions, Overflow, Rounding};
 
-use super::bundled::Source;
+use super::bundled::BundledFile;
 use crate::machine::CpuLevel;
 use crate::run::Progress;
 use crate::run::stream::{InputFile, Phase, Reuse};
@@ -206,12 +206,12 @@ fn rounding_phase(options: &CastOptions, input: ElementType) -> Result<Phase> {
     if let Some(bits) = options.random_bits {
         fixed = fixed.set("randomBits", bits);
     }
-    Ok(Phase { entry: Source::Gfloat.entry(&name)?, fixed, reuse: Reuse::Vertex })
+    Ok(Phase { entry: BundledFile::Gfloat.entry(&name)?, fixed, reuse: Reuse::Vertex })
 }
 
 fn noise_phase(noise: &Distribution) -> Result<Phase> {
     let (name, fields) = noise.codelet();
     let fixed =
         fields.into_iter().fold(Bindings::new(), |fixed, (field, value)| fixed.set(field, value));
-    Ok(Phase { entry: Source::Noise.entry(&name)?, fixed, reuse: Reuse::Vertex })
+    Ok(Phase { entry: BundledFile::Noise.entry(&name)?, fixed, reuse: Reuse::Vertex })
 }

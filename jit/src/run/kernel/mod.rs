@@ -7,8 +7,8 @@ use super::trial::Trial;
 use crate::array::Shape;
 use crate::error::Diagnostic;
 use crate::tools::{Guard, Proof};
-use crate::vertex::{Binding, Field, VertexClass, Watcher};
-use crate::{Array, Bindings, BoundVertex, Entry, Error, Result, RunOptions, Stream, Tile};
+use crate::vertex::{Binding, BoundVertex, Field, VertexClass, Watcher};
+use crate::{Array, Bindings, Entry, Error, Result, RunOptions, Stream, Tile};
 use audits::{Audits, Key};
 use signature::{Seen, Signature};
 use std::ops::ControlFlow;
@@ -50,7 +50,7 @@ pub struct Kernel {
     /// The index and shape of each field that the present call writes.
     outputs: Vec<(usize, Shape)>,
     /// For a bundled codelet, or one that has been proved sound.
-    bound: Option<BoundTile>,
+    bound: Option<KeptTile>,
     /// For any other code.
     trial: Option<Trial>,
     /// With the arguments that are not cut into chunks.
@@ -59,7 +59,7 @@ pub struct Kernel {
 }
 
 /// A tile that is kept from one call to the next, with the vertex of the last on it.
-struct BoundTile {
+struct KeptTile {
     tile: Tile,
     vertex: BoundVertex,
     /// The arguments that it was bound with, if the vertex can serve others like them.
@@ -68,11 +68,11 @@ struct BoundTile {
     proved: Option<(Key, Guard)>,
 }
 
-impl BoundTile {
+impl KeptTile {
     /// Gives the vertex these arguments, if they are like the last.
     #[inline]
     fn refill(&mut self, class: &VertexClass, arguments: Arguments) -> Result<bool> {
-        let BoundTile { tile, vertex, signature, proved } = self;
+        let KeptTile { tile, vertex, signature, proved } = self;
         let Some(signature) = signature.as_ref().filter(|it| it.fits(class, arguments.iter()))
         else {
             return Ok(false);
@@ -226,7 +226,7 @@ impl Kernel {
             };
             let lasts = !vertex.has_preconditions && !signature.0.iter().any(is_overwritten);
             let signature = lasts.then_some(signature);
-            &self.bound.insert(BoundTile { tile, vertex, signature, proved: None }).vertex
+            &self.bound.insert(KeptTile { tile, vertex, signature, proved: None }).vertex
         } else {
             // The new tile can then have the old one's memory.
             (self.trial, self.bound) = (None, None);
@@ -259,7 +259,7 @@ impl Kernel {
         }
         if self.audits.proof(key) == Proof::LoadsAndStores && !trial.vertex.has_preconditions {
             let signature = Some(Signature::of(&self.class, arguments.iter())?);
-            self.bound = self.trial.take().map(|Trial { tile, vertex, guard, .. }| BoundTile {
+            self.bound = self.trial.take().map(|Trial { tile, vertex, guard, .. }| KeptTile {
                 tile,
                 vertex,
                 signature,
@@ -322,7 +322,7 @@ impl Call<'_> {
                 stream.run_into(&arrays, results[0], |_| watch())
             }
             (false, Kernel { bound: Some(bound), options, outputs, entry, .. }) => {
-                let (BoundTile { tile, vertex, .. }, seed) = (bound, options.draw_seed());
+                let (KeptTile { tile, vertex, .. }, seed) = (bound, options.draw_seed());
                 tile.seed(seed);
                 tile.launch(vertex.launch());
                 let stop = tile.run_as(options, |_| watch());

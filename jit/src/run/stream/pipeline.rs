@@ -1,7 +1,7 @@
 //! What is run on each chunk, and the tiles that one thread runs it on.
 
-use crate::vertex::Direction;
-use crate::{Array, Bindings, BoundVertex, ElementType, Entry, Error, Result, RunOptions, Tile};
+use crate::vertex::{BoundVertex, Direction};
+use crate::{Array, Bindings, ElementType, Entry, Error, Result, RunOptions, Tile};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const OUT: &str = super::Stream::OUTPUT;
@@ -107,13 +107,13 @@ impl Pipeline {
     fn run_phase<'s>(
         &self,
         phase: &Phase,
-        place: &'s mut Option<BoundTile>,
+        place: &'s mut Option<ChunkTile>,
         count: usize,
         inputs: &[(&str, Array)],
         seed: u64,
     ) -> Result<&'s [u8]> {
         let bound = phase.load(place.take(), count, inputs, &self.options)?;
-        let BoundTile { tile, vertex, .. } = place.insert(bound);
+        let ChunkTile { tile, vertex, .. } = place.insert(bound);
         tile.seed(seed);
         let run = if self.options.verify { BoundVertex::verify } else { BoundVertex::run };
         let status = run(vertex, tile, self.options.budget);
@@ -129,11 +129,11 @@ impl Pipeline {
 /// One thread's tiles, which are made when they are first needed.
 #[derive(Default)]
 pub(super) struct Lane {
-    main: Option<BoundTile>,
-    noise: Option<BoundTile>,
+    main: Option<ChunkTile>,
+    noise: Option<ChunkTile>,
 }
 
-struct BoundTile {
+struct ChunkTile {
     tile: Tile,
     vertex: BoundVertex,
     count: usize,
@@ -143,18 +143,18 @@ impl Phase {
     /// Puts a chunk on a tile, keeping what it can of the last.
     fn load(
         &self,
-        last: Option<BoundTile>,
+        last: Option<ChunkTile>,
         count: usize,
         inputs: &[(&str, Array)],
         options: &RunOptions,
-    ) -> Result<BoundTile> {
+    ) -> Result<ChunkTile> {
         let bindings = || {
             let shaped = self.fixed.clone().shape(OUT, count);
             inputs.iter().fold(shaped, |bindings, (name, array)| bindings.input(*name, array))
         };
         let Some(mut bound) = last.filter(|_| self.reuse != Reuse::Nothing) else {
             let (tile, vertex) = self.entry.prepare(&bindings(), options)?;
-            return Ok(BoundTile { tile, vertex, count });
+            return Ok(ChunkTile { tile, vertex, count });
         };
         if !bound.vertex.has_preconditions && bound.count == count {
             for (name, array) in inputs {
@@ -163,6 +163,6 @@ impl Phase {
             }
             return Ok(bound);
         }
-        Ok(BoundTile { vertex: self.entry.bind(&mut bound.tile, &bindings())?, count, ..bound })
+        Ok(ChunkTile { vertex: self.entry.bind(&mut bound.tile, &bindings())?, count, ..bound })
     }
 }

@@ -15,7 +15,7 @@ use ipujit_isa::{Placed, Request};
 use rustc_hash::FxHashMap;
 use shadow::{Effects, Shadow};
 use std::collections::BTreeMap;
-use value::{Origin, Source};
+use value::{Origin, Unwritten};
 
 impl Tile {
     /// Runs a vertex that has just been launched, under the sanitizer.
@@ -147,13 +147,13 @@ impl<'a> Sanitizer<'a> {
         let (module, regions) = (&tile.module, self.shadow.regions);
         // All reads of one blank register are one mistake.
         let blamed = match source {
-            Source::Slot(slot) => *self.first_reads.entry(slot).or_insert(read_at),
-            Source::Memory(_) => read_at,
+            Unwritten::Slot(slot) => *self.first_reads.entry(slot).or_insert(read_at),
+            Unwritten::Memory(_) => read_at,
         };
         self.log.add(Check::Uninitialised, blamed, || {
             let (what, note) = match source {
-                Source::Slot(slot) => (name_of(tile, read_at, slot), None),
-                Source::Memory(at) => {
+                Unwritten::Slot(slot) => (name_of(tile, read_at, slot), None),
+                Unwritten::Memory(at) => {
                     ("memory".into(), Some(format!("{at:#x} is {}", regions.describe(at))))
                 }
             };

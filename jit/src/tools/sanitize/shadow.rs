@@ -1,10 +1,10 @@
 //! Shadow execution: runs one bundle's meaning in every world, and notes what it would do.
 
-use super::value::{Arithmetic, Origin, Source, Value, WORLDS, Word, known};
-use crate::machine::{Role, Width};
+use super::value::{Arithmetic, Origin, Unwritten, Value, WORLDS, Word, known};
+use crate::machine::{Fault, Role, Width};
 use crate::memory_map::BASE;
 use crate::vertex::Regions;
-use crate::{ContextId, Fault, Slot, Tile, WORKERS};
+use crate::{ContextId, Slot, Tile, WORKERS};
 use ipujit_isa::op::{Lanewise, Op};
 use ipujit_isa::{Machine, Mode, Placed, Request, SlotSet, Transfer, Ty};
 use ipujit_tile::Memory;
@@ -64,7 +64,7 @@ impl<'a> Shadow<'a> {
         if mask == 0 {
             return Word::known(real);
         }
-        let source = Source::Memory(address + mask.trailing_zeros() / 8);
+        let source = Unwritten::Memory(address + mask.trailing_zeros() / 8);
         Word::unknown(real, mask, ContextId::SUPERVISOR, Origin { source, read_at })
     }
 }
@@ -198,7 +198,7 @@ impl Machine for ShadowMachine<'_> {
             // A launch writes some slots too, and no bundle shows that.
             Some(value) if starts_blank(slot) || value[0].real() == real as u32 => value,
             None if starts_blank(slot) => {
-                let origin = Origin { source: Source::Slot(slot), read_at: self.placed.address };
+                let origin = Origin { source: Unwritten::Slot(slot), read_at: self.placed.address };
                 let mut value = known(real);
                 for word in &mut value[..slot.ty().bytes() / 4] {
                     *word = Word::unknown(word.real(), u32::MAX, self.id, origin);

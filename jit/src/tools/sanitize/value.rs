@@ -4,7 +4,8 @@
 //! disagree on it. That needs no rule for any instruction, and a masked or merged lane, `x ^ x` or
 //! an integer times zero is as defined as it really is.
 
-use crate::{ContextId, Slot, f16};
+use crate::array::f16;
+use crate::{ContextId, Slot};
 use ipujit_isa::op::{MAX_ARGS, Op};
 use ipujit_isa::{Evaluator, Ty};
 use std::array::from_fn;
@@ -21,14 +22,14 @@ fn garbage(real: u32, key: u32) -> [u32; WORLDS] {
 
 /// Something that nothing had written when it was read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum Unwritten {
     Slot(Slot),
     Memory(u32),
 }
 
 #[derive(Clone, Copy)]
 pub struct Origin {
-    pub source: Source,
+    pub source: Unwritten,
     /// The address of the bundle that read it.
     pub read_at: u32,
 }
@@ -51,8 +52,8 @@ impl Word {
     /// A word of which nothing has written the bits in `mask`.
     pub fn unknown(real: u32, mask: u32, id: ContextId, origin: Origin) -> Word {
         let key = match origin.source {
-            Source::Slot(slot) => (1 + id.index() as u32) << 8 | slot.index() as u32,
-            Source::Memory(address) => address,
+            Unwritten::Slot(slot) => (1 + id.index() as u32) << 8 | slot.index() as u32,
+            Unwritten::Memory(address) => address,
         };
         let worlds = garbage(real, key).map(|bits| bits & mask | real & !mask);
         Word { worlds, origin: Some(origin), nan_from: None }

@@ -121,7 +121,7 @@ enum Arithmetic {
 }
 
 /// The noise that a cast adds. Each pair is an offset and a scale, or else a least and a most.
-struct Noise {
+struct NoiseParameters {
     input: [f32; 2],
     output: [f32; 2],
     clamp: [f32; 2],
@@ -129,17 +129,22 @@ struct Noise {
     count: u32,
 }
 
-impl Noise {
+impl NoiseParameters {
     /// Noise between 0 and 1 with a mean of a half, so that the rounding is unbiased.
-    fn centred(density: &str) -> Noise {
-        let bell = Noise { input: [0.0, 1.0], output: [0.5, 0.25], clamp: [-2.0, 2.0], count: 3 };
-        let unit = Noise { output: [0.0, 1.0], clamp: [0.0, 1.0], count: 0, ..bell };
+    fn centred(density: &str) -> NoiseParameters {
+        let bell = NoiseParameters {
+            input: [0.0, 1.0],
+            output: [0.5, 0.25],
+            clamp: [-2.0, 2.0],
+            count: 3,
+        };
+        let unit = NoiseParameters { output: [0.0, 1.0], clamp: [0.0, 1.0], count: 0, ..bell };
         match density {
-            "UNIFORM" => Noise { output: [0.5, 1.0], ..unit },
-            "BERNOULLI" => Noise { count: 1 << 15, ..unit },
+            "UNIFORM" => NoiseParameters { output: [0.5, 1.0], ..unit },
+            "BERNOULLI" => NoiseParameters { count: 1 << 15, ..unit },
             "LOGIT_NORMAL" => unit,
-            "TRUNCATED_LOGIT_NORMAL" => Noise { output: unit.output, ..bell },
-            "LOGISTIC" => Noise { input: [0.5, 1.0], ..bell },
+            "TRUNCATED_LOGIT_NORMAL" => NoiseParameters { output: unit.output, ..bell },
+            "LOGISTIC" => NoiseParameters { input: [0.5, 1.0], ..bell },
             _ => bell,
         }
     }
@@ -147,11 +152,11 @@ impl Noise {
 
 fn noisy_cast(values: &mut Values, arithmetic: Arithmetic) -> Result<()> {
     let density = values.class().arguments().last().and_then(|last| last.rsplit("::").next());
-    let noise = Noise::centred(density.unwrap_or_default());
+    let noise = NoiseParameters::centred(density.unwrap_or_default());
     cast(values, arithmetic, Some(noise))
 }
 
-fn cast(values: &mut Values, arithmetic: Arithmetic, noise: Option<Noise>) -> Result<()> {
+fn cast(values: &mut Values, arithmetic: Arithmetic, noise: Option<NoiseParameters>) -> Result<()> {
     let in_place = values.class().field("inOut").is_ok();
     let length = values.shape(if in_place { "inOut" } else { "in" })?.elements();
     if !in_place {
@@ -171,7 +176,7 @@ fn cast(values: &mut Values, arithmetic: Arithmetic, noise: Option<Noise>) -> Re
 
     // The first two words are a mask, which lets every random bit through.
     let mut words = vec![u32::MAX; 2];
-    if let Some(Noise { input, output, clamp, count }) = noise {
+    if let Some(NoiseParameters { input, output, clamp, count }) = noise {
         for pair in [input, output, clamp] {
             match arithmetic {
                 Arithmetic::Half => words.push(bytemuck::cast(pair.map(f16::from_f32))),

@@ -9,7 +9,7 @@ pub(crate) mod select;
 
 use super::{Rules, VertexClass};
 use crate::{Error, Result};
-use ipujit_vertex::ClassFile;
+use ipujit_vertex::Declarations;
 use ipujit_vertex::spelling::{self, PREFIX};
 
 const FAMILIES: &[&[Builtin]] = &[select::FAMILY, cast::FAMILY, bundled::FAMILY];
@@ -33,7 +33,7 @@ impl Builtin {
 
     fn instantiate(&self, mangled_arguments: &str) -> Result<VertexClass> {
         let lines = self.declaration.lines().zip(1..).map(|(text, line)| (text, self.name, line));
-        let file = ClassFile::from_lines(self.name, lines).map_err(Error::of_vertex)?;
+        let file = Declarations::from_lines(self.name, lines).map_err(Error::of_vertex)?;
         let class =
             VertexClass::new(file.only_class_with(mangled_arguments).map_err(Error::of_vertex)?);
         Ok(self.annotate(VertexClass { name: self.name.to_owned(), ..class }))

@@ -6,9 +6,11 @@ mod tests;
 use super::{VertexClass, builtin};
 use crate::{Error, Result};
 use ipujit_frontend::{Assembler, Source};
-use std::path::Path;
+use ipujit_vertex::Declarations;
+use std::io;
+use std::path::{Path, PathBuf};
 
-/// C++ source that declares vertex classes.
+/// C++ source that declares vertex classes: one file, or several that are collected into one.
 ///
 /// ```
 /// use ipujit::{Assembler, ClassFile, ElementType};
@@ -25,53 +27,79 @@ use std::path::Path;
 /// assert_eq!(class.field("factor")?.offset, 8);
 /// # Ok::<(), ipujit::Error>(())
 /// ```
-pub struct ClassFile(ipujit_vertex::ClassFile);
+pub struct ClassFile(Vec<Declarations>);
 
 impl ClassFile {
-    /// Reads a file with an assembler's architecture, macros and include folders. Includes that
-    /// cannot be found are skipped.
+    /// Reads a file, or every `.cpp`, `.cc` and `.cxx` file in a folder and below it, with an
+    /// assembler's architecture, macros and include folders. Includes that cannot be found are skipped.
     pub fn read(path: impl AsRef<Path>, options: &Assembler) -> Result<ClassFile> {
-        let path = path.as_ref();
-        ClassFile::of(&path.display().to_string(), &Source::Path(path.into()), options)
+        let read = |path: PathBuf| {
+            ClassFile::of(&path.display().to_string(), &Source::Path(path), options)
+        };
+        ClassFile::sources(path)?.into_iter().map(read).collect()
     }
 
-    /// The same, for source that is held in memory. `name` appears in messages.
+    /// The files that [`ClassFile::read`] reads for a path, in order.
+    pub fn sources(path: impl AsRef<Path>) -> Result<Vec<PathBuf>> {
+        let path = path.as_ref();
+        if !path.is_dir() {
+            return Ok(vec![path.to_owned()]);
+        }
+        let mut sources = Vec::new();
+        add_sources(path, &mut sources).map_err(Error::file(path))?;
+        if sources.is_empty() {
+            return Err(Error::file(path)(io::Error::other("it holds no .cpp, .cc or .cxx file")));
+        }
+        sources.sort();
+        Ok(sources)
+    }
+
+    /// Reads source that is held in memory. `name` appears in messages.
     pub fn parse(name: impl AsRef<Path>, source: &str, options: &Assembler) -> Result<ClassFile> {
         let name = name.as_ref().display().to_string();
         ClassFile::of(&name, &Source::Text { name: name.clone(), source: source.into() }, options)
     }
 
-    /// The preprocessed lines of a source, each with its file and number. From these,
-    /// [`ClassFile::from_lines`] reads the same classes without any file.
-    pub fn portable(source: &Source, options: &Assembler) -> Result<Vec<(String, String, u32)>> {
-        let preprocessed = options.preprocess_cpp(source)?;
-        Ok(preprocessed
-            .lines()
-            .map(|(text, from)| (text.into(), from.file.into(), from.line))
-            .collect())
-    }
-
-    /// Reads what [`ClassFile::portable`] gave. `name` appears in messages.
-    pub fn from_lines(name: &str, lines: &[(String, String, u32)]) -> Result<ClassFile> {
-        let lines = lines.iter().map(|(text, file, line)| (text.as_str(), file.as_str(), *line));
-        ipujit_vertex::ClassFile::from_lines(name, lines).map(ClassFile).map_err(Error::of_vertex)
-    }
-
     fn of(name: &str, source: &Source, options: &Assembler) -> Result<ClassFile> {
-        ipujit_vertex::ClassFile::read(name, source, options)
-            .map(ClassFile)
-            .map_err(Error::of_vertex)
+        Ok(ClassFile(vec![Declarations::read(name, source, options).map_err(Error::of_vertex)?]))
     }
 
     /// Whether it declares the class that a symbol names.
     pub fn declares(&self, symbol: &str) -> bool {
-        self.0.declares(symbol)
+        self.0.iter().any(|file| file.declares(symbol))
     }
 
     /// The class of an entry point, with the template arguments that its symbol gives. A symbol
-    /// that does not start with `__runCodelet_` names no class, and gets the file's only one.
+    /// that does not start with `__runCodelet_` names no class, and gets the only one that there is.
+    /// Files that declare one class must agree on it.
     pub fn class_for(&self, symbol: &str) -> Result<VertexClass> {
-        let class = self.0.class_for(symbol).map_err(Error::of_vertex)?;
+        let class = Declarations::class_among(&self.0, symbol).map_err(Error::of_vertex)?;
         Ok(builtin::recognise(VertexClass::new(class)))
     }
+}
+
+/// The classes of several files. Each file is read by itself, as a compiler reads it.
+impl FromIterator<ClassFile> for ClassFile {
+    fn from_iter<I: IntoIterator<Item = ClassFile>>(files: I) -> ClassFile {
+        ClassFile(files.into_iter().flat_map(|file| file.0).collect())
+    }
+}
+
+/// Hidden files, pipes and links to folders are passed over, as they are among assembly sources.
+fn add_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> io::Result<()> {
+    for entry in folder.read_dir()? {
+        let entry = entry?;
+        let path = entry.path();
+        let has_extension = |it| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(it));
+        if entry.file_name().as_encoded_bytes().starts_with(b".") {
+            continue;
+        } else if entry.file_type()?.is_dir() {
+            add_sources(&path, sources)?;
+        } else if ["cpp", "cc", "cxx"].into_iter().any(has_extension)
+            && !path.metadata().is_ok_and(|metadata| !metadata.is_file())
+        {
+            sources.push(path);
+        }
+    }
+    Ok(())
 }

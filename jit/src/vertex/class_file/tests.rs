@@ -1,11 +1,13 @@
+use super::ClassFile;
 use crate::machine::VertexKind;
 use crate::vertex::VertexClass;
-use crate::{Assembler, ClassFile, Result};
+use crate::{Assembler, Result};
 
 /// Reads text as it stands, with no preprocessor to refuse it first.
 fn from_text(name: &str, text: &str) -> Result<ClassFile> {
-    let lines = text.lines().zip(1..).map(|(text, line)| (text.into(), name.into(), line));
-    ClassFile::from_lines(name, &lines.collect::<Vec<_>>())
+    let lines = text.lines().zip(1..).map(|(text, line)| (text, name, line));
+    let file = ipujit_vertex::Declarations::from_lines(name, lines);
+    Ok(ClassFile(vec![file.map_err(crate::Error::of_vertex)?]))
 }
 
 fn class(source: &str, name: &str) -> Result<VertexClass> {
@@ -277,4 +279,27 @@ fn damaged_source_never_panics() {
         file.and_then(|file| file.class_for("n__V___int")).is_err()
     });
     assert!((500..2000).contains(&refused.count()));
+}
+
+#[test]
+fn a_folder_gives_the_classes_of_all_its_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let save = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+    let class = |symbol| ClassFile::read(folder.path(), &Assembler::new())?.class_for(symbol);
+    assert!(class("f").unwrap_err().to_string().ends_with("holds no .cpp, .cc or .cxx file"));
+
+    std::fs::create_dir(folder.path().join("inner")).unwrap();
+    save("shared.hpp", "struct A : Vertex { T x; };");
+    save("a.cpp", "using T = int;\n#include \"shared.hpp\"\nstruct B;");
+    assert_eq!(class("f").unwrap().name(), "A");
+    save("inner/b.CC", "using T = int;\n#include \"../shared.hpp\"\nstruct B : A { short y; };");
+    save(".hidden.cpp", "{");
+    assert_eq!(class("__runCodelet_A").unwrap().size(), 4);
+    assert_eq!(class("__runCodelet_B").unwrap().size(), 6);
+    let error = class("f").unwrap_err().to_string();
+    assert_eq!(error, "none of 2 files has a class for f; they declare A, B");
+
+    save("z.cpp", "\nstruct A : Vertex { float x; };");
+    let error = class("__runCodelet_A").unwrap_err().to_string();
+    assert!(error.contains("z.cpp:2: A has other fields") && error.ends_with("a.cpp"), "{error}");
 }

@@ -1,7 +1,8 @@
 //! Registers under the author's names, and their bits as numbers.
 
 use super::printable;
-use crate::{ContextId, ElementType, Module, Slot, Tile, f16};
+use crate::array::f16;
+use crate::{ContextId, ElementType, Module, Slot, Tile};
 use ipujit_isa::{Instruction, Operand};
 
 /// How to show the bits of a word.

@@ -3,7 +3,8 @@
 use super::regions::Regions;
 use super::registers;
 use crate::error::Diagnostic;
-use crate::{Fault, Stop, Tile};
+use crate::machine::Fault;
+use crate::{Stop, Tile};
 
 const KEEP_APART: &str = "`poplar::constraint` keeps two fields in different banks; within one \
     field, addresses must be an odd multiple of 8 bytes apart, in interleaved memory";

@@ -21,7 +21,7 @@ pub struct Declaration {
 }
 
 pub enum Meaning {
-    Class(Class),
+    Class(ClassBody),
     /// An alias or a constant, with what it equals.
     Equals(Span),
     Function {
@@ -33,7 +33,7 @@ pub enum Meaning {
     },
 }
 
-pub struct Class {
+pub struct ClassBody {
     /// What stands between `class` and the name.
     pub attributes: Span,
     /// The template arguments, if it is a specialisation.
@@ -44,7 +44,7 @@ pub struct Class {
 }
 
 impl Declaration {
-    pub fn class(&self) -> Option<&Class> {
+    pub fn class(&self) -> Option<&ClassBody> {
         match &self.meaning {
             Meaning::Class(class) => Some(class),
             _ => None,
@@ -247,7 +247,7 @@ impl<'a> Scanner<'a> {
             scope
         });
         let (attributes, bases) = (start + 1..after_name - 1, tokens.split(colon + 1..open));
-        (name, Meaning::Class(Class { attributes, pattern, bases, members }))
+        (name, Meaning::Class(ClassBody { attributes, pattern, bases, members }))
     }
 }
 

@@ -20,11 +20,15 @@ use ipujit_frontend::{Assembler, Source};
 use ipujit_tile::VertexKind;
 use layout::Members;
 use names::{Evaluator, Found};
+use std::cmp::Reverse;
 use tokens::Tokens;
 use value::{Outcome, Problem, Value};
 
+/// The most classes that a message lists.
+const MAX_LISTED: usize = 12;
+
 /// A vertex class with its template arguments filled in.
-#[derive(Debug)]
+#[derive(PartialEq, Debug)]
 pub struct Class {
     /// With its namespaces, and without template arguments.
     pub name: String,
@@ -37,27 +41,27 @@ pub struct Class {
 }
 
 /// The declarations of some C++ source.
-pub struct ClassFile {
+pub struct Declarations {
     tokens: Tokens,
     globals: Scope,
 }
 
-impl ClassFile {
+impl Declarations {
     /// Reads a source with an assembler's architecture, macros and include folders. `name` appears
     /// in messages.
-    pub fn read(name: &str, source: &Source, options: &Assembler) -> Result<ClassFile> {
+    pub fn read(name: &str, source: &Source, options: &Assembler) -> Result<Declarations> {
         let preprocessed = options.preprocess_cpp(source)?;
         let lines = preprocessed.lines().map(|(text, from)| (text, from.file, from.line));
-        ClassFile::from_lines(name, lines)
+        Declarations::from_lines(name, lines)
     }
 
     /// Reads lines that have no comments or directives, each with its file and number.
     pub fn from_lines<'a>(
         name: &str,
         lines: impl Iterator<Item = (&'a str, &'a str, u32)>,
-    ) -> Result<ClassFile> {
+    ) -> Result<Declarations> {
         let tokens = Tokens::new(name, lines)?;
-        Ok(ClassFile { globals: Scope::of_file(&tokens), tokens })
+        Ok(Declarations { globals: Scope::of_file(&tokens), tokens })
     }
 
     /// Whether it declares the class that a symbol names.
@@ -66,21 +70,43 @@ impl ClassFile {
     }
 
     /// The class of an entry point, with the template arguments that its symbol gives. A symbol
-    /// that does not start with `__runCodelet_` names no class, and gets the file's only one.
-    pub fn class_for(&self, symbol: &str) -> Result<Class> {
-        let only = || self.only_class().filter(|_| !symbol.starts_with(PREFIX));
-        let Some((declaration, arguments)) = self.find(symbol).or_else(|| Some((only()?, "")))
-        else {
-            let names: Vec<String> =
-                self.derived_classes().map(Declaration::qualified_name).collect();
-            let names =
-                if names.is_empty() { "no vertex class".to_owned() } else { names.join(", ") };
-            let (file, entry) = (self.tokens.file(), spelling::demangle(symbol));
-            return Err(Error::Undeclared(format!(
-                "{file} has no class for {entry}; it declares {names}"
-            )));
+    /// that does not start with `__runCodelet_` names no class, and gets the files' only one.
+    pub fn class_among(files: &[Declarations], symbol: &str) -> Result<Class> {
+        let mut found: Vec<_> =
+            files.iter().filter_map(|file| Some((file, file.find(symbol)?))).collect();
+        let derived = || files.iter().flat_map(|it| it.derived_classes().map(move |d| (it, d)));
+        let mut names: Vec<String> = derived().map(|(_, class)| class.qualified_name()).collect();
+        names.sort();
+        names.dedup();
+        if found.is_empty() && names.len() == 1 && !symbol.starts_with(PREFIX) {
+            found.extend(derived().map(|(file, class)| (file, (class, ""))));
+        }
+        // As within one file, the class that the symbol spells most fully is the one that it names.
+        let fit = |(class, arguments): &(&Declaration, &str)| {
+            (class.qualified_name().len(), Reverse(arguments.len()))
         };
-        self.instantiate(declaration, arguments)
+        let best = found.iter().map(|(_, class)| fit(class)).max();
+        // A file may only mention a class that another defines.
+        let is_defined = |class: &Declaration| class.class().is_some_and(|it| it.members.is_some());
+        found.retain(|(_, class)| Some(fit(class)) == best);
+        let defines = |(file, (class, _)): &(&Declarations, (&Declaration, &str))| {
+            file.globals.named(&class.name).iter().any(is_defined)
+        };
+        if found.iter().any(defines) {
+            found.retain(defines);
+        }
+        let Some((&(file, (declaration, arguments)), others)) = found.split_first() else {
+            return Err(undeclared(files, symbol, &names));
+        };
+        let class = file.instantiate(declaration, arguments)?;
+        for &(other, (declaration, arguments)) in others {
+            if other.instantiate(declaration, arguments)? != class {
+                let (name, first) = (&class.name, file.tokens.file());
+                let message = format!("{name} has other fields or another base in {first}");
+                return Err(other.tokens.error(declaration.span.start, message));
+            }
+        }
+        Ok(class)
     }
 
     /// The file's only class, with the template arguments that this end of a symbol gives.
@@ -140,6 +166,19 @@ impl ClassFile {
             other => Err(other.is_not("a class", at)),
         }
     }
+}
+
+fn undeclared(files: &[Declarations], symbol: &str, classes: &[String]) -> Error {
+    let names = match classes.split_at(classes.len().min(MAX_LISTED)) {
+        ([], _) => "no vertex class".to_owned(),
+        (shown, []) => shown.join(", "),
+        (shown, rest) => format!("{} and {} more", shown.join(", "), rest.len()),
+    };
+    let entry = spelling::demangle(symbol);
+    Error::Undeclared(match files {
+        [file] => format!("{} has no class for {entry}; it declares {names}", file.tokens.file()),
+        _ => format!("none of {} files has a class for {entry}; they declare {names}", files.len()),
+    })
 }
 
 /// The value of a template argument as a symbol spells it.

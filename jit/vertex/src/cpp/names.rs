@@ -1,6 +1,6 @@
 //! Looks names up, and instantiates templates.
 
-use super::declarations::{Class, Declaration, Meaning, Parameter, Scope};
+use super::declarations::{ClassBody, Declaration, Meaning, Parameter, Scope};
 use super::tokens::{Span, Tokens};
 use super::value::{Outcome, Problem, Value};
 use crate::ElementType;
@@ -199,7 +199,7 @@ impl<'a> Evaluator<'a> {
     ) -> Outcome<Rc<Frame<'a>>> {
         let mut matches = Vec::new();
         for &declaration in declarations {
-            let Some(Class { pattern, members: Some(_), .. }) = declaration.class() else {
+            let Some(ClassBody { pattern, members: Some(_), .. }) = declaration.class() else {
                 continue;
             };
             let parameters = declaration.template.as_deref().unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The noise that stochastic casts add, in steps of the format, before they truncate.
 
 use super::model::{Bug, Cast};
-use ipujit::f16;
+use ipujit::array::f16;
 
 /// The spread that the cases ask of each bell, which is centred on a half and cut at 0 and 1.
 pub const SCALE: f64 = 0.25;

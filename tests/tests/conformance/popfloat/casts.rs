@@ -3,8 +3,9 @@
 use crate::harness::Library::Popfloat;
 use crate::harness::{ByClass, Case, Family, Launchable, Name, array, values};
 use ipujit::ElementType::F16;
+use ipujit::array::f16;
 use ipujit::machine::{CpuLevel, FpControl};
-use ipujit::{Array, Bindings, RunOptions, Stop, f16};
+use ipujit::{Array, Bindings, RunOptions, Stop};
 use ipujit_poplibs::gfloat::format::{E4M3, E5M2, Format};
 use ipujit_poplibs::gfloat::model::{Bug, Cast, Origin};
 

@@ -77,7 +77,7 @@ fn converts(case: &Case) {
 fn after_another_vertex(case: &Case) {
     let (mut prepared, outputs) = prepare(case, formats(case)[0], 24);
     for worker in ContextId::workers() {
-        prepared.tile.state_mut().context_mut(worker).set(Slot::m(0), 6);
+        prepared.tile.set_register(worker, Slot::m(0), 6);
     }
     let end = prepared.addresses("out")[0].end;
     let run = prepared.may_write(end..end + 24).run();

@@ -2,7 +2,7 @@
 
 use crate::harness::Library::Popfloat;
 use crate::harness::{Case, Family};
-use ipujit::f16;
+use ipujit::array::f16;
 use ipujit_poplibs::gfloat::format::{E4M3, E5M2, Format, two_to};
 
 /// The block of 1-4-3 with bias 7, denormals and infinities, word by word.

@@ -23,7 +23,8 @@ pub fn families() -> Vec<Family> {
 /// For a formula with a transcendental in it, evaluated in the type: two units in the last place
 /// of the result, and of 1 for what cancels.
 fn transcendental(element: ElementType) -> Tolerance {
-    let unit = if element == F16 { ipujit::f16::EPSILON.into() } else { f64::from(f32::EPSILON) };
+    let unit =
+        if element == F16 { ipujit::array::f16::EPSILON.into() } else { f64::from(f32::EPSILON) };
     Tolerance::Within { absolute: 2.0 * unit, relative: 2.0 * unit }
 }
 
@@ -131,7 +132,7 @@ fn cross_entropy(case: &Case) {
     let (element, scale, delta_scale) = (case.element(0), 3.0, 5.0);
     let rounded = |x| round(element, x);
     let least = if element == F16 {
-        ipujit::f16::from_bits(1).into()
+        ipujit::array::f16::from_bits(1).into()
     } else {
         f64::from(f32::MIN_POSITIVE)
     };
