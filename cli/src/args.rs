@@ -52,12 +52,14 @@ pub enum Command {
         after_help = "Examples:\n  ipujit check scale.S\n  ipujit check -I include a.S b.S --json"
     )]
     Check(Check),
-    /// Run one vertex on arrays in .npy files
+    /// Run a vertex or a function on arrays in .npy files
     #[command(after_help = "\
 Examples:
   ipujit run scale.S --entry Scale --vertex scale.cpp --in in=x.npy --set factor=2.5 --out out=y.npy
   ipujit run --entry 'Select<int>' --in in1=a.npy --in in2=b.npy --in in3=mask.npy --engine verify
   ipujit run scale.S --entry Scale --vertex scale.cpp --in in=x.npy --set factor=2.5 --sanitize
+  ipujit run dot.S --entry 'float dot(const float *a, const float *b, unsigned n)' --in a=x.npy --in b=y.npy --set n=3
+  ipujit run conv.S --vertex conv.cpp --entry Load --in weights=w.npy --entry Conv --in in=x.npy
 
 An output without --out is printed.")]
     Run(Run),
@@ -100,7 +102,7 @@ Examples:
     },
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct Sources {
     /// Assembly files, or folders of them. With none, the bundled codelets are used
     #[arg(value_name = "SOURCE")]
@@ -148,34 +150,43 @@ impl Sources {
     }
 }
 
-/// One entry point.
-#[derive(Args)]
+/// A program, and the classes of its vertices.
+#[derive(Args, Clone)]
 pub struct Target {
     #[command(flatten)]
     pub sources: Sources,
-    /// A symbol, its C++ spelling, or an unambiguous part of either
-    #[arg(long, value_name = "NAME")]
-    entry: String,
     /// The C++ source of the vertex class, unless it is built in: a file or a folder. It may be repeated
     #[arg(long, value_name = "PATH")]
     vertex: Vec<PathBuf>,
 }
 
 impl Target {
-    pub fn entry(&self) -> Outcome<Entry> {
-        let entry = self.sources.module()?.entry(&self.entry)?;
-        match self.sources.classes(&self.vertex)? {
-            Some(classes) => Ok(entry.with_class(&classes)?),
-            None => Ok(entry),
-        }
+    pub fn entries(&self, names: &[String]) -> Outcome<Vec<Entry>> {
+        let module = self.sources.module()?;
+        let entries = names.iter().map(|name| module.entry(name));
+        let entries = entries.collect::<Result<Vec<_>, _>>()?;
+        let classes = self.sources.classes(&self.vertex)?;
+        let describe = |entry: Entry| match &classes {
+            // The files can only be meant for this entry, so it is a mistake if they lack its class.
+            Some(classes) if names.len() == 1 && !entry.is_function() => entry.with_class(classes),
+            classes => entry.described_by(classes.as_ref()),
+        };
+        Ok(entries.into_iter().map(describe).collect::<Result<_, _>>()?)
     }
 }
 
-/// A vertex with values for its fields.
-#[derive(Args)]
+/// Entry points, with values for their fields.
+#[derive(Args, Clone)]
 pub struct Vertex {
+    // It comes first, since the other fields take their values out of the matches.
+    #[command(flatten)]
+    pub owners: crate::steps::Owners,
     #[command(flatten)]
     pub target: Target,
+    /// A symbol, its C++ spelling, an unambiguous part of either, or a function's C prototype.
+    /// Several run in turn on one tile, each with the --in, --out, --shape and --set that follow it
+    #[arg(long = "entry", value_name = "NAME", required = true)]
+    pub entries: Vec<String>,
     /// Fill a field from a .npy file. A 2-D array fills a vector of vectors row by row
     #[arg(long = "in", value_name = "FIELD=FILE", value_parser = path_assignment())]
     pub inputs: Vec<(String, PathBuf)>,
@@ -276,6 +287,9 @@ pub struct Bench {
 pub struct Dump {
     #[command(flatten)]
     pub target: Target,
+    /// A symbol, its C++ spelling, or an unambiguous part of either
+    #[arg(long, value_name = "NAME")]
+    pub entry: String,
     /// The stage to show
     #[arg(long, value_enum, ignore_case = true)]
     pub stage: Stage,

@@ -1,9 +1,9 @@
 //! `run --sanitize`, `trace`, `profile` and `completions`.
 
-use crate::args::{Cli, Vertex};
+use crate::args::{Cli, Engine, Vertex};
 use crate::output::{Outcome, Output, message};
 use crate::progress;
-use crate::run::Results;
+use crate::steps::{Ended, Results, Step};
 use clap::{Args, CommandFactory};
 use clap_complete::Shell;
 use ipujit::ContextId;
@@ -43,16 +43,25 @@ pub struct Profile {
 }
 
 pub fn sanitize(vertex: &Vertex, output: &mut Output) -> Outcome {
-    let (entry, (bindings, options)) = (vertex.entry(Results::Unsaved)?, vertex.load_watched()?);
-    let outputs = progress::show_time(|_| entry.sanitize(&bindings, &options))?;
+    let check = |Step { vertex, entry }: &Step| -> Outcome<Ended> {
+        let (bindings, options) = vertex.load_watched()?;
+        let outputs = progress::show_time(|_| entry.sanitize(&bindings, &options))?;
+        vertex.deliver(&outputs)?;
+        Ok(Ended { bindings, options, outputs })
+    };
+    let last = vertex.last_step(Results::Unsaved, |step| {
+        let ended = check(step)?;
+        step.vertex.print_unsaved(&ended.outputs.arrays, output).map(|()| ended)
+    })?;
+    let outputs = check(&last)?.outputs;
     message("the sanitizer found nothing");
-    vertex.deliver(&outputs)?;
-    vertex.print_unsaved(&outputs.arrays, output)
+    last.vertex.print_unsaved(&outputs.arrays, output)
 }
 
 pub fn trace(args: &Trace, output: &mut Output) -> Outcome {
-    let (entry, (bindings, options)) =
-        (args.vertex.entry(Results::Report)?, args.vertex.load_watched()?);
+    let Step { vertex, entry } =
+        args.vertex.last_step(Results::Report, |it| it.run(Engine::Jit))?;
+    let (bindings, options) = vertex.load_watched()?;
     let filter = TraceFilter { contexts: args.worker.clone(), skip: args.skip, count: args.count };
     let mut written = Ok(());
     let outputs = entry.trace(&bindings, &options, &filter, |line| {
@@ -61,15 +70,16 @@ pub fn trace(args: &Trace, output: &mut Output) -> Outcome {
         if goes_on { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     written?;
-    args.vertex.deliver(&outputs)?;
-    args.vertex.print_unsaved(&outputs.arrays, output)
+    vertex.deliver(&outputs)?;
+    vertex.print_unsaved(&outputs.arrays, output)
 }
 
 pub fn profile(args: &Profile, output: &mut Output) -> Outcome {
-    let entry = args.vertex.entry(args.html.as_ref().map_or(Results::Report, Results::Page))?;
-    let (bindings, options) = args.vertex.load_watched()?;
+    let results = args.html.as_ref().map_or(Results::Report, Results::Page);
+    let Step { vertex, entry } = args.vertex.last_step(results, |it| it.run(Engine::Jit))?;
+    let (bindings, options) = vertex.load_watched()?;
     let profile = progress::show_time(|_| entry.profile(&bindings, &options))?;
-    args.vertex.deliver(&profile.outputs)?;
+    vertex.deliver(&profile.outputs)?;
     match &args.html {
         Some(path) => Ok(profile.save_html(path)?),
         None => output.line(profile),

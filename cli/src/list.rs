@@ -43,7 +43,9 @@ pub fn list(args: &List, output: &mut Output) -> Outcome {
 }
 
 pub fn dump(args: &Dump, output: &mut Output) -> Outcome {
-    let compiled = |stage| -> Outcome<String> { Ok(args.target.entry()?.dump(stage)?) };
+    let compiled = |stage| -> Outcome<String> {
+        Ok(args.target.entries(std::slice::from_ref(&args.entry))?[0].dump(stage)?)
+    };
     let text = match args.stage {
         // This needs no entry, so it serves for source that does not assemble.
         Stage::Source => args.target.sources.assembler().preprocess()?,

@@ -9,6 +9,7 @@ mod list;
 mod output;
 mod progress;
 mod run;
+mod steps;
 
 use args::{Cli, Command};
 use clap::Parser;

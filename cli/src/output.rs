@@ -29,9 +29,11 @@ impl Failure {
     pub fn report(self) -> ExitCode {
         let (status, report) = match self {
             Failure::Library(error @ Error::Mismatch(_)) => (3, error.report()),
-            Failure::Library(error @ Error::NoClass(_)) => {
-                (1, error.report() + "; name the file that declares it with --vertex")
-            }
+            Failure::Library(error @ Error::NoClass(_)) => (
+                1,
+                error.report()
+                    + "; name the file that declares it with --vertex, or give --entry a function's prototype",
+            ),
             Failure::Library(error) => (1, error.report()),
             Failure::Input(why) => (1, format!("error: {why}")),
             Failure::Usage(why) => (2, format!("error: {why}")),

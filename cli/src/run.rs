@@ -1,52 +1,17 @@
 //! `run` and `bench`.
 
 use crate::args::{Bench, Engine, Run, Vertex};
-use crate::output::{
-    Destinations, Outcome, Output, duration, message, warn_if_interpreted, warn_if_no_jit,
-};
+use crate::output::{Outcome, Output, duration, message, warn_if_interpreted, warn_if_no_jit};
 use crate::progress::{self, Report};
+use crate::steps::{Ended, Results, Step};
 use ipujit::machine::FpControl;
 use ipujit::tools::WATCHED_BUDGET;
 use ipujit::vertex::{DEFAULT_BUDGET, Outputs};
-use ipujit::{Array, Bindings, Entry, Module, RunOptions, Stream, memory_map};
+use ipujit::{Array, Bindings, Module, RunOptions, Stream, memory_map};
 use serde_json::json;
-use std::path::PathBuf;
-
-/// What a command gives besides the files of `--out`.
-pub enum Results<'a> {
-    /// It prints the other outputs.
-    Unsaved,
-    /// It always prints.
-    Report,
-    /// It writes this file, and prints nothing.
-    Page(&'a PathBuf),
-}
 
 impl Vertex {
-    /// The entry point, if the outputs that are asked for suit it and can be saved.
-    pub fn entry(&self, results: Results) -> Outcome<Entry> {
-        let page = if let Results::Page(path) = results { Some(path) } else { None };
-        let destinations =
-            Destinations::check(self.outputs.iter().map(|(_, path)| path).chain(page))?;
-        let entry = self.target.entry()?;
-        if let Some(class) = entry.class() {
-            self.outputs.iter().try_for_each(|(field, _)| class.output(field).map(drop))?;
-        }
-        let mut fields = entry.class().into_iter().flat_map(|class| class.fields());
-        let prints = match results {
-            Results::Unsaved => {
-                fields.any(|it| it.direction.is_written() && !self.is_saved(&it.name))
-            }
-            Results::Report => true,
-            Results::Page(_) => false,
-        };
-        if prints {
-            destinations.spare_standard_output()?;
-        }
-        Ok(entry)
-    }
-
-    fn is_saved(&self, name: &str) -> bool {
+    pub fn is_saved(&self, name: &str) -> bool {
         self.outputs.iter().any(|(field, _)| field == name)
     }
 
@@ -80,15 +45,6 @@ impl Vertex {
         Ok((bindings, RunOptions { budget: self.budget.unwrap_or(WATCHED_BUDGET), ..options }))
     }
 
-    /// Runs the vertex once, and saves what `--out` asks for.
-    fn run(&self, entry: &Entry, bindings: &Bindings, options: &RunOptions) -> Outcome<Outputs> {
-        let run = |report: Report| entry.run_watched(bindings, options, report);
-        let outputs = progress::show_time(run)?;
-        warn_if_interpreted(entry, &outputs.interpreted);
-        self.deliver(&outputs)?;
-        Ok(outputs)
-    }
-
     /// Says how to repeat a run that drew its own seed and used it.
     fn report_seed(&self, seed: Option<u64>) {
         if let (Some(seed), None) = (seed, self.seed) {
@@ -108,35 +64,58 @@ impl Vertex {
     }
 }
 
+impl Engine {
+    fn apply(self, options: &mut RunOptions) {
+        match self {
+            Engine::Jit => {}
+            Engine::Interp => options.engine = ipujit::machine::Engine::Interpreter,
+            Engine::Verify => options.verify = true,
+        }
+    }
+}
+
+impl Step {
+    /// Runs it on one tile, and saves what `--out` asks for.
+    pub fn run(&self, engine: Engine) -> Outcome<Ended> {
+        let (bindings, mut options) = self.vertex.load(&[])?;
+        engine.apply(&mut options);
+        let run = |report: Report| self.entry.run_watched(&bindings, &options, report);
+        let outputs = progress::show_time(run)?;
+        warn_if_interpreted(&self.entry, &outputs.interpreted);
+        self.vertex.deliver(&outputs)?;
+        Ok(Ended { bindings, options, outputs })
+    }
+}
+
 pub fn run(args: &Run, output: &mut Output) -> Outcome {
     if args.sanitize {
         return crate::debug::sanitize(&args.vertex, output);
     }
-    let (vertex, entry) = (&args.vertex, args.vertex.entry(Results::Unsaved)?);
+    let step = args.vertex.last_step(Results::Unsaved, |step| {
+        let ended = step.run(args.engine)?;
+        step.vertex.print_unsaved(&ended.outputs.arrays, output).map(|()| ended)
+    })?;
+    let Step { vertex, entry } = &step;
     // Binding on one tile deals with shapes, and with an array that is not given as a file.
     let mut streamed = entry.streamed_inputs();
     let has_file = |name: &&str| vertex.inputs.iter().any(|(field, _)| field == name);
     if !vertex.shapes.is_empty() || !streamed.iter().all(has_file) {
         streamed.clear();
     }
-    let (bindings, mut options) = vertex.load(&streamed)?;
-    match args.engine {
-        Engine::Jit => {}
-        Engine::Interp => options.engine = ipujit::machine::Engine::Interpreter,
-        Engine::Verify => options.verify = true,
-    }
     let arrays = if streamed.is_empty() {
-        vertex.run(&entry, &bindings, &options)?.arrays
+        step.run(args.engine)?.outputs.arrays
     } else {
+        let (bindings, mut options) = vertex.load(&streamed)?;
+        args.engine.apply(&mut options);
         if options.engine == ipujit::machine::Engine::Jit {
-            warn_if_no_jit(&entry);
+            warn_if_no_jit(entry);
         }
-        let mut chunks = Stream::new(&entry, bindings, options)?;
+        let mut chunks = Stream::new(entry, bindings, options)?;
         let arrays = stream(args, &streamed, &mut chunks)?;
         vertex.report_seed(chunks.last_seed());
         arrays
     };
-    if options.verify {
+    if args.engine == Engine::Verify {
         message("the JIT and the interpreter agree");
     }
     vertex.print_unsaved(&arrays, output)
@@ -162,9 +141,8 @@ fn stream(
 }
 
 pub fn bench(args: &Bench, output: &mut Output) -> Outcome {
-    let entry = args.vertex.entry(Results::Report)?;
-    let (bindings, options) = args.vertex.load(&[])?;
-    args.vertex.run(&entry, &bindings, &options)?;
+    let step = args.vertex.last_step(Results::Report, |step| step.run(Engine::Jit))?;
+    let (entry, Ended { bindings, options, .. }) = (&step.entry, step.run(Engine::Jit)?);
     let timings = progress::show_time(|_| entry.bench(&bindings, &options))?;
     let frontend = Module::bench_frontend(&args.vertex.target.sources.assembler())?;
     let [frontend_ns, compile_ns] = [frontend, timings.compile].map(|time| time.as_nanos() as f64);
@@ -179,7 +157,7 @@ pub fn bench(args: &Bench, output: &mut Output) -> Outcome {
             "ipu_cycles": timings.cycles,
         }));
     }
-    output.line(&entry)?;
+    output.line(entry)?;
     output.line(format!("  front end    {:>10}", duration(frontend_ns)))?;
     output.line(format!("  compile      {:>10}", duration(compile_ns)))?;
     output.line(format!("  JIT          {:>10}", duration(jit_ns)))?;

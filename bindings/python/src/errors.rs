@@ -28,7 +28,9 @@ fn exception(error: Error) -> PyErr {
             RunError::new_err((message, file, line))
         }
         Error::Entry(_) => EntryError::new_err(message),
-        Error::NoClass(_) => SourceError::new_err(message + "; give its source as `vertex`"),
+        Error::NoClass(_) => SourceError::new_err(
+            message + "; give its source as `vertex`, or look a function up by its prototype",
+        ),
         _ => InputError::new_err(message),
     }
 }

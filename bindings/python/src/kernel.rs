@@ -90,7 +90,7 @@ impl Kernel {
             budget.unwrap_or(old.3),
             threads.unwrap_or(old.4),
         );
-        Kernel::new(self.program.bind(py).clone(), self.entry.symbol(), Some(settings))
+        Kernel::new(self.program.bind(py).clone(), self.key(), Some(settings))
     }
 
     /// Its C++ name.
@@ -123,7 +123,7 @@ impl Kernel {
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let restore = py.import("ipujit.program")?.getattr("_restore_kernel")?;
-        (restore, (&self.program, self.entry.symbol(), &self.settings)).into_pyobject(py)
+        (restore, (&self.program, self.key(), &self.settings)).into_pyobject(py)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
@@ -136,6 +136,11 @@ impl Kernel {
 }
 
 impl Kernel {
+    /// What finds it in its program.
+    fn key(&self) -> &str {
+        self.class.prototype().unwrap_or(self.entry.symbol())
+    }
+
     fn idle(&self) -> MutexGuard<'_, Vec<Instance>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -5,6 +5,7 @@ mod debugging;
 mod faulty;
 #[cfg(unix)]
 mod files;
+mod functions;
 mod host;
 mod limits;
 mod own_files;
@@ -97,6 +98,7 @@ fn main() -> ExitCode {
     let trials = own_files::trials()
         .into_iter()
         .chain(cast::trials())
+        .chain(functions::trials())
         .chain(limits::trials())
         .chain(host::trials())
         .chain(poplibs::trials());

@@ -25,6 +25,8 @@ pub enum Check {
     StackOverflow,
     /// An output holds a NaN that the codelet's arithmetic made.
     Nan,
+    /// A function returns with a register changed that the calling convention has it preserve.
+    Clobbered,
 }
 
 /// One mistake in a codelet.

@@ -86,6 +86,11 @@ impl Tile {
         self.watch.get_or_insert_default().interrupt = Some((handle.clone(), handle.count()));
     }
 
+    /// Whether an interrupt has come since the tile last stopped for one.
+    pub(crate) fn take_interrupt(&mut self) -> bool {
+        self.watch.as_mut().is_some_and(|watch| watch.take_interrupt())
+    }
+
     /// Spends a budget in calls to `run`, such as [`Tile::run`], that each take milliseconds at
     /// most. Between them `poll` is asked whether to go on, and `Break` gives [`Stop::Interrupt`].
     /// It serves a host that must look for its signals on the thread that runs the tile.

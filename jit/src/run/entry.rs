@@ -4,7 +4,7 @@ use super::Timings;
 use super::trial::Trial;
 use crate::error::{Check, Diagnostic, Finding, Findings};
 use crate::machine::{Engine, Fault};
-use crate::tools::{Profile, Tally, TraceFilter};
+use crate::tools::{Preserved, Profile, Tally, TraceFilter};
 use crate::vertex::report::explain;
 use crate::vertex::{Banks, Outputs, Regions, Watcher};
 use crate::{Bindings, Entry, Error, Result, RunOptions, Stop, Tile};
@@ -35,8 +35,14 @@ impl Entry {
     pub fn sanitize(&self, bindings: &Bindings, options: &RunOptions) -> Result<Outputs> {
         let options = &options.seeded();
         self.run_by(bindings, options, |tile, regions| {
+            let mut regions = regions.clone();
+            if let Some(history) = &self.history {
+                regions.given.extend(history.written(&mut tile.clone())?);
+            }
+            let (regions, preserved) = (&regions, Preserved::mark(tile, self));
             let (stop, mut list) = tile.sanitize(regions, options.budget);
             if let Stop::Exit(_) = stop {
+                list.extend(preserved.check(tile));
                 list.extend(self.missing_constraint(bindings, options)?);
             }
             if list.is_empty() {
@@ -82,18 +88,37 @@ impl Entry {
         Timings::measure(self, bindings, options)
     }
 
+    /// Runs another entry of the module, and gives this one so that each of its runs starts on the
+    /// tile that the other leaves. The other may itself come after a third.
+    ///
+    /// Its buffers go above the other's, which it may still use. The weights, the random streams and
+    /// the flags go on from where they were, whatever seed and flags later options give.
+    pub fn after(
+        mut self,
+        earlier: &Entry,
+        bindings: &Bindings,
+        options: &RunOptions,
+    ) -> Result<Entry> {
+        if !std::ptr::eq(self.module().program(), earlier.module().program()) {
+            return Err(Error::Entry(format!("{earlier} is in another module than {self}")));
+        }
+        self.history = Some(Trial::launch(earlier, bindings, options)?.record(earlier)?.into());
+        Ok(self)
+    }
+
     /// Runs the vertex with its buffers as close together as its class allows, as Poplar may put them.
     fn missing_constraint(
         &self,
         bindings: &Bindings,
         options: &RunOptions,
     ) -> Result<Option<Finding>> {
-        if self.banks()? == Banks::Shared {
+        // A function has no class to keep its buffers apart. That is up to its caller.
+        if self.banks()? == Banks::Shared || self.is_function() {
             return Ok(None);
         }
-        let mut tile = options.tile(self.module());
+        let mut tile = self.tile(options)?;
         let vertex = self.bind_closely(&mut tile, bindings)?;
-        tile.launch(vertex.launch());
+        vertex.launch_on(&mut tile)?;
         let stop @ Stop::Fault(Fault::BankConflict(..)) = tile.run(options.budget) else {
             return Ok(None);
         };

@@ -1,9 +1,10 @@
-//! One run on a new tile, and the checks that follow it.
+//! One run on a tile of its own, and the checks that follow it.
 
 use crate::tools::{Guard, Outcome, Proof, Reruns};
-use crate::vertex::{BoundVertex, Field, Outputs, Watcher};
-use crate::{Bindings, Entry, Error, Result, RunOptions, Stop, Tile};
+use crate::vertex::{BoundVertex, Field, History, Outputs, Watcher};
+use crate::{Bindings, ContextId, Entry, Error, Result, RunOptions, Stop, Tile};
 use ipujit_vertex::Arrangement;
+use std::ops::ControlFlow;
 
 /// A vertex that has been launched on a tile of its own.
 pub(super) struct Trial {
@@ -18,7 +19,9 @@ pub(super) struct Trial {
 
 impl Trial {
     pub fn launch(entry: &Entry, bindings: &Bindings, options: &RunOptions) -> Result<Trial> {
-        Trial::arranged(entry, bindings, options.seeded(), Arrangement::Gapped)
+        let options =
+            entry.history.as_ref().map_or_else(|| options.seeded(), |it| it.options(options));
+        Trial::arranged(entry, bindings, options, Arrangement::Gapped)
     }
 
     fn arranged(
@@ -27,10 +30,10 @@ impl Trial {
         options: RunOptions,
         arrangement: Arrangement,
     ) -> Result<Trial> {
-        let mut tile = options.tile(entry.module());
+        let mut tile = entry.tile(&options)?;
         let vertex = entry.bind_arranged(&mut tile, bindings, arrangement)?;
         let guard = Guard::new(&mut tile, &vertex);
-        tile.launch(vertex.launch());
+        vertex.launch_on(&mut tile)?;
         Ok(Trial { tile, vertex, guard, options, instructions: 0 })
     }
 
@@ -57,10 +60,23 @@ impl Trial {
         Ok(Outputs { arrays, status, cycles, seed, interpreted })
     }
 
+    /// Runs it, and adds it to the entry's history.
+    pub fn record(mut self, entry: &Entry) -> Result<History> {
+        let launched = self.tile.snapshot();
+        let stop = self.tile.run_as(&self.options, |_| ControlFlow::Continue(()))?;
+        self.vertex.exit_status(&self.tile, stop)?;
+        self.check_stores()?;
+        let mut runs = entry.history.as_ref().map(|it| it.runs.clone()).unwrap_or_default();
+        self.vertex.earlier.clear();
+        runs.push((self.vertex, launched));
+        let fp_control = self.tile.state.context(ContextId::SUPERVISOR).fp_control();
+        Ok(History { runs, end: self.tile.snapshot(), seed: self.options.seed, fp_control })
+    }
+
     fn check_stores(&mut self) -> Result<()> {
         let Some(stray) = self.guard.stray(&self.tile) else { return Ok(()) };
         self.guard.restore(&mut self.tile);
-        self.tile.launch(self.vertex.launch());
+        self.vertex.launch_on(&mut self.tile)?;
         Err(Error::Unsound(Box::new(self.guard.blame(&mut self.tile, stray))))
     }
 
@@ -87,8 +103,11 @@ impl Trial {
     /// What can be shown of a run that has finished, for any seed, and any elements in the fields
     /// that vary. This is slow.
     pub fn prove(&mut self, varies: impl Fn(&Field) -> bool, watch: Watcher) -> Result<Proof> {
-        let (flags, has_gaps) = (self.options.fp_control, self.vertex.has_gaps);
-        if has_gaps { self.reruns(watch).prove(flags, varies) } else { Ok(Proof::Nothing) }
+        if !self.vertex.has_gaps || !self.vertex.earlier.is_empty() {
+            return Ok(Proof::Nothing);
+        }
+        let flags = self.options.fp_control;
+        self.reruns(watch).prove(flags, varies)
     }
 
     fn reruns<'a>(&'a mut self, watch: Watcher<'a>) -> Reruns<'a> {

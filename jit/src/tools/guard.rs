@@ -22,7 +22,7 @@ pub(crate) struct Guard {
 }
 
 impl Guard {
-    /// Marks the margins of the outputs, on a tile that holds nothing but this vertex.
+    /// Marks the margins of the outputs, on a tile that holds nothing above this vertex.
     pub fn new(tile: &mut Tile, vertex: &BoundVertex) -> Guard {
         let (regions, used) = (vertex.regions(tile), vertex.memory());
         let memory = tile.state.memory_mut().all_mut();

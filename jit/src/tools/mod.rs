@@ -4,6 +4,7 @@
 
 mod guard;
 mod overread;
+mod preserved;
 mod profile;
 mod sanitize;
 mod taint;
@@ -11,6 +12,7 @@ mod trace;
 
 pub(crate) use guard::Guard;
 pub(crate) use overread::{Outcome, Reruns};
+pub(crate) use preserved::Preserved;
 pub(crate) use profile::Tally;
 pub use profile::{ContextProfile, LineProfile, LoopProfile, Pipelines, Profile};
 pub(crate) use taint::Proof;

@@ -4,6 +4,7 @@
 //! itself. The vertex is run again with other bytes there, and must give the same outputs.
 
 use super::{Guard, Proof, WATCHED_BUDGET, taint};
+use crate::array::Shape;
 use crate::error::{Check, Diagnostic, Finding, Findings};
 use crate::machine::{AccessKind, Fault, FpControl};
 use crate::memory_map::{BASE, END};
@@ -43,7 +44,9 @@ impl Outcome {
             let now = vertex.read(tile, name)?;
             if now != *before {
                 let same = now.bytes().iter().zip(before.bytes()).take_while(|(a, b)| a == b);
-                return Ok(Some(format!("`{name}[{}]`", same.count() / now.element().size())));
+                let index = format!("[{}]", same.count() / now.element().size());
+                let is_scalar = *now.shape() == Shape::SCALAR;
+                return Ok(Some(format!("`{name}{}`", if is_scalar { "" } else { &index })));
             }
         }
         Ok((status != self.status).then(|| "the exit status".to_owned()))
@@ -53,8 +56,11 @@ impl Outcome {
 /// The memory that is no part of the program, the stacks or the vertex, in order.
 fn gaps(tile: &Tile, vertex: &BoundVertex) -> Vec<Range<u32>> {
     let program = tile.module().program();
-    let buffers = vertex.placed_fields().flat_map(|(_, pieces)| pieces);
-    let mut taken: Vec<_> = buffers.chain(vertex.structures()).cloned().collect();
+    let mut taken = Vec::new();
+    for vertex in vertex.earlier.iter().chain([vertex]) {
+        let buffers = vertex.placed_fields().flat_map(|(_, pieces)| pieces);
+        taken.extend(buffers.chain(vertex.structures()).cloned());
+    }
     taken.extend([tile.stacks().start..program.end(), END..END]);
     taken.sort_by_key(|range| range.start);
     let (mut gaps, mut next) = (Vec::new(), program.segments().code_end);
@@ -159,8 +165,7 @@ impl<'a> Reruns<'a> {
             rest.copy_from_slice(&pattern[..rest.len()]);
         }
         self.tile.set_fp_control(self.options.fp_control);
-        self.tile.launch(self.vertex.launch());
-        Ok(())
+        self.vertex.launch_on(self.tile)
     }
 
     fn run(&mut self, filling: u32, end: u32) -> Result<Stop> {

@@ -5,7 +5,7 @@
 
 use crate::machine::{Access, AccessKind, Engine, Fault, Footprint, Role, Width};
 use crate::memory_map::{BASE, SIZE};
-use crate::vertex::{BoundVertex, Direction, Field, Watcher};
+use crate::vertex::{BoundVertex, Direction, Field, Passed, Watcher};
 use crate::{ContextId, Error, Result, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::op::Lanewise;
 use ipujit_isa::{Machine, Mode, Placed, Transfer, Ty};
@@ -51,6 +51,14 @@ pub(super) fn prove(
     for slots in &mut shadow.slots {
         (slots[Slot::PRNG_0.index()], slots[Slot::PRNG_1.index()]) = (VARYING, VARYING);
     }
+    for (field, _, place) in vertex.arguments(tile) {
+        if field.direction == Direction::State && varies(field) {
+            match place {
+                Passed::Register(id, slot) => shadow.slots[id.index()][slot.index()] = VARYING,
+                Passed::Memory(address) => shadow.bytes(&(address..address + 4)).fill(VARYING),
+            }
+        }
+    }
     let (regions, mut proof) = (vertex.regions(tile), Proof::LoadsAndStores);
     let mut stop = tile.run_on(Engine::Interpreter, 0);
     while stop == Stop::Budget && tile.instructions() < budget {
@@ -68,10 +76,14 @@ pub(super) fn prove(
             return Err(Error::Cancelled);
         }
     }
+    let returns_outside = regions.results.iter().any(|result| {
+        let slots = &shadow.slots[result.context.index()];
+        result.registers.iter().any(|slot| slots[slot.index()] & OUTSIDE != 0)
+    });
     let written = vertex.placed_fields().filter(|(field, _)| field.direction.is_written());
     let mut pieces = written.flat_map(|(_, pieces)| pieces);
     let is_clean = |piece| shadow.bytes(piece).iter().all(|marks| marks & OUTSIDE == 0);
-    let holds = matches!(stop, Stop::Exit(_)) && pieces.all(is_clean);
+    let holds = matches!(stop, Stop::Exit(_)) && !returns_outside && pieces.all(is_clean);
     Ok(if holds { proof } else { Proof::Nothing })
 }
 

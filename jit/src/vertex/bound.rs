@@ -52,6 +52,8 @@ pub struct BoundVertex {
     pub(crate) has_preconditions: bool,
     /// Whether a gap was left after every row.
     pub(crate) has_gaps: bool,
+    /// Those that have run on its tile before it. It may use what they have left.
+    pub(crate) earlier: Vec<BoundVertex>,
 }
 
 impl BoundVertex {
@@ -72,7 +74,10 @@ impl BoundVertex {
         let class = entry.runnable_class()?.clone();
         let (values, has_preconditions) =
             in_default_float_mode(|| values::resolve(&class, bindings))?;
+        let runs = entry.history.iter().flat_map(|history| &history.runs);
+        let earlier: Vec<BoundVertex> = runs.map(|(vertex, _)| vertex.clone()).collect();
         let free = tile.free_memory();
+        let free = earlier.last().map_or(free.start, |last| last.memory.end)..free.end;
         let free = memory.start.max(free.start)..memory.end.min(free.end);
         let image =
             Image::new(&class.fields, class.size(), &values, free.clone(), banks, arrangement)
@@ -101,6 +106,7 @@ impl BoundVertex {
             memory,
             has_preconditions,
             has_gaps: image.has_gaps,
+            earlier,
         })
     }
 
@@ -109,7 +115,8 @@ impl BoundVertex {
         &self.class
     }
 
-    /// What [`Tile::launch`] needs, for a caller that drives the tile itself.
+    /// What [`Tile::launch`] needs, for a caller that drives the tile itself. A plain function gets
+    /// its arguments only from [`BoundVertex::launch_on`].
     #[inline]
     pub fn launch(&self) -> Launch {
         self.launch
@@ -120,7 +127,7 @@ impl BoundVertex {
     pub fn launch_on(&self, tile: &mut Tile) -> Result<()> {
         self.check_tile(tile)?;
         tile.launch(self.launch);
-        Ok(())
+        self.class.convention.as_ref().map_or(Ok(()), |it| self.pass_arguments(tile, it))
     }
 
     #[inline]
@@ -157,6 +164,8 @@ impl BoundVertex {
             regions.add_field(&field.name, field.element, field.direction, pieces);
         }
         self.structures().iter().for_each(|range| regions.add_structure(range.clone()));
+        regions.add_call(tile, self);
+        self.earlier.iter().for_each(|vertex| regions.add_earlier(vertex));
         regions
     }
 
@@ -218,6 +227,9 @@ impl BoundVertex {
         self.check_tile(tile)?;
         let (array, index) = (array.into(), self.class.index_of(field)?);
         let buffer = &self.buffers[index];
+        if self.result_registers(index).is_some() {
+            return Err(Error::Binding(format!("`{field}` is a result, which is in registers")));
+        }
         values::check_element(&self.class.fields[index], &array)?;
         let (found, expected) = (array.len(), buffer.shape.elements());
         if found != expected {
@@ -237,6 +249,9 @@ impl BoundVertex {
     /// Copies the elements of the field at this index to room for just as many.
     #[inline]
     pub(crate) fn copy_out(&self, tile: &Tile, field: usize, mut room: &mut [u8]) -> Result<()> {
+        if let Some(bytes) = self.result(tile, field) {
+            room.copy_from_slice(&bytes);
+        }
         for piece in &self.buffers[field].pieces {
             let first;
             (first, room) = room.split_at_mut(piece.len());
@@ -246,11 +261,15 @@ impl BoundVertex {
     }
 
     /// A field's elements as they are now. They are copied only if there are gaps between rows.
+    /// A function's result is read from registers, so it lasts until the tile's next launch.
     pub fn read<'t>(&self, tile: &'t Tile, field: &str) -> Result<Array<'t>> {
         self.check_tile(tile)?;
         let index = self.class.index_of(field)?;
         let (element, Buffer { shape, pieces }) =
             (self.class.fields[index].element, &self.buffers[index]);
+        if let Some(bytes) = self.result(tile, index) {
+            return Array::from_bytes(element, shape.clone(), bytes);
+        }
         let read = |piece: &Range<u32>| tile.read(piece.start, piece.len());
         if let [piece] = &pieces[..] {
             return Array::from_bytes(element, shape.clone(), read(piece)?);

@@ -1,11 +1,13 @@
 //! A vertex class, with what the library knows of it beyond its fields.
 
 use super::Rules;
-use crate::{Error, Result};
+use crate::{ContextId, Error, Result, WORKERS};
 use ipujit_tile::VertexKind;
-use ipujit_vertex::{Class, Field, spelling};
+use ipujit_vertex::{Class, Convention, Field, spelling};
 
 /// A vertex class with its template arguments filled in: how it is launched, and its fields.
+///
+/// A plain function has one too. Its fields are its results and then its arguments.
 #[derive(Clone, Debug)]
 pub struct VertexClass {
     pub(super) name: String,
@@ -14,12 +16,22 @@ pub struct VertexClass {
     pub(super) fields: Vec<Field>,
     pub(super) description: Option<&'static str>,
     pub(super) rules: Option<Rules>,
+    /// For a plain function.
+    pub(crate) convention: Option<Convention>,
 }
 
 impl VertexClass {
     /// A class of which only its declaration is known.
     pub(super) fn new(Class { name, arguments, kind, fields }: Class) -> VertexClass {
-        VertexClass { name, arguments, kind, fields, description: None, rules: None }
+        VertexClass {
+            name,
+            arguments,
+            kind,
+            fields,
+            description: None,
+            rules: None,
+            convention: None,
+        }
     }
 
     /// Its name, with its namespaces and without template arguments.
@@ -37,6 +49,12 @@ impl VertexClass {
         self.kind
     }
 
+    /// The contexts that a launch starts.
+    pub(crate) fn contexts(&self) -> impl Iterator<Item = ContextId> {
+        let count = if self.kind == VertexKind::MultiVertex { WORKERS } else { 1 };
+        ContextId::all().filter(|id| id.role() == self.kind.role()).take(count)
+    }
+
     /// Its fields, in order.
     pub fn fields(&self) -> &[Field] {
         &self.fields
@@ -45,6 +63,11 @@ impl VertexClass {
     /// What it does, in a line, if it is built in.
     pub fn description(&self) -> Option<&'static str> {
         self.description
+    }
+
+    /// The prototype that it was read from, if it is a plain function's.
+    pub fn prototype(&self) -> Option<&str> {
+        self.convention.as_ref().map(|convention| &*convention.prototype)
     }
 
     /// The size of its state in bytes.

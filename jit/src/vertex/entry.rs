@@ -2,11 +2,11 @@
 
 use crate::machine::{Coverage, CpuLevel, Role, Stage, VertexKind};
 use crate::program::Symbol;
-use crate::vertex::{Banks, BoundVertex, Direction, VertexClass, builtin};
-use crate::{Bindings, ClassFile, Error, Module, Result, RunOptions, Slot, Tile};
+use crate::vertex::{Banks, BoundVertex, Direction, History, VertexClass, builtin};
+use crate::{Bindings, ClassFile, Error, InterruptHandle, Module, Result, RunOptions, Slot, Tile};
 use ipujit_host::sync::OnceLock;
-use ipujit_vertex::Arrangement;
 use ipujit_vertex::spelling::{self, PREFIX};
+use ipujit_vertex::{Arrangement, Prototype};
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -22,6 +22,9 @@ pub struct Entry {
     class: OnceLock<Option<Arc<VertexClass>>>,
     /// Set once it is known to reach no undefined symbol.
     needs: OnceLock<Needs>,
+    /// What its tile starts with, if it runs [after](Entry::after) other entries.
+    pub(crate) history: Option<Arc<History>>,
+    interrupt: Option<InterruptHandle>,
 }
 
 /// What the code that an entry can reach calls for.
@@ -50,8 +53,21 @@ impl Module {
     }
 
     /// Finds an entry by its symbol, by its C++ name with or without namespaces, or by a part of
-    /// either that no other entry has.
+    /// either that no other entry has. A C prototype gives a plain function with its arguments.
+    ///
+    /// ```
+    /// use ipujit::{Assembler, Bindings, Module};
+    ///
+    /// let source = Assembler::new().text("sum.S", "sum: f32add $a0, $a0, $a1\n br $lr");
+    /// let sum = Module::new(source.assemble()?).entry("float sum(float x, float y)")?;
+    /// let outputs = sum.run(&Bindings::new().set("x", 1.5).set("y", 2), &Default::default())?;
+    /// assert_eq!(outputs.get("return")?.to_vec::<f32>()?, [3.5]);
+    /// # Ok::<(), ipujit::Error>(())
+    /// ```
     pub fn entry(&self, name: &str) -> Result<Entry> {
+        if name.contains('(') {
+            return self.function(name);
+        }
         let entries = self.entries();
         let exact = [name.to_owned(), format!("{PREFIX}{}", spelling::mangle(name))];
         if let Some(entry) =
@@ -81,6 +97,19 @@ impl Module {
                 listed(several.iter().copied())
             ))),
         }
+    }
+
+    fn function(&self, prototype: &str) -> Result<Entry> {
+        let prototype = Prototype::parse(prototype).map_err(Error::of_vertex)?;
+        let name = prototype.name();
+        let symbol = self.program().symbol(name).ok_or_else(|| {
+            let names = self.program().symbols().iter().map(|symbol| &*symbol.name);
+            let hint = spelling::nearest(name, names).map(|it| format!("; did you mean `{it}`?"));
+            Error::Entry(format!("there is no function `{name}`{}", hint.unwrap_or_default()))
+        })?;
+        let (class, convention) = prototype.class(symbol.role).map_err(Error::of_vertex)?;
+        let class = VertexClass { convention: Some(convention), ..VertexClass::new(class) };
+        Ok(Entry { class: Some(Arc::new(class)).into(), ..Entry::new(self, symbol) })
     }
 }
 
@@ -169,6 +198,8 @@ impl Entry {
             symbol: symbol.clone(),
             class: OnceLock::new(),
             needs: OnceLock::new(),
+            history: None,
+            interrupt: None,
         }
     }
 
@@ -178,12 +209,19 @@ impl Entry {
         Ok(Entry { class: Some(Arc::new(class)).into(), ..self })
     }
 
-    /// As [`Entry::with_class`], but a built-in class stays if the file does not declare it.
+    /// As [`Entry::with_class`], but a prototype stays, and so does a built-in class that the file
+    /// does not declare.
     pub fn described_by(self, file: Option<&ClassFile>) -> Result<Entry> {
+        let file = file.filter(|_| !self.is_function());
         match file.filter(|file| file.declares(self.symbol()) || self.class().is_none()) {
             Some(file) => self.with_class(file),
             None => Ok(self),
         }
+    }
+
+    /// Whether it was given a prototype, and so is called as a plain function.
+    pub fn is_function(&self) -> bool {
+        self.class().is_some_and(|class| class.convention.is_some())
     }
 
     /// The same entry in a module of its own, in which nothing is compiled yet.
@@ -194,6 +232,12 @@ impl Entry {
     /// The same entry in the module that [`Module::limited_to`] gives.
     pub fn limited_to(&self, limit: CpuLevel) -> Entry {
         Entry { module: self.module.limited_to(limit), ..self.clone() }
+    }
+
+    /// The same entry, whose tiles answer to this handle. It stops a run that is under way.
+    #[must_use]
+    pub fn with_interrupt_handle(self, handle: &InterruptHandle) -> Entry {
+        Entry { interrupt: Some(handle.clone()), ..self }
     }
 
     /// The module that it is in.
@@ -291,15 +335,29 @@ impl Entry {
         bindings: &Bindings,
         options: &RunOptions,
     ) -> Result<(Tile, BoundVertex)> {
-        let mut tile = options.tile(self.module());
+        let mut tile = self.tile(options)?;
         let vertex = self.bind(&mut tile, bindings)?;
         Ok((tile, vertex))
+    }
+
+    /// A tile for it to be bound on: a new one, or the one that earlier entries have left.
+    pub(crate) fn tile(&self, options: &RunOptions) -> Result<Tile> {
+        let mut tile = options.tile(self.module());
+        if let Some(handle) = &self.interrupt {
+            tile.set_interrupt_handle(handle);
+        }
+        if let Some(history) = &self.history {
+            tile.restore(&history.end)?;
+        }
+        Ok(tile)
     }
 
     /// Whether it is a bundled codelet. Those write all of their outputs and nothing else, and read
     /// nothing that an earlier launch left behind.
     pub(crate) fn is_bundled(&self) -> bool {
-        self.module.is_bundled && self.class().is_some_and(builtin::is_bundled)
+        self.module.is_bundled
+            && self.history.is_none()
+            && self.class().is_some_and(builtin::is_bundled)
     }
 
     /// The arrays that a [`Stream`](crate::Stream) takes, if this is a bundled element-wise codelet. Any other

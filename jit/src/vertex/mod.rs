@@ -3,9 +3,11 @@
 mod bindings;
 mod bound;
 pub(crate) mod builtin;
+mod call;
 mod class;
 mod class_file;
 mod entry;
+mod history;
 mod number;
 mod options;
 mod outputs;
@@ -14,9 +16,11 @@ mod values;
 
 pub use bindings::{Binding, Bindings};
 pub use bound::BoundVertex;
+pub(crate) use call::Passed;
 pub use class::VertexClass;
 pub use class_file::ClassFile;
 pub use entry::Entry;
+pub(crate) use history::History;
 pub(crate) use ipujit_vertex::Banks;
 pub use ipujit_vertex::{Demands, Direction, Field, Layout, Storage};
 pub use number::Number;

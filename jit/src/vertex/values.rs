@@ -55,10 +55,10 @@ pub(super) fn resolve<'a>(
     let first_input = bindings.0.iter().find(|(_, binding)| matches!(binding, Binding::Data(_)));
     let first_shape = first_input.map(|(name, _)| values.shape(name)).transpose()?;
     for field in class.fields.iter().filter(|field| field.direction == Direction::Output) {
-        let shape = if field.storage == Storage::Scalar {
-            Some(Shape::SCALAR)
-        } else {
-            first_shape.clone()
+        let shape = match field.storage {
+            Storage::Scalar | Storage::Returned(1) => Some(Shape::SCALAR),
+            Storage::Returned(lanes) => Some(Shape::from(lanes as usize)),
+            _ => first_shape.clone(),
         };
         if let Some(shape) = shape {
             values.default_shape(&field.name, shape)?;
@@ -78,8 +78,10 @@ impl<'a> Values<'a> {
             let repeated = match binding {
                 Binding::Shape(shape) => shapes[index].replace(shape).is_some(),
                 _ if field.direction == Direction::Output => {
+                    let is_pointer = class.convention.is_some() && field.size() > 0;
+                    let hint = if is_pointer { "; declare it `const` or `inout`" } else { "" };
                     return Err(Error::Binding(format!(
-                        "`{name}` is an output, and takes no data"
+                        "`{name}` is an output, and takes no data{hint}"
                     )));
                 }
                 Binding::Data(array) => values[index].replace(array.view().into()).is_some(),

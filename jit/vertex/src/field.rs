@@ -118,6 +118,8 @@ pub enum Storage {
     },
     /// `Input<VectorList<T>>`: a base address, and a table of each row's offset and length.
     List(Demands),
+    /// This many are in registers when a function returns.
+    Returned(u32),
 }
 
 /// A data member of a vertex class.
@@ -138,9 +140,30 @@ pub struct Field {
     pub own_banks: bool,
     /// The index of each field that a `poplar::constraint` wants in the other memory region.
     pub(crate) other_region: Vec<usize>,
+    /// How a function's prototype declares it.
+    pub(crate) declaration: Option<String>,
 }
 
 impl Field {
+    /// At offset 0, and under no constraint.
+    pub(crate) fn new(
+        name: &str,
+        direction: Direction,
+        element: ElementType,
+        storage: Storage,
+    ) -> Field {
+        Field {
+            name: name.to_owned(),
+            offset: 0,
+            direction,
+            element,
+            storage,
+            own_banks: false,
+            other_region: Vec::new(),
+            declaration: None,
+        }
+    }
+
     /// The bytes that it takes in the vertex state.
     pub fn size(&self) -> u32 {
         match self.storage {
@@ -150,6 +173,7 @@ impl Field {
             | Storage::Scalars(layout, _)
             | Storage::Rows { table: (layout, _), .. } => layout.size(),
             Storage::List(_) => 8,
+            Storage::Returned(_) => 0,
         }
     }
 
@@ -157,14 +181,14 @@ impl Field {
     pub(crate) fn alignment(&self) -> u32 {
         match self.storage {
             Storage::Inline(_) => self.element.size() as u32,
-            _ => self.size().min(4),
+            _ => self.size().clamp(1, 4),
         }
     }
 
     /// The number of elements, if the class fixes it.
     pub fn fixed_length(&self) -> Option<usize> {
         match self.storage {
-            Storage::Inline(count) => Some(count as usize),
+            Storage::Inline(count) | Storage::Returned(count) => Some(count as usize),
             Storage::Scalar => Some(1),
             _ => None,
         }
@@ -174,6 +198,9 @@ impl Field {
 /// Prints the field as C++ declares it, with every alias resolved.
 impl fmt::Display for Field {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(declaration) = &self.declaration {
+            return f.write_str(declaration);
+        }
         let (name, element) = (&self.name, self.element.cpp_name());
         let edge = |inner: &str| match self.direction {
             Direction::State => inner.to_owned(),
@@ -190,7 +217,9 @@ impl fmt::Display for Field {
         let size = self.element.size() as u32;
         let declared = match self.storage {
             Storage::Inline(1) | Storage::Scalar => edge(element),
-            Storage::Inline(count) => return write!(f, "{element} {name}[{count}]"),
+            Storage::Inline(count) | Storage::Returned(count) => {
+                return write!(f, "{element} {name}[{count}]");
+            }
             Storage::Vector(layout, demands) => edge(&vector(element, (layout, demands), size)),
             Storage::Scalars(layout, demands) => vector(&edge(element), (layout, demands), 4),
             Storage::Rows { table, row } => vector(&edge(&vector(element, row, size)), table, 4),

@@ -67,7 +67,7 @@ impl Image {
             let mut pieces: Vec<Range<u32>> = Vec::new();
             if let Storage::Inline(_) = field.storage {
                 pieces.push(state + field.offset..state + field.offset + field.size());
-            } else {
+            } else if !matches!(field.storage, Storage::Returned(_)) {
                 let sizes = &blocks[first].rows;
                 let lengths: Vec<usize> =
                     sizes.iter().map(|&size| size as usize / field.element.size()).collect();
@@ -93,7 +93,7 @@ impl Image {
         let rows = data.rows.iter().copied().zip(lengths.iter().copied());
         let (mut own, mut entries) = (Encoder::new(field), Encoder::new(field));
         let (outer, inner) = match field.storage {
-            Storage::Inline(_) => return Ok(Vec::new()),
+            Storage::Inline(_) | Storage::Returned(_) => return Ok(Vec::new()),
             Storage::Scalar => {
                 return own.pointer(Layout::OnePtr, data.start, 1).map(|()| own.bytes);
             }
@@ -157,7 +157,7 @@ fn blocks_of<'a>(field: &'a Field, shape: &impl Rows) -> Vec<Block<'a>> {
     let rows = || shape.rows().map(|length| length as u64 * size).collect();
     let (count, row_count) = (shape.elements(), shape.rows().len() as u64);
     match field.storage {
-        Storage::Inline(_) => Vec::new(),
+        Storage::Inline(_) | Storage::Returned(_) => Vec::new(),
         Storage::Scalar => vec![data(vec![size], Layout::OnePtr, aligned(size as u32))],
         Storage::Vector(layout, demands) => vec![data(vec![count as u64 * size], layout, demands)],
         Storage::Scalars(layout, demands) => vec![

@@ -1,9 +1,11 @@
-//! Vertex classes: what fields C++ source gives them, and where those go in tile memory.
+//! Vertex classes: what fields C++ source gives them, and where those go in tile memory. A plain
+//! function is a class too, whose fields are its results and arguments.
 //!
 //! It knows nothing of the values of fields, or of running a vertex.
 #![forbid(unsafe_code)]
 #![warn(clippy::disallowed_types)]
 
+mod convention;
 mod cpp;
 mod element;
 mod error;
@@ -13,7 +15,8 @@ mod placement;
 mod regions;
 pub mod spelling;
 
-pub use cpp::{Class, Declarations};
+pub use convention::{Convention, Home};
+pub use cpp::{Class, Declarations, Prototype};
 pub use element::{Element, ElementType};
 pub use error::{Error, Result};
 pub use field::{Demands, Direction, Field, Layout, Storage};

@@ -324,7 +324,7 @@ impl Call<'_> {
             (false, Kernel { bound: Some(bound), options, outputs, entry, .. }) => {
                 let (KeptTile { tile, vertex, .. }, seed) = (bound, options.draw_seed());
                 tile.seed(seed);
-                tile.launch(vertex.launch());
+                vertex.launch_on(tile)?;
                 let stop = tile.run_as(options, |_| watch());
                 if let Err(error) = stop.and_then(|stop| vertex.exit_status(tile, stop)) {
                     return Err(error.with_seed(entry.has_used_seed(tile, seed).then_some(seed)));

@@ -8,8 +8,8 @@ mod value;
 
 use crate::error::{Check, Diagnostic, Finding};
 use crate::machine::Engine;
-use crate::vertex::Regions;
 use crate::vertex::report::registers::{self, Run};
+use crate::vertex::{Passed, Regions};
 use crate::{ContextId, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::{Placed, Request};
 use rustc_hash::FxHashMap;
@@ -32,7 +32,7 @@ impl Tile {
             {
                 sanitizer.examine(&Step { tile: self, id, placed }, &mut effects);
             }
-            stop = self.step();
+            stop = if self.take_interrupt() { Stop::Interrupt } else { self.step() };
         }
         if let Stop::Exit(_) = stop {
             sanitizer.check_overhangs();
@@ -100,7 +100,10 @@ impl<'a> Sanitizer<'a> {
             log: Log::default(),
             entry: tile.pc().unwrap_or_default(),
             syncs: 0,
-            has_stack: std::array::from_fn(|index| index == ContextId::SUPERVISOR.index()),
+            has_stack: std::array::from_fn(|index| {
+                let is_called = |id| regions.given.contains(&Passed::Register(id, Slot::STACK));
+                ContextId::worker(index).is_none_or(is_called)
+            }),
             first_reads: FxHashMap::default(),
             overhangs: BTreeMap::new(),
             nans: FxHashMap::default(),

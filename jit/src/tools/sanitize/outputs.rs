@@ -2,11 +2,11 @@
 
 use super::value::is_nan;
 use super::{Check, Finding, Sanitizer};
-use crate::Tile;
 use crate::vertex::Direction;
 use crate::vertex::report::counted;
-use crate::vertex::report::regions::Buffer;
+use crate::vertex::report::regions::{Buffer, Returned};
 use crate::vertex::report::registers::View;
+use crate::{Slot, Tile};
 
 impl Sanitizer<'_> {
     pub(super) fn check_outputs(&mut self, tile: &Tile) {
@@ -36,6 +36,26 @@ impl Sanitizer<'_> {
                 }
             }
             self.report_unwritten(tile, buffer, &unwritten);
+        }
+        for Returned { field, context, registers } in &self.shadow.regions.results {
+            let (name, size) = (format!("`{}`", field.name), field.element.size());
+            let bytes = field.fixed_length().unwrap_or(1) * size;
+            let jump = tile.register(*context, Slot::JUMPED_FROM) as u32;
+            for &slot in registers {
+                let [word, _] = self.shadow.register(tile, *context, slot, jump);
+                if let Some(origin) = word.doubt(|bits| bits << (32 - 8 * bytes.min(4))) {
+                    self.report_doubt(tile, jump, origin, || name.clone());
+                }
+                let mut lanes = (0..bytes.min(4)).step_by(size).map(|at| word.real() >> (8 * at));
+                if let Some(maker) = word.nan_from
+                    && View::of_element(field.element) != View::Bits
+                    && lanes.any(|lane| is_nan(lane.into(), size))
+                    && let Some(&(order, _)) = self.nans.get(&maker)
+                    && first_nan.as_ref().is_none_or(|first| order < first.0)
+                {
+                    first_nan = Some((order, maker, name.clone()));
+                }
+            }
         }
         if let Some((_, maker, element)) = first_nan {
             let diagnostic = self.nans[&maker].1.clone().with_note(format!("it reaches {element}"));

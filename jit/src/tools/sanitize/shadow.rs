@@ -3,7 +3,7 @@
 use super::value::{Arithmetic, Origin, Unwritten, Value, WORLDS, Word, known};
 use crate::machine::{Fault, Role, Width};
 use crate::memory_map::BASE;
-use crate::vertex::Regions;
+use crate::vertex::{Passed, Regions};
 use crate::{ContextId, Slot, Tile, WORKERS};
 use ipujit_isa::op::{Lanewise, Op};
 use ipujit_isa::{Machine, Mode, Placed, Request, SlotSet, Transfer, Ty};
@@ -36,9 +36,12 @@ impl<'a> Shadow<'a> {
         let slots = vec![None; (WORKERS + 1) * Slot::COUNT];
         let mut shadow = Shadow { regions, memory: FxHashMap::default(), slots, arithmetic };
         // The supervisor is called as a function.
-        for slot in [Slot::m(0), Slot::LINK, Slot::STACK] {
-            let id = ContextId::SUPERVISOR;
-            *shadow.slot(id, slot) = Some(known(tile.register(id, slot)));
+        let usual = [Slot::m(0), Slot::LINK, Slot::STACK]
+            .map(|slot| Passed::Register(ContextId::SUPERVISOR, slot));
+        for &place in usual.iter().chain(&regions.given) {
+            if let Passed::Register(id, slot) = place {
+                *shadow.slot(id, slot) = Some(known(tile.register(id, slot)));
+            }
         }
         shadow
     }
@@ -52,6 +55,24 @@ impl<'a> Shadow<'a> {
         &mut self.slots[Shadow::index(id, slot)]
     }
 
+    /// A slot, as the bundle at `read_at` would read it.
+    pub fn register(&self, tile: &Tile, id: ContextId, slot: Slot, read_at: u32) -> Value {
+        let real = tile.register(id, slot);
+        match self.slots[Shadow::index(id, slot)] {
+            // A launch writes some slots too, and no bundle shows that.
+            Some(value) if starts_blank(slot) || value[0].real() == real as u32 => value,
+            None if starts_blank(slot) => {
+                let origin = Origin { source: Unwritten::Slot(slot), read_at };
+                let mut value = known(real);
+                for word in &mut value[..slot.ty().bytes() / 4] {
+                    *word = Word::unknown(word.real(), u32::MAX, id, origin);
+                }
+                value
+            }
+            _ => known(real),
+        }
+    }
+
     /// An aligned word of tile memory, as the bundle at `read_at` would read it.
     pub fn word(&self, tile: &Tile, address: u32, read_at: u32) -> Word {
         if let Some(stored) = self.memory.get(&address) {
@@ -61,7 +82,7 @@ impl<'a> Shadow<'a> {
         let real = u32::from_le_bytes(*bytes.expect("the word is in tile memory"));
         let is_blank = |byte| !self.regions.at(address + byte).is_initialised();
         let mask = u32::from_le_bytes([0, 1, 2, 3].map(|byte| 0xFF * u8::from(is_blank(byte))));
-        if mask == 0 {
+        if mask == 0 || self.regions.given.contains(&Passed::Memory(address)) {
             return Word::known(real);
         }
         let source = Unwritten::Memory(address + mask.trailing_zeros() / 8);
@@ -193,20 +214,7 @@ impl Machine for ShadowMachine<'_> {
     }
 
     fn get(&mut self, slot: Slot) -> Value {
-        let real = self.tile.register(self.id, slot);
-        match self.shadow.slots[Shadow::index(self.id, slot)] {
-            // A launch writes some slots too, and no bundle shows that.
-            Some(value) if starts_blank(slot) || value[0].real() == real as u32 => value,
-            None if starts_blank(slot) => {
-                let origin = Origin { source: Unwritten::Slot(slot), read_at: self.placed.address };
-                let mut value = known(real);
-                for word in &mut value[..slot.ty().bytes() / 4] {
-                    *word = Word::unknown(word.real(), u32::MAX, self.id, origin);
-                }
-                value
-            }
-            _ => known(real),
-        }
+        self.shadow.register(self.tile, self.id, slot, self.placed.address)
     }
 
     fn set(&mut self, slot: Slot, value: Value) {

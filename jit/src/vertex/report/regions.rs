@@ -4,8 +4,8 @@ use super::counted;
 use crate::machine::Role;
 use crate::memory_map::{BASE, INSTRUCTION, SCRATCH, STACK};
 use crate::program::Program;
-use crate::vertex::Direction;
-use crate::{ContextId, ElementType, Tile};
+use crate::vertex::{BoundVertex, Direction, Field, Passed};
+use crate::{ContextId, ElementType, Slot, Tile};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,6 +19,19 @@ pub struct Regions {
     /// By first address.
     pieces: BTreeMap<u32, Piece>,
     structures: Vec<Range<u32>>,
+    /// The registers and words of stack that hold something at the launch, beyond those that do for
+    /// any vertex.
+    pub(crate) given: Vec<Passed>,
+    /// What a function returns.
+    pub(crate) results: Vec<Returned>,
+}
+
+/// A function's result.
+#[derive(Clone, Debug)]
+pub(crate) struct Returned {
+    pub field: Field,
+    pub context: ContextId,
+    pub registers: Vec<Slot>,
 }
 
 /// The elements of one field.
@@ -93,8 +106,8 @@ impl Regions {
     /// The program and the stacks of a tile, for a vertex that is laid out by hand.
     pub fn new(tile: &Tile) -> Regions {
         let (program, stacks) = (tile.state.program().clone(), tile.state.stacks());
-        let (fields, pieces, structures) = Default::default();
-        Regions { program, stacks, fields, pieces, structures }
+        let (fields, pieces, structures, given, results) = Default::default();
+        Regions { program, stacks, fields, pieces, structures, given, results }
     }
 
     /// Adds a field, whose elements are in these runs of addresses. No two fields may overlap.
@@ -116,6 +129,31 @@ impl Regions {
     /// Adds the vertex state or a table of pointers, which may only be read. Fields may lie in it.
     pub fn add_structure(&mut self, addresses: Range<u32>) {
         self.structures.push(addresses);
+    }
+
+    /// Adds the arguments and results of a vertex that is a plain function.
+    pub(crate) fn add_call(&mut self, tile: &Tile, vertex: &BoundVertex) {
+        let Some(convention) = &vertex.class().convention else { return };
+        self.given.extend(vertex.arguments(tile).into_iter().map(|(.., place)| place));
+        for id in vertex.class().contexts() {
+            self.given.extend([convention.link, Slot::STACK].map(|it| Passed::Register(id, it)));
+        }
+        for (index, field) in vertex.class().fields().iter().enumerate() {
+            if let Some((context, registers)) = vertex.result_registers(index) {
+                self.results.push(Returned { field: field.clone(), context, registers });
+            }
+        }
+    }
+
+    /// Adds the memory of a vertex that has already run. What it could write is now plain state.
+    pub(crate) fn add_earlier(&mut self, vertex: &BoundVertex) {
+        for (field, pieces) in vertex.placed_fields() {
+            let name = format!("{}::{}", vertex.class().name(), field.name);
+            let is_input = field.direction == Direction::Input;
+            let direction = if is_input { Direction::Input } else { Direction::State };
+            self.add_field(&name, field.element, direction, pieces);
+        }
+        self.structures.extend_from_slice(vertex.structures());
     }
 
     pub(crate) fn fields(&self) -> &[Buffer] {

@@ -83,10 +83,8 @@ impl<'a> Evaluator<'a> {
                 let length = parser.bracket()?.pop().ok_or_else(|| parser.unexpected())?;
                 storage = repeat(storage, &length, at)?;
             }
-            let mut append = |name, direction, storage, least_alignment: u32| {
-                let (offset, own_banks, other_region) = Default::default();
-                let mut field =
-                    Field { name, offset, direction, element, storage, own_banks, other_region };
+            let mut append = |name: &str, direction, storage, least_alignment: u32| {
+                let mut field = Field::new(name, direction, element, storage);
                 let end = fields.last().map_or(0, |last| last.offset + last.size());
                 field.offset = end.next_multiple_of(field.alignment().max(least_alignment));
                 if field.offset + field.size() > SIZE {
@@ -95,9 +93,9 @@ impl<'a> Evaluator<'a> {
                 fields.push(field);
                 Ok(())
             };
-            append(name.to_owned(), direction, storage, least_alignment)?;
+            append(name, direction, storage, least_alignment)?;
             if has_metadata {
-                append(format!("{name}.metadata"), Direction::Input, Storage::Scalar, 1)?;
+                append(&format!("{name}.metadata"), Direction::Input, Storage::Scalar, 1)?;
             }
             // Poplar runs no constructor, so an initialiser sets nothing.
             if matches!(parser.peek(), "=" | "{") {

@@ -18,7 +18,7 @@ const TYPES: [&str; 10] = [
 ];
 
 /// Whether a name is one of the IPU's register-sized vectors, such as `half4`.
-fn is_short_vector(name: &str) -> bool {
+pub fn is_short_vector(name: &str) -> bool {
     let lanes = ["half", "float", "char", "short", "int", "long", "longlong"];
     name.strip_suffix(['2', '4', '8'])
         .is_some_and(|lane| lanes.contains(&lane.trim_start_matches('u')))
