@@ -95,6 +95,8 @@ pub struct Mode {
     pub control: FpControl,
     /// Whether anything reads `FP_STS`. If not, it is only kept up while a trap is enabled.
     pub status_is_read: bool,
+    /// Whether other contexts are active too, so that accesses to memory are logged.
+    pub is_logged: bool,
 }
 
 impl Mode {

@@ -63,7 +63,13 @@ impl Machine for Inspector<'_> {
 
     fn mode(&self) -> Mode {
         let role = self.bundle.role().unwrap_or(Role::Worker);
-        Mode { arch: Arch::Ipu21, role, control: FpControl::default(), status_is_read: false }
+        Mode {
+            arch: Arch::Ipu21,
+            role,
+            control: FpControl::default(),
+            status_is_read: false,
+            is_logged: false,
+        }
     }
 
     fn address(&self) -> u32 {

@@ -5,6 +5,7 @@
 //! values, and the compiler runs it on SSA names.
 #![warn(clippy::disallowed_types)]
 
+pub mod access_log;
 mod argument;
 mod cpu;
 mod csr;
@@ -19,6 +20,7 @@ mod operand;
 mod pace;
 mod program;
 mod slot;
+mod strided;
 mod table;
 
 pub use argument::Argument;
@@ -35,6 +37,7 @@ pub use operand::{Class, File, Operand, Part, Suffix, Written};
 pub use pace::Pace;
 pub use program::{Arch, Placed, Program, ProgramError, Symbol};
 pub use slot::{Slot, SlotSet};
+pub use strided::Strided;
 pub use table::{Gap, Issue, Opcode, Row, execute_aux, execute_main};
 
 #[cfg(target_arch = "x86_64")]

@@ -32,10 +32,10 @@ named_slots! {
     PC "pc" I32,
     /// Tile cycles, as this context sees them.
     CLOCK "clock" I64,
-    /// During a run, the cycles that bundles have taken beyond one turn each. The tile adds them to
-    /// the clock afterwards, so that meanwhile the clock counts bundles, as a budget does.
+    /// During a run, the cycles that bundles have taken beyond one turn each. With the clock, that
+    /// gives the number of bundles.
     STALL "stall" I64,
-    /// The clock value at which the budget ends.
+    /// The clock value from which on no bundle may issue.
     DEADLINE "deadline" I64,
     /// Worker status: the low bits are the worker's number.
     WSR "wsr" I32,

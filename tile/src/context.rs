@@ -105,7 +105,7 @@ impl Context {
         FpControl::from_bits(self.word(Slot::FP_CTL))
     }
 
-    /// Adds to the cycles that bundles have taken beyond one turn each.
+    /// Notes cycles that the clock has gained beyond one turn for each bundle.
     #[inline(always)]
     pub(crate) fn stall(&mut self, cycles: u64) {
         self.put(Slot::STALL, self.get(Slot::STALL).wrapping_add(cycles));

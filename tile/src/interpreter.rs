@@ -1,7 +1,7 @@
 //! The interpreter: runs each bundle's meaning on values.
 
 use crate::fetch::check_fetch;
-use crate::{Context, Memory};
+use crate::{AccessKind, Context, Journal, Memory};
 use ipujit_isa::memory_map::{SIZE, Segments};
 use ipujit_isa::op::{self, Lanewise, Portable};
 use ipujit_isa::{Arch, Role, Slot, Transfer, Ty, Width};
@@ -20,20 +20,25 @@ pub struct Core<'a> {
     pub role: Role,
     /// Whether anything reads `FP_STS`.
     pub status_is_read: bool,
+    /// Where every access must be logged, if other contexts are active too.
+    pub journal: Option<&'a mut Journal>,
+    /// Whether the context was last stopped in what may be the middle of a block.
+    pub is_midway: bool,
 }
 
 impl Core<'_> {
     /// Whether the deadline allows more than one bundle.
     #[inline(always)]
     pub fn has_time(&self) -> bool {
-        let left = self.context.get(Slot::DEADLINE) - self.context.get(Slot::CLOCK);
-        left > self.role.cycles_per_issue()
+        let after_one = self.context.get(Slot::CLOCK) + self.role.cycles_per_issue();
+        after_one < self.context.get(Slot::DEADLINE)
     }
 
     /// Takes the time that a branch to the PC waits for its target.
     #[inline(always)]
     pub fn wait_for_target(&mut self) {
         if let cycles @ 1.. = self.program.stall_for_target(self.context.pc()) {
+            self.context.put(Slot::CLOCK, self.context.get(Slot::CLOCK) + cycles);
             self.context.stall(cycles);
         }
     }
@@ -47,6 +52,7 @@ impl Core<'_> {
             role: self.role,
             control,
             status_is_read: self.status_is_read,
+            is_logged: self.journal.is_some(),
         }
     }
 }
@@ -68,6 +74,12 @@ pub enum Pause {
 pub trait Executor {
     /// Runs the context from its PC until it must pause.
     fn advance(&mut self, core: &mut Core<'_>) -> Pause;
+
+    /// Runs the loops that it has deferred. The window has passed its check.
+    fn commit(&mut self, _: &mut Memory) {}
+
+    /// Forgets the loops that it has deferred. The window is being undone.
+    fn discard(&mut self) {}
 }
 
 /// The reference executor.
@@ -121,6 +133,8 @@ impl Interpreter {
             memory: core.memory.all_mut(),
             segments: program.segments(),
             floor: program.segments().floor(),
+            journal: core.journal.as_deref_mut(),
+            straight_end: 0,
             placed,
             next: pc,
             has_branched: false,
@@ -135,13 +149,13 @@ impl Interpreter {
                 break Some(Pause::Fault(Fault::NoInstruction(pc)));
             };
             let straight = usize::from(first.straight);
-            if role == Role::Worker && clock + straight as u64 * issue <= deadline {
+            state.straight_end = clock + straight_cycles(first);
+            if role == Role::Worker && state.straight_end <= deadline {
                 for placed in &code[..straight] {
                     if let Err(fault) = state.halves(placed) {
                         std::hint::cold_path();
                         let placed = state.placed;
-                        let done = first.straight - placed.straight;
-                        (pc, clock) = (placed.address, clock + u64::from(done) * issue);
+                        (pc, clock) = (placed.address, state.clock());
                         state.context.stall((first.straight_stall - placed.straight_stall).into());
                         break 'run Some(Pause::Fault(fault));
                     }
@@ -150,11 +164,11 @@ impl Interpreter {
                     std::hint::cold_path();
                     state.context.stall(first.straight_stall.into());
                 }
-                (code, clock) = (&code[straight..], clock + straight as u64 * issue);
+                (code, clock) = (&code[straight..], state.straight_end);
             }
             let placed = &code[0];
             pc = placed.address;
-            if clock >= deadline {
+            if clock >= deadline || state.journal.as_deref().is_some_and(Journal::is_full) {
                 break Some(Pause::Deadline);
             }
             state.context.put(Slot::CLOCK, clock);
@@ -164,7 +178,9 @@ impl Interpreter {
             (pc, clock) = (state.next, clock + issue);
             if placed.may_stall {
                 std::hint::cold_path();
-                state.context.stall(program.stall(placed, state.has_branched.then_some(pc)));
+                let stall = program.stall(placed, state.has_branched.then_some(pc));
+                state.context.stall(stall);
+                clock += stall;
             }
             if let Some(pace) = placed.pace {
                 state.request = pace.request(pc);
@@ -199,6 +215,12 @@ impl Interpreter {
     }
 }
 
+/// The time that a worker takes over the bundles that run straight on from this one.
+#[inline(always)]
+fn straight_cycles(placed: &Placed) -> u64 {
+    u64::from(placed.straight) * Role::Worker.cycles_per_issue() + u64::from(placed.straight_stall)
+}
+
 /// More than the slots that any aux instruction writes.
 const MAX_PENDING: usize = 64;
 
@@ -213,6 +235,9 @@ struct State<'a> {
     segments: Segments,
     /// [`Segments::floor`], which every access is compared with.
     floor: u32,
+    journal: Option<&'a mut Journal>,
+    /// The clock after the bundles that run straight on from this one.
+    straight_end: u64,
     placed: &'a Placed,
     /// Where control goes after the bundle.
     next: u32,
@@ -271,13 +296,38 @@ impl<'a> State<'a> {
         Ok(())
     }
 
+    /// The time at which the bundle issues.
+    #[inline(always)]
+    fn clock(&self) -> u64 {
+        self.straight_end - straight_cycles(self.placed)
+    }
+
+    /// Logs an access that is about to be made. Each meaning has only a call to this.
+    #[inline(never)]
+    fn log(&mut self, address: u32, width: Width, kind: AccessKind) {
+        let clock = self.clock();
+        let Some(journal) = &mut self.journal else { return };
+        match kind {
+            AccessKind::Load => journal.load(address, width, clock),
+            AccessKind::Store => journal.store(self.memory, address, width, clock),
+        }
+    }
+
     /// Where an access falls in memory, if it can be made.
     #[inline(always)]
-    fn locate(&self, address: u32, width: Width) -> Result<Range<usize>, Fault> {
+    fn locate(
+        &mut self,
+        address: u32,
+        width: Width,
+        kind: AccessKind,
+    ) -> Result<Range<usize>, Fault> {
         let bytes = Memory::locate(address, width)?;
         if address < self.floor {
             std::hint::cold_path();
             check_fetch(self.context, self.role, self.placed.address, address)?;
+        }
+        if self.journal.is_some() {
+            self.log(address, width, kind);
         }
         Ok(bytes)
     }
@@ -298,7 +348,13 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
     #[inline(always)]
     fn mode(&self) -> Mode {
         let State { arch, role, status_is_read, .. } = *self.0;
-        Mode { arch, role, control: self.0.context.fp_control(), status_is_read }
+        Mode {
+            arch,
+            role,
+            control: self.0.context.fp_control(),
+            status_is_read,
+            is_logged: self.0.journal.is_some(),
+        }
     }
 
     #[inline(always)]
@@ -356,7 +412,8 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn load(&mut self, address: u64, width: Width) -> Result<u64, Fault> {
-        let bytes = &self.0.memory[self.0.locate(address as u32, width)?];
+        let place = self.0.locate(address as u32, width, AccessKind::Load)?;
+        let bytes = &self.0.memory[place];
         let mut word = [0; 8];
         word[..bytes.len()].copy_from_slice(bytes);
         Ok(u64::from_le_bytes(word))
@@ -364,7 +421,7 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn store(&mut self, address: u64, width: Width, value: u64) -> Result<(), Fault> {
-        let place = self.0.locate(address as u32, width)?;
+        let place = self.0.locate(address as u32, width, AccessKind::Store)?;
         let bytes = &mut self.0.memory[place];
         bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]);
         Ok(())

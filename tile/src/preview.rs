@@ -163,7 +163,7 @@ impl<'a> Preview<'a> {
     fn new(tile: &'a Tile, id: ContextId, interpreter: Interpreter) -> Self {
         let (context, status_is_read) = (tile.context(id), tile.status_is_read);
         let (arch, control) = (tile.program.arch(), context.fp_control());
-        let mode = Mode { arch, role: id.role(), control, status_is_read };
+        let mode = Mode { arch, role: id.role(), control, status_is_read, is_logged: false };
         let (pc, (reads, writes, accesses)) = (context.pc(), Default::default());
         let footprint = Footprint { context: id, pc, cycles: 0, reads, writes, accesses };
         let (memory, segments) = (&tile.memory, tile.program.segments());

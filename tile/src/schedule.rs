@@ -228,22 +228,30 @@ impl Tile {
     pub fn run(&mut self, executor: &mut impl Executor, budget: u64) -> Stop {
         // More than could ever be run, and little enough that no deadline overflows.
         let mut budget = budget.min(1 << 60);
+        let mut is_midway = false;
         while let Some(id) = self.current() {
             let role = id.role();
             let allowance = if self.schedule.lockstep { budget.min(1) } else { budget };
             let context = &mut self.contexts[id.index()];
             let start = context.get(Slot::CLOCK).min(1 << 62);
             context.put(Slot::CLOCK, start);
+            context.put(Slot::STALL, 0);
             context.put(Slot::DEADLINE, start + allowance * role.cycles_per_issue());
             let (program, memory) = (&*self.program, &mut self.memory);
             let (status_is_read, shared) = (self.status_is_read, context.get(Slot::DBG_DATA));
-            let pause =
-                executor.advance(&mut Core { program, context, memory, role, status_is_read });
-            let cycles = context.get(Slot::CLOCK) - start;
-            if let stall @ 1.. = context.get(Slot::STALL) {
-                context.put(Slot::CLOCK, (start + cycles).wrapping_add(stall));
-                context.put(Slot::STALL, 0);
-            }
+            let journal = None;
+            let pause = executor.advance(&mut Core {
+                program,
+                context,
+                memory,
+                role,
+                status_is_read,
+                journal,
+                is_midway,
+            });
+            let cycles = context.get(Slot::CLOCK) - start - context.get(Slot::STALL);
+            context.put(Slot::STALL, 0);
+            is_midway = pause == Pause::Deadline;
             // The deadline belongs to this run, and must not make two equal states differ.
             context.put(Slot::DEADLINE, 0);
             let written = context.get(Slot::DBG_DATA);

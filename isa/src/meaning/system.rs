@@ -70,11 +70,7 @@ pub fn read_csr<M: Machine>(m: &mut M, csr: Csr) -> M::Value {
     match home(m, csr) {
         Home::Word(slot) => m.get(slot),
         Home::Part(slot, part) => {
-            let mut pair = m.get(slot);
-            if slot == Slot::CLOCK {
-                let stall = m.get(Slot::STALL);
-                pair = m.apply::<op::Add64>(I64, &[pair, stall]);
-            }
+            let pair = m.get(slot);
             m.unpack(pair)[part]
         }
         Home::Fixed(bits) => m.word(bits),

@@ -99,7 +99,7 @@ impl<'a> Jit<'a> {
 impl Executor for Jit<'_> {
     #[inline]
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
-        if std::mem::take(&mut self.resuming)
+        if (std::mem::take(&mut self.resuming) || core.is_midway)
             && let Some(pause) = self.interpreter.run_to_jump(core)
         {
             return pause;

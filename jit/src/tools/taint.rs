@@ -103,7 +103,13 @@ impl Shadow {
         let (id, program) = (footprint.context, tile.module().program());
         let Some(placed) = program.fetch(footprint.pc) else { return false };
         let control = tile.state.context(id).fp_control();
-        let mode = Mode { arch: program.arch(), role: id.role(), control, status_is_read: true };
+        let mode = Mode {
+            arch: program.arch(),
+            role: id.role(),
+            control,
+            status_is_read: true,
+            is_logged: false,
+        };
         let (accesses, written) = (footprint.accesses().iter(), self.slots[id.index()]);
         let mut step = Step { shadow: self, id, mode, placed, accesses, written, decisive: 0 };
         let (main, aux) = (placed.bundle.main(), placed.bundle.aux());

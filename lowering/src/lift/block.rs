@@ -107,9 +107,11 @@ impl<'a> BlockLifter<'a> {
     /// Adds to the cycles that the context has waited.
     pub fn stall(&mut self, cycles: u64) {
         if cycles > 0 {
-            let stall = self.get(Slot::STALL);
-            let stall = self.apply_constant(Op::Add64, Ty::I64, stall, cycles);
-            self.lifted.outputs.insert(Slot::STALL, stall);
+            for slot in [Slot::CLOCK, Slot::STALL] {
+                let before = self.get(slot);
+                let after = self.apply_constant(Op::Add64, Ty::I64, before, cycles);
+                self.lifted.outputs.insert(slot, after);
+            }
         }
     }
 

@@ -44,9 +44,9 @@ pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
     if lifter.function.values.count() >= MAX_VALUES {
         lifter = lift_blocks(program, entry, mode, Survey::of_page(program, entry));
     }
-    let Lifter { mut function, lifted, extent, .. } = lifter;
+    let Lifter { mut function, lifted, extent, stalls, .. } = lifter;
     // No path between two tests of the deadline runs a lifted bundle twice.
-    function.margin = extent.bundles.len().max(1) as u64 * mode.role.cycles_per_issue();
+    function.margin = (extent.bundles.len().max(1) as u64) * mode.role.cycles_per_issue() + stalls;
     link::link(&mut function, lifted);
     (function, extent)
 }
@@ -61,6 +61,7 @@ fn lift_blocks(program: &Program, entry: u32, mode: Mode, survey: Survey) -> Lif
         queue: Vec::new(),
         lifted: Vec::new(),
         extent: Extent::default(),
+        stalls: 0,
     };
     lifter.function.add_block(entry, Terminator::Leave(Reason::Jump));
     let first = lifter.go_to(entry, &Path { is_first_lap: true, ..Path::default() });
@@ -91,6 +92,8 @@ struct Lifter<'a> {
     queue: Vec<(Block, Path)>,
     lifted: Vec<Lifted>,
     extent: Extent,
+    /// The cycles that all lifted bundles together can take beyond one turn each.
+    stalls: u64,
 }
 
 impl Lifter<'_> {
@@ -141,6 +144,7 @@ impl Lifter<'_> {
                 break Next::Leave(address, Reason::Interpret);
             };
             self.extent.bundles.push(address);
+            self.stalls += self.program.stall(placed, None);
             last = Some(placed);
             self.extent.waits.extend((placed.pace == Some(Pace::Wait)).then_some(address));
             match lifter.bundle(address, placed, path.returns.last().copied()) {
@@ -223,6 +227,7 @@ impl Lifter<'_> {
         }
         let to = self.function.add_block(way.to, Terminator::Jump(onward));
         let mut lifter = BlockLifter::new(&mut self.function, to, self.program, self.mode);
+        self.stalls += way.stall;
         lifter.stall(way.stall);
         way.constants.iter().for_each(|&(slot, bits)| lifter.write_constant(slot, bits));
         self.lifted.push(lifter.finish());

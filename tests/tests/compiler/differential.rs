@@ -101,7 +101,8 @@ fn text_form() -> Result<(), Failed> {
             case::launch(&source, CpuLevel::Baseline).map_err(|failure| format!("{failure:?}"))?;
         let program = tile.module().program();
         let (arch, control) = (program.arch(), Default::default());
-        let mode = Mode { arch, role: Role::Worker, control, status_is_read: false };
+        let mode =
+            Mode { arch, role: Role::Worker, control, status_is_read: false, is_logged: false };
         let entry = program.symbol("main").ok_or("there is no `main`")?.address;
         let (mut function, _) = ipujit_lowering::lift(program, entry, mode);
         crate::ir_files::round_trip(&function)?;

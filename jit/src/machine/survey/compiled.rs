@@ -81,8 +81,13 @@ impl Module {
                 continue;
             }
             let status_is_read = program.reads_fp_status();
-            let mode =
-                Mode { arch: program.arch(), role, control: FpControl::default(), status_is_read };
+            let mode = Mode {
+                arch: program.arch(),
+                role,
+                control: FpControl::default(),
+                status_is_read,
+                is_logged: false,
+            };
             let region =
                 self.cache().get(address, mode).filter(|_| started.insert((address, role)));
             let Some(region) = region else { continue };

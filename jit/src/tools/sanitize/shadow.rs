@@ -185,6 +185,7 @@ impl Machine for ShadowMachine<'_> {
             role: self.id.role(),
             control,
             status_is_read: self.tile.module.program().reads_fp_status(),
+            is_logged: false,
         }
     }
 
