@@ -3,6 +3,8 @@
 mod bench;
 mod entry;
 mod kernel;
+mod loaded;
+mod signature;
 pub(crate) mod stream;
 #[cfg(test)]
 mod tests;

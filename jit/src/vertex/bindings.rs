@@ -41,7 +41,7 @@ impl Binding<'_> {
 /// ```
 #[derive(Clone, Default, Debug)]
 #[must_use]
-pub struct Bindings<'a>(pub(super) Vec<(String, Binding<'a>)>);
+pub struct Bindings<'a>(pub(crate) Vec<(String, Binding<'a>)>);
 
 impl<'a> Bindings<'a> {
     /// No values.

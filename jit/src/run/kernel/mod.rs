@@ -1,16 +1,16 @@
 //! Calling one entry point again and again, on arrays that the caller owns.
 
 mod audits;
-mod signature;
 
+use super::loaded::LoadedTile;
+use super::signature::{Arguments, Signature};
 use super::trial::Trial;
 use crate::array::Shape;
 use crate::error::Diagnostic;
 use crate::tools::{Guard, Proof};
-use crate::vertex::{Binding, BoundVertex, Field, VertexClass, Watcher};
-use crate::{Array, Bindings, Entry, Error, Result, RunOptions, Stream, Tile};
+use crate::vertex::{Binding, Field, VertexClass, Watcher};
+use crate::{Array, Bindings, Entry, Error, Result, RunOptions, Stream};
 use audits::{Audits, Key};
-use signature::{Seen, Signature};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -18,8 +18,6 @@ use std::sync::Arc;
 const ONE_CHUNK: usize = 1 << 14;
 /// A few microseconds of compiled code.
 const BRIEF_INSTRUCTIONS: u64 = 1 << 13;
-
-type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 
 /// An entry point as a function of arrays. No call depends on an earlier one, and each draws a
 /// fresh seed unless the options give one.
@@ -50,46 +48,14 @@ pub struct Kernel {
     /// The index and shape of each field that the present call writes.
     outputs: Vec<(usize, Shape)>,
     /// For a bundled codelet, or one that has been proved sound.
-    bound: Option<KeptTile>,
+    bound: Option<LoadedTile>,
+    /// In the second case, the calls that it is proved for, and how the tile was before the first.
+    proved: Option<(Key, Guard)>,
     /// For any other code.
     trial: Option<Trial>,
     /// With the arguments that are not cut into chunks.
     stream: Option<(Signature, Stream)>,
     audits: Audits,
-}
-
-/// A tile that is kept from one call to the next, with the vertex of the last on it.
-struct KeptTile {
-    tile: Tile,
-    vertex: BoundVertex,
-    /// The arguments that it was bound with, if the vertex can serve others like them.
-    signature: Option<Signature>,
-    /// Unless it is bundled, the calls that it is proved for, and how the tile was before the first.
-    proved: Option<(Key, Guard)>,
-}
-
-impl KeptTile {
-    /// Gives the vertex these arguments, if they are like the last.
-    #[inline]
-    fn refill(&mut self, class: &VertexClass, arguments: Arguments) -> Result<bool> {
-        let KeptTile { tile, vertex, signature, proved } = self;
-        let Some(signature) = signature.as_ref().filter(|it| it.fits(class, arguments.iter()))
-        else {
-            return Ok(false);
-        };
-        if let Some((key, guard)) = proved {
-            if *key != Key::of(class, arguments)? {
-                return Ok(false);
-            }
-            guard.restore_writable(tile);
-        }
-        for ((index, _), (_, value)) in signature.0.iter().zip(arguments) {
-            if let Binding::Data(array) = value {
-                vertex.refill(tile, *index, array.bytes())?;
-            }
-        }
-        Ok(true)
-    }
 }
 
 impl Kernel {
@@ -103,6 +69,7 @@ impl Kernel {
             threads: 0,
             outputs: Vec::new(),
             bound: None,
+            proved: None,
             trial: None,
             stream: None,
             audits: Audits::default(),
@@ -139,8 +106,16 @@ impl Kernel {
     #[inline]
     pub fn call<'a>(&'a mut self, arguments: Arguments<'a>) -> Result<Call<'a>> {
         if let Some(bound) = &mut self.bound
-            && bound.refill(&self.class, arguments)?
+            && bound.fits(arguments)
+            && self
+                .proved
+                .as_ref()
+                .is_none_or(|(key, _)| Key::of(&self.class, arguments).is_ok_and(|new| new == *key))
         {
+            if let Some((_, guard)) = &self.proved {
+                guard.restore_writable(&mut bound.tile);
+            }
+            bound.refill(arguments)?;
             let has_ended = bound.tile.pc().is_none();
             let brief = has_ended && (1..BRIEF_INSTRUCTIONS).contains(&bound.tile.instructions());
             return Ok(Call { kernel: self, arguments, is_streamed: false, brief });
@@ -216,20 +191,12 @@ impl Kernel {
         });
         let bindings: Bindings = values.collect::<Result<_>>()?;
         let vertex = if self.entry.is_bundled() {
-            let kept = self.bound.take().map(|bound| bound.tile);
-            let mut tile = kept.unwrap_or_else(|| self.options.tile(self.entry.module()));
-            let vertex = self.entry.bind(&mut tile, &bindings)?;
-            let signature = Signature::of(&self.class, arguments.iter())?;
-            let is_overwritten = |(index, seen): &(usize, Seen)| {
-                matches!(seen, Seen::Value(Binding::Number(_)))
-                    && self.class.fields()[*index].direction.is_written()
-            };
-            let lasts = !vertex.has_preconditions && !signature.0.iter().any(is_overwritten);
-            let signature = lasts.then_some(signature);
-            &self.bound.insert(KeptTile { tile, vertex, signature, proved: None }).vertex
+            let last = self.bound.take();
+            let bound = LoadedTile::bind(last, &self.entry, arguments, &bindings, &self.options)?;
+            &self.bound.insert(bound).vertex
         } else {
             // The new tile can then have the old one's memory.
-            (self.trial, self.bound) = (None, None);
+            (self.trial, self.bound, self.proved) = (None, None, None);
             &self.trial.insert(Trial::launch(&self.entry, &bindings, &self.options)?).vertex
         };
         let fields = self.class.fields().iter().enumerate();
@@ -259,12 +226,10 @@ impl Kernel {
         }
         if self.audits.proof(key) == Proof::LoadsAndStores && !trial.vertex.has_preconditions {
             let signature = Some(Signature::of(&self.class, arguments.iter())?);
-            self.bound = self.trial.take().map(|Trial { tile, vertex, guard, .. }| KeptTile {
-                tile,
-                vertex,
-                signature,
-                proved: Some((key, guard)),
-            });
+            if let Some(Trial { tile, vertex, guard, .. }) = self.trial.take() {
+                self.bound = Some(LoadedTile { tile, vertex, signature });
+                self.proved = Some((key, guard));
+            }
         }
         Ok(())
     }
@@ -322,13 +287,12 @@ impl Call<'_> {
                 stream.run_into(&arrays, results[0], |_| watch())
             }
             (false, Kernel { bound: Some(bound), options, outputs, entry, .. }) => {
-                let (KeptTile { tile, vertex, .. }, seed) = (bound, options.draw_seed());
-                tile.seed(seed);
-                vertex.launch_on(tile)?;
-                let stop = tile.run_as(options, |_| watch());
-                if let Err(error) = stop.and_then(|stop| vertex.exit_status(tile, stop)) {
-                    return Err(error.with_seed(entry.has_used_seed(tile, seed).then_some(seed)));
+                let seed = options.draw_seed();
+                if let Err(error) = bound.run(options, seed, |_| watch()) {
+                    let is_used = entry.has_used_seed(&mut bound.tile, seed);
+                    return Err(error.with_seed(is_used.then_some(seed)));
                 }
+                let LoadedTile { tile, vertex, .. } = bound;
                 let mut pairs = outputs.iter().zip(results);
                 pairs.try_for_each(|((index, _), room)| vertex.copy_out(tile, *index, room))
             }

@@ -1,7 +1,10 @@
 //! What is run on each chunk, and the tiles that one thread runs it on.
 
-use crate::vertex::{BoundVertex, Direction};
-use crate::{Array, Bindings, ElementType, Entry, Error, Result, RunOptions, Tile};
+use crate::run::loaded::LoadedTile;
+use crate::run::signature::Arguments;
+use crate::vertex::{Binding, Direction};
+use crate::{Array, Bindings, ElementType, Entry, Error, Result, RunOptions};
+use std::ops::ControlFlow::Continue;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const OUT: &str = super::Stream::OUTPUT;
@@ -82,20 +85,21 @@ impl Pipeline {
         first: usize,
         count: usize,
         data: &[&[u8]],
-    ) -> Result<&'l [u8]> {
+    ) -> Result<Array<'l>> {
         // The factor is odd, so every chunk has another seed; and it is large, so that nearby seeds
         // have no chunk in common. A tile scrambles its seed.
         let spread = ((first / self.chunk) as u64).wrapping_mul(0xD1B5_4A32_D192_ED03);
         let seed = self.seed.wrapping_add(spread);
-        let mut inputs = Vec::with_capacity(data.len() + 1);
+        let mut arguments = Vec::with_capacity(data.len() + 2);
+        arguments.push((OUT, Binding::Shape(count.into())));
         for ((name, element), &bytes) in self.inputs.iter().zip(data) {
-            inputs.push((name.as_str(), Array::from_bytes(*element, count, bytes)?));
+            arguments.push((name, Binding::Data(Array::from_bytes(*element, count, bytes)?)));
         }
         if let Some(phase) = &self.noise {
-            let noise = self.run_phase(phase, &mut lane.noise, count, &[], seed)?;
-            inputs.push((NOISE, Array::from_bytes(ElementType::U32, count, noise)?));
+            let noise = self.run_phase(phase, &mut lane.noise, &arguments[..1], seed)?;
+            arguments.push((NOISE, Binding::Data(noise)));
         }
-        let output = self.run_phase(&self.main, &mut lane.main, count, &inputs, seed);
+        let output = self.run_phase(&self.main, &mut lane.main, &arguments, seed);
         output.map_err(|error| match error {
             Error::Element { field, index, problem } => {
                 Error::Element { field, index: first + index, problem }
@@ -107,62 +111,44 @@ impl Pipeline {
     fn run_phase<'s>(
         &self,
         phase: &Phase,
-        place: &'s mut Option<ChunkTile>,
-        count: usize,
-        inputs: &[(&str, Array)],
+        place: &'s mut Option<LoadedTile>,
+        arguments: Arguments,
         seed: u64,
-    ) -> Result<&'s [u8]> {
-        let bound = phase.load(place.take(), count, inputs, &self.options)?;
-        let ChunkTile { tile, vertex, .. } = place.insert(bound);
-        tile.seed(seed);
-        let run = if self.options.verify { BoundVertex::verify } else { BoundVertex::run };
-        let status = run(vertex, tile, self.options.budget);
-        if !self.has_drawn.load(Relaxed) && phase.entry.has_used_seed(tile, seed) {
+    ) -> Result<Array<'s>> {
+        let loaded = phase.load(place, arguments, &self.options)?;
+        let status = loaded.run(&self.options, seed, |_| Continue(()));
+        if !self.has_drawn.load(Relaxed) && phase.entry.has_used_seed(&mut loaded.tile, seed) {
             self.has_drawn.store(true, Relaxed);
         }
         status?;
-        let output = vertex.addresses(OUT)?.first();
-        Ok(output.map_or(Ok(&[][..]), |output| tile.read(output.start, output.len()))?)
+        loaded.vertex.read(&loaded.tile, OUT)
     }
 }
 
 /// One thread's tiles, which are made when they are first needed.
 #[derive(Default)]
 pub(super) struct Lane {
-    main: Option<ChunkTile>,
-    noise: Option<ChunkTile>,
-}
-
-struct ChunkTile {
-    tile: Tile,
-    vertex: BoundVertex,
-    count: usize,
+    main: Option<LoadedTile>,
+    noise: Option<LoadedTile>,
 }
 
 impl Phase {
     /// Puts a chunk on a tile, keeping what it can of the last.
-    fn load(
+    fn load<'s>(
         &self,
-        last: Option<ChunkTile>,
-        count: usize,
-        inputs: &[(&str, Array)],
+        place: &'s mut Option<LoadedTile>,
+        arguments: Arguments,
         options: &RunOptions,
-    ) -> Result<ChunkTile> {
-        let bindings = || {
-            let shaped = self.fixed.clone().shape(OUT, count);
-            inputs.iter().fold(shaped, |bindings, (name, array)| bindings.input(*name, array))
-        };
-        let Some(mut bound) = last.filter(|_| self.reuse != Reuse::Nothing) else {
-            let (tile, vertex) = self.entry.prepare(&bindings(), options)?;
-            return Ok(ChunkTile { tile, vertex, count });
-        };
-        if !bound.vertex.has_preconditions && bound.count == count {
-            for (name, array) in inputs {
-                let field = bound.vertex.class().index_of(name)?;
-                bound.vertex.refill(&mut bound.tile, field, array.bytes())?;
-            }
-            return Ok(bound);
+    ) -> Result<&'s mut LoadedTile> {
+        place.take_if(|_| self.reuse == Reuse::Nothing);
+        if place.as_ref().is_some_and(|last| last.fits(arguments)) {
+            let last = place.as_mut().expect("it fits");
+            return last.refill(arguments).map(|()| last);
         }
-        Ok(ChunkTile { vertex: self.entry.bind(&mut bound.tile, &bindings())?, count, ..bound })
+        let fixed = self.fixed.0.iter().map(|(name, value)| (&**name, value.view()));
+        let bindings =
+            fixed.chain(arguments.iter().map(|(name, value)| (*name, value.view()))).collect();
+        let loaded = LoadedTile::bind(place.take(), &self.entry, arguments, &bindings, options)?;
+        Ok(place.insert(loaded))
     }
 }

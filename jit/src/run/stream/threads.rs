@@ -66,7 +66,7 @@ impl<S: Supply> Job<'_, S> {
         while let Some((first, count, chunk)) = self.next() {
             let finished = chunk.and_then(|chunk| {
                 let output = self.pipeline.run(lane, first, count, &chunk.inputs())?;
-                chunk.deliver(output)?;
+                chunk.deliver(output.bytes())?;
                 let done = self.done.fetch_add(count, Relaxed) + count;
                 let answer = progress(Progress { done, total: self.total });
                 answer.continue_value().ok_or(Error::Cancelled)

@@ -4,10 +4,12 @@ use crate::array::Shape;
 use crate::vertex::{Binding, Direction, Number, VertexClass};
 use crate::{ElementType, Result};
 
-/// All that binding depends on: each argument's field, by index, and its value or form.
-pub(super) struct Signature(pub Vec<(usize, Seen)>);
+pub(super) type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
 
-pub(super) enum Seen {
+/// All that binding depends on: each argument's field, by index, and its value or form.
+pub(super) struct Signature(Vec<(usize, Seen)>);
+
+enum Seen {
     Form(ElementType, Shape),
     Value(Binding<'static>),
 }
@@ -27,6 +29,20 @@ impl Signature {
             })
         });
         seen.collect::<Result<_>>().map(Signature)
+    }
+
+    /// The index of each argument's field.
+    #[inline]
+    pub fn fields(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().map(|(index, _)| *index)
+    }
+
+    /// Whether a run overwrites a field that was given as a number.
+    pub fn has_written_number(&self, class: &VertexClass) -> bool {
+        self.0.iter().any(|(index, seen)| {
+            matches!(seen, Seen::Value(Binding::Number(_)))
+                && class.fields()[*index].direction.is_written()
+        })
     }
 
     #[inline]
