@@ -215,6 +215,12 @@ impl Csr {
         panic!("the CSR has no such field")
     }
 
+    /// Whether the supervisor may have a CSR of this index that is not in the table. It has none at
+    /// 255, which `strap` relies on.
+    pub fn is_unmodelled(index: u32) -> bool {
+        index < 255 && Csr::at(Arch::Ipu21, Role::Supervisor, index).is_none()
+    }
+
     /// The register that a context has at this address.
     pub(crate) fn at(arch: Arch, role: Role, address: u32) -> Option<Csr> {
         Csr::ALL.iter().copied().find(|csr| {

@@ -1,7 +1,7 @@
 //! Assembled instructions and bundles.
 
 use crate::memory_map::INSTRUCTION;
-use crate::{Arch, Argument, Issue, Opcode, Operand, Role, Slot, SlotSet, Written};
+use crate::{Arch, Argument, Issue, Opcode, Operand, Role, Row, Slot, SlotSet, Written};
 use ipujit_host::sync::LazyLock;
 use std::collections::HashMap;
 use std::fmt;
@@ -15,6 +15,8 @@ pub(crate) type Operands = [Argument; MAX_OPERANDS];
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Instruction {
     pub(crate) opcode: Opcode,
+    /// The index of its encoding among the row's.
+    pub(crate) form: u8,
     pub(crate) operands: Operands,
 }
 
@@ -66,24 +68,26 @@ impl Instruction {
     /// Finds the row that has this mnemonic and admits these operands.
     pub fn assemble(arch: Arch, mnemonic: &str, written: &[Written]) -> Result<Self, FormError> {
         let rows = BY_MNEMONIC.get(mnemonic).ok_or(FormError::UnknownMnemonic)?;
-        let attempts = || {
-            let rows = rows.iter().filter(|opcode| opcode.row().operands.len() == written.len());
-            rows.map(|&opcode| (opcode.row(), Instruction::admit(opcode, written)))
+        let fitting = || rows.iter().filter(|opcode| opcode.row().operands.len() == written.len());
+        let admit = |&opcode: &Opcode| {
+            let mut forms = 0..opcode.row().forms.len() as u8;
+            forms.find_map(|form| Instruction::in_form(opcode, form, written))
         };
-        if let Some((row, Ok(instruction))) = attempts().find(|attempt| attempt.1.is_ok()) {
-            return if arch < row.since {
-                Err(FormError::NeedsArch(row.since))
-            } else {
-                Ok(instruction)
-            };
+        if let Some(instruction) = fitting().find_map(admit) {
+            let since = instruction.opcode.row().since;
+            return if arch < since { Err(FormError::NeedsArch(since)) } else { Ok(instruction) };
         }
         // The rows that matched furthest say best what was meant.
-        let Some(index) = attempts().filter_map(|attempt| attempt.1.err()).max() else {
+        let refused = |row: &Row| {
+            row.operands.iter().zip(written).position(|(class, &it)| class.admit(it).is_none())
+        };
+        let fitting = || fitting().map(|opcode| opcode.row());
+        let Some(index) = fitting().filter_map(refused).max() else {
             let expected = rows[0].row().operands.len();
             return Err(FormError::OperandCount { expected, found: written.len() });
         };
         let mut expected = Vec::new();
-        for (row, _) in attempts().filter(|attempt| attempt.1 == Err(index)) {
+        for row in fitting().filter(|row| refused(row) == Some(index)) {
             let mut new = row.operands[index].alternatives();
             new.retain(|alternative| !expected.contains(alternative));
             expected.append(&mut new);
@@ -91,13 +95,26 @@ impl Instruction {
         Err(FormError::Operand { index, expected: expected.join(" or ") })
     }
 
-    /// Fails with the index of the first operand that the row does not admit.
-    fn admit(opcode: Opcode, written: &[Written]) -> Result<Instruction, usize> {
+    /// The instruction, if this form of the row admits the operands.
+    pub(crate) fn in_form(opcode: Opcode, form: u8, written: &[Written]) -> Option<Instruction> {
         let mut operands = [Argument::constant(0); MAX_OPERANDS];
-        for (index, (class, &written)) in opcode.row().operands.iter().zip(written).enumerate() {
-            operands[index] = class.admit(written).ok_or(index)?.into();
+        let fields = opcode.row().forms[usize::from(form)].fields;
+        for ((operand, field), &written) in operands.iter_mut().zip(fields).zip(written) {
+            *operand = field.class.admit(written)?.into();
         }
-        Ok(Instruction { opcode, operands })
+        Some(Instruction { opcode, form, operands })
+    }
+
+    /// The same instruction in the form that has a signed immediate, if there is one that admits it.
+    pub fn with_signed_immediate(self) -> Instruction {
+        // A signed form comes right after its unsigned one.
+        let form = self.form + 1;
+        let Some(next) = self.opcode.row().forms.get(usize::from(form)) else { return self };
+        let fits = next.fields.iter().zip(self.operands()).any(|(field, operand)| {
+            matches!((field.class.range, operand), (Some((..0, greatest)), Operand::Immediate(bits))
+                if bits <= greatest.cast_unsigned())
+        });
+        if fits { Instruction { form, ..self } } else { self }
     }
 
     /// The instruction's row.
@@ -162,6 +179,10 @@ impl fmt::Display for Instruction {
             _ => {}
         }
         f.write_str(row.mnemonic)?;
+        if self.opcode as usize >= Opcode::ALL.len() {
+            let words = self.operands().map(|word| format!("{:#010x}", word.immediate()));
+            return write!(f, " {}", words.collect::<Vec<_>>().join(", "));
+        }
         for (index, (operand, class)) in self.operands().zip(row.operands).enumerate() {
             write!(f, "{}{operand}{}", if index == 0 { " " } else { ", " }, class.suffix)?;
         }
@@ -225,7 +246,12 @@ impl Bundle {
 
     /// The size in bytes.
     pub fn size(&self) -> u32 {
-        if self.main.is_some() && self.aux.is_some() { 2 * INSTRUCTION } else { INSTRUCTION }
+        match &self.main {
+            Some(main) if self.aux.is_some() || main.opcode == Opcode::LongExchange => {
+                2 * INSTRUCTION
+            }
+            _ => INSTRUCTION,
+        }
     }
 
     /// The only kind of context that can execute this, if there is only one.

@@ -1,6 +1,6 @@
 //! The Graphcore IPU (Mk2) instruction set: one table, its meanings and its arithmetic.
 //!
-//! A row of the [table](Opcode) names a function that says what the instruction does, in terms of
+//! A row of the [table](Opcode) gives its encodings, and names a function that says what the instruction does, in terms of
 //! the [`Machine`] trait and the primitive [operations](op). The interpreter runs that function on
 //! values, and the compiler runs it on SSA names.
 #![warn(clippy::disallowed_types)]
@@ -9,6 +9,7 @@ pub mod access_log;
 mod argument;
 mod cpu;
 mod csr;
+mod encoding;
 mod fp_control;
 mod inspect;
 mod instruction;
@@ -18,6 +19,7 @@ pub mod memory_map;
 pub mod op;
 mod operand;
 mod pace;
+mod placed;
 mod program;
 mod slot;
 mod strided;
@@ -26,6 +28,7 @@ mod table;
 pub use argument::Argument;
 pub use cpu::{Cpu, CpuLevel, Evaluator, Helper};
 pub use csr::{Csr, CsrAccess, CsrField, CsrRow};
+pub use encoding::{DecodeError, Field, Form};
 pub use fp_control::{FpControl, Mode};
 pub use inspect::{Effects, Flow};
 pub use instruction::{Bundle, FormError, Instruction, MAX_OPERANDS};
@@ -35,7 +38,8 @@ pub use meaning::repeat;
 pub use meaning::system::{read_csr, write_csr};
 pub use operand::{Class, File, Operand, Part, Suffix, Written};
 pub use pace::Pace;
-pub use program::{Arch, Placed, Program, ProgramError, Symbol};
+pub use placed::{Placed, RepeatError, stall_for_target};
+pub use program::{Arch, Program, ProgramError, Symbol};
 pub use slot::{Slot, SlotSet};
 pub use strided::Strided;
 pub use table::{Gap, Issue, Opcode, Row, execute_aux, execute_main};

@@ -2,7 +2,7 @@
 
 use crate::memory_map::TileAddress;
 use crate::op::{self, Lanewise};
-use crate::{Argument, Mode, Part, Slot, memory_map};
+use crate::{Argument, DecodeError, Mode, Part, RepeatError, Slot, memory_map};
 use std::fmt;
 
 /// The width of a value. A value holds as many lanes as fit.
@@ -145,6 +145,22 @@ pub enum Fault {
     /// Control reached an address that holds no instruction.
     #[error("there is no instruction at {0:#x}")]
     NoInstruction(u32),
+    /// Control reached this word, which is no instruction.
+    #[error("the word {0:#010x} cannot be executed: {1}")]
+    Undefined(u32, DecodeError),
+    /// A `rpt` cannot run its body.
+    #[error("{0}")]
+    Repeat(RepeatError),
+    /// The bundle would outdate what the [`Program`](crate::Program) holds for this address. It runs
+    /// once the tile has moved to a fork, which `ipujit::Tile` does by itself.
+    #[error("the code at {0:#x} is about to change")]
+    StaleCode(u32),
+    /// Code that was loaded at run time reads `FP_STS`, which nothing has kept up to date.
+    #[error(
+        "$FP_STS is kept only if the linked code reads it too, or after `track_fp_status`; \
+         this code was loaded later"
+    )]
+    UntrackedStatus,
     /// The instruction belongs to the other kind of context.
     #[error("this instruction cannot run on {}", context(*.0))]
     WrongRole(Role),
@@ -205,6 +221,12 @@ pub enum Request {
     Sync,
     /// Stop for the host. Argument: the trap's number.
     Trap,
+    /// Leave an instruction of the exchange to the host. Argument: its first word.
+    Exchange,
+    /// Ask the host for a CSR that is not modelled. Argument: its index.
+    ReadCsr,
+    /// Tell the host of a write to such a CSR. Arguments: its index and the value.
+    WriteCsr,
     /// Let the next worker have a turn.
     Yield,
     /// From here on, run the workers one bundle each in turn.
@@ -213,12 +235,15 @@ pub enum Request {
 
 impl Request {
     /// Every request, in order of discriminant.
-    pub const ALL: [Request; 7] = [
+    pub const ALL: [Request; 10] = [
         Request::Exit,
         Request::Run,
         Request::RunAll,
         Request::Sync,
         Request::Trap,
+        Request::Exchange,
+        Request::ReadCsr,
+        Request::WriteCsr,
         Request::Yield,
         Request::Lockstep,
     ];

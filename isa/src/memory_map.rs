@@ -100,6 +100,12 @@ impl Segments {
         if self.bank_conflicts { self.fetch_end().min(INTERLEAVED) } else { BASE }
     }
 
+    /// The least address from which on no store can do so, nor reach the linked code.
+    #[inline]
+    pub fn store_floor(self) -> u32 {
+        if self.bank_conflicts { self.fetch_end() } else { self.stacks().start }
+    }
+
     /// Whether an instruction could stand at an address. Code that has overflowed into interleaved
     /// memory may run there.
     #[inline]

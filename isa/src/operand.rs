@@ -147,8 +147,15 @@ impl Class {
             main: self.main | other.main,
             aux: self.aux | other.aux,
             suffix: if matches!(self.suffix, Suffix::None) { other.suffix } else { self.suffix },
-            broadcasts: if self.broadcasts.is_empty() { other.broadcasts } else { self.broadcasts },
-            range: if self.range.is_some() { self.range } else { other.range },
+            broadcasts: match (self.broadcasts, other.broadcasts) {
+                ([], only) | (only, []) => only,
+                _ => &[Part::Lower, Part::Upper],
+            },
+            range: match (self.range, other.range) {
+                (None, only) | (only, None) => only,
+                // An unsigned form comes before a signed one.
+                (Some((_, greatest)), Some((least, _))) => Some((least, greatest)),
+            },
             top_bits: self.top_bits | other.top_bits,
             code: self.code | other.code,
         }

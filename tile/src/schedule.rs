@@ -58,6 +58,19 @@ pub enum Stop {
     Trap(u32),
     /// A `sync` with other tiles, in this zone. The PC is the bundle after it.
     Sync(u32),
+    /// An instruction of the exchange, with this word. The PC is the bundle after it. If its top
+    /// nibble is 0xf it has a second word, which lies just before the PC.
+    Exchange(u32),
+    /// The supervisor has read the CSR of this index, which is not modelled. The PC is the bundle
+    /// after it. The value is 0, unless the host gives another.
+    CsrRead(u8),
+    /// The supervisor has written such a CSR. The PC is the bundle after it.
+    CsrWrite {
+        /// Its index.
+        csr: u8,
+        /// What was written.
+        value: u32,
+    },
     /// The bundle at the PC faults. It has changed nothing, except as the [`Fault`] says.
     Fault(Fault),
     /// The bundle at the PC has a breakpoint, and has not run. The next run starts with it.
@@ -303,6 +316,9 @@ impl Tile {
                 self.schedule.settle();
             }
             Request::Trap => return Some(Stop::Trap(first)),
+            Request::Exchange => return Some(Stop::Exchange(first)),
+            Request::ReadCsr => return Some(Stop::CsrRead(first as u8)),
+            Request::WriteCsr => return Some(Stop::CsrWrite { csr: first as u8, value: base }),
             Request::Sync => {
                 self.wait_until(self.cycles());
                 self.schedule.busy = 0;

@@ -33,6 +33,12 @@ typedef enum ipujit_reason {
   IPUJIT_FAULT,
   // An interrupt or a hook asked for the stop.
   IPUJIT_INTERRUPT,
+  // An instruction of the exchange, whose first word is the value.
+  IPUJIT_EXCHANGE,
+  // A read of a CSR that is not modelled, whose index is the value.
+  IPUJIT_CSR_READ,
+  // A write to such a CSR, whose index is the value.
+  IPUJIT_CSR_WRITE,
 } ipujit_reason;
 
 // Why a call failed.

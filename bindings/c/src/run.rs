@@ -29,6 +29,12 @@ pub enum ipujit_reason {
     IPUJIT_FAULT,
     /// An interrupt or a hook asked for the stop.
     IPUJIT_INTERRUPT,
+    /// An instruction of the exchange, whose first word is the value.
+    IPUJIT_EXCHANGE,
+    /// A read of a CSR that is not modelled, whose index is the value.
+    IPUJIT_CSR_READ,
+    /// A write to such a CSR, whose index is the value.
+    IPUJIT_CSR_WRITE,
 }
 
 /// How a run ended.
@@ -60,6 +66,9 @@ impl ipujit_tile {
             Stop::Trap(number) => (IPUJIT_TRAP, number),
             Stop::Sync(zone) => (IPUJIT_SYNC, zone),
             Stop::HostCall(number) => (IPUJIT_HOST_CALL, number),
+            Stop::Exchange(word) => (IPUJIT_EXCHANGE, word),
+            Stop::CsrRead(csr) => (IPUJIT_CSR_READ, csr.into()),
+            Stop::CsrWrite { csr, .. } => (IPUJIT_CSR_WRITE, csr.into()),
             Stop::Fault(_) => (IPUJIT_FAULT, 0),
             Stop::Interrupt => (IPUJIT_INTERRUPT, 0),
         };

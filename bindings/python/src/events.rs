@@ -12,6 +12,9 @@ pub fn stop<'py>(py: Python<'py>, tile: &Tile, stop: Stop) -> PyResult<Bound<'py
         Stop::Budget => ("budget", py.None()),
         Stop::Trap(number) => ("trap", number.into_py_any(py)?),
         Stop::Sync(zone) => ("sync", zone.into_py_any(py)?),
+        Stop::Exchange(word) => ("exchange", word.into_py_any(py)?),
+        Stop::CsrRead(csr) => ("csr_read", csr.into_py_any(py)?),
+        Stop::CsrWrite { csr, value } => ("csr_write", (csr, value).into_py_any(py)?),
         Stop::Fault(_) => ("fault", py.None()),
         Stop::Breakpoint => ("breakpoint", py.None()),
         Stop::HostCall(number) => {

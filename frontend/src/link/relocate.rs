@@ -49,7 +49,15 @@ pub fn relocate(linker: &Linker, layout: &Layout) -> Result<(Program, DebugInfo)
     }
     let symbols = relocator.symbols()?;
     let debug = relocator.debug;
-    match Program::new(linker.arch, layout.segments, image, bundles, symbols) {
+    for (address, bundle) in &bundles {
+        bundle.write_to(&mut image[(address - BASE) as usize..]);
+    }
+    let program =
+        Program::decode(linker.arch, layout.segments, image, symbols).and_then(|program| {
+            bundles.iter().try_for_each(|&(address, _)| program.check_repeat(address))?;
+            Ok(program)
+        });
+    match program {
         Ok(program) => Ok((program, debug)),
         Err(error) => Err(debug.problem_at(error.address, error.message)),
     }

@@ -66,7 +66,7 @@ vertex: .long 0
    { brz $m0, 1b; setzi $a0, 1b }   // => { brz $m0, 0x4c004; setzi $a0, 0x4c004 }
 
 //--- code is padded with nop
-.byte 1
+.byte 1               // => .long 0x00000001
 .align 8              // => nop
 fnop                  // => fnop
 .p2align 4            // => nop

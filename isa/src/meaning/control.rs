@@ -1,7 +1,7 @@
 //! Branches, `rpt`, and requests to the tile.
 
 use super::*;
-use crate::{Request, Transfer, memory_map};
+use crate::{DecodeError, Request, Transfer, memory_map};
 
 /// A condition on a main register.
 #[derive(Clone, Copy)]
@@ -90,7 +90,7 @@ pub fn repeat(m: &mut impl Machine, first: u32) {
 }
 
 #[inline(always)]
-fn ask<M: Machine>(m: &mut M, request: Request, args: &[M::Value]) -> Outcome {
+pub(super) fn ask<M: Machine>(m: &mut M, request: Request, args: &[M::Value]) -> Outcome {
     for (slot, &arg) in [Slot::REQUEST_0, Slot::REQUEST_1, Slot::REQUEST_2].into_iter().zip(args) {
         m.set(slot, arg);
     }
@@ -101,6 +101,12 @@ fn ask<M: Machine>(m: &mut M, request: Request, args: &[M::Value]) -> Outcome {
 pub fn request(m: &mut impl Machine, o: &Operands, request: Request) -> Outcome {
     let arg = m.read(I32, o[0]);
     ask(m, request, &[arg])
+}
+
+/// [`Placed::fault`](crate::Placed::fault) comes first, and has the true reason.
+#[inline(always)]
+pub fn undefined(_: &mut impl Machine, o: &Operands) -> Outcome {
+    Err(Fault::Undefined(o[0].immediate(), DecodeError::Unknown))
 }
 
 #[inline(always)]

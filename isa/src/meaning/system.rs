@@ -1,7 +1,7 @@
 //! Reading and writing control and status registers.
 
 use super::*;
-use crate::{Argument, Csr, CsrAccess};
+use crate::{Argument, Csr, CsrAccess, Request, Role};
 
 /// Which CSRs an instruction reaches.
 #[derive(Clone, Copy)]
@@ -60,7 +60,17 @@ fn find(m: &impl Machine, space: Space, index: Argument) -> Result<Csr, Fault> {
     Csr::at(m.mode().arch, m.mode().role, address).ok_or(Fault::Csr(index.immediate()))
 }
 
+/// Whether an access is to a CSR that belongs to the chip, and so to the host.
+fn is_for_host(m: &impl Machine, index: Argument) -> bool {
+    m.mode().role == Role::Supervisor && Csr::is_unmodelled(index.immediate())
+}
+
 pub fn get(m: &mut impl Machine, o: &Operands, space: Space) -> Outcome {
+    if is_for_host(m, o[1]) {
+        let (zero, index) = (m.word(0), m.read(I32, o[1]));
+        m.write(I32, o[0], zero);
+        return control::ask(m, Request::ReadCsr, &[index]);
+    }
     let value = read_csr(m, find(m, space, o[1])?);
     result(m, o, I32, value)
 }
@@ -78,6 +88,10 @@ pub fn read_csr<M: Machine>(m: &mut M, csr: Csr) -> M::Value {
 }
 
 pub fn put(m: &mut impl Machine, o: &Operands, space: Space) -> Outcome {
+    if is_for_host(m, o[0]) {
+        let args = [m.read(I32, o[0]), m.read(I32, o[1])];
+        return control::ask(m, Request::WriteCsr, &args);
+    }
     let csr = find(m, space, o[0])?;
     let value = m.read(I32, o[1]);
     write_csr(m, csr, value);

@@ -16,7 +16,6 @@ pub const AAAA: Class = Class { aux: 4, ..Class::NOTHING };
 pub const B: Class = Class { broadcasts: &[Part::Whole], ..Class::NOTHING };
 pub const BL: Class = Class { broadcasts: &[Part::Lower], ..Class::NOTHING };
 pub const BU: Class = Class { broadcasts: &[Part::Upper], ..Class::NOTHING };
-pub const BLU: Class = Class { broadcasts: &[Part::Lower, Part::Upper], ..Class::NOTHING };
 
 pub const U4: Class = Class::between(0, 0xF);
 pub const U6: Class = Class::between(0, 0x3F);
@@ -26,7 +25,7 @@ pub const U16: Class = Class::between(0, 0xFFFF);
 pub const U20: Class = Class::between(0, 0xF_FFFF);
 pub const S8: Class = Class::between(-0x80, 0x7F);
 pub const S16: Class = Class::between(-0x8000, 0x7FFF);
-/// 16 bits in either the signed or the unsigned encoding.
-pub const I16: Class = Class::between(-0x8000, 0xFFFF);
 pub const TOP12: Class = Class { top_bits: true, ..Class::NOTHING };
-pub const CODE: Class = Class { code: true, ..Class::between(0, 0x1F_FFFF) };
+pub const CODE19: Class = Class { code: true, ..Class::between(0, 0x1F_FFFF) };
+pub const CODE20: Class = Class { code: true, ..Class::between(0, 0x3F_FFFF) };
+pub const WORD: Class = Class::between(i32::MIN, i32::MAX);

@@ -1,6 +1,6 @@
 //! What a row of the instruction table holds, and what is generated from the rows.
 
-use crate::{Arch, Class};
+use crate::{Arch, Class, Form, MAX_OPERANDS};
 
 /// How an instruction issues.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -63,32 +63,56 @@ pub struct Row {
     pub since: Arch,
     /// What each operand may be.
     pub operands: &'static [Class],
+    /// How it is encoded, for each choice of operands.
+    pub forms: &'static [Form],
+}
+
+/// What each operand may be in any of a row's forms.
+const fn operand_classes(mut forms: &[Form]) -> [Class; MAX_OPERANDS] {
+    let mut classes = [Class::NOTHING; MAX_OPERANDS];
+    while let [form, rest @ ..] = forms {
+        let mut index = 0;
+        while index < form.fields.len() {
+            classes[index] = classes[index].or(form.fields[index].class);
+            index += 1;
+        }
+        forms = rest;
+    }
+    classes
 }
 
 macro_rules! instructions {
     ($(
         #[doc = $summary:literal]
         $name:ident $mnemonic:literal $issue:ident $(* $slots:literal)? $(@$since:ident)? $(? $gap:ident)*
-        [$($class:ident $(| $other:ident)*),*]
-        => $family:ident :: $meaning:ident $(<$($op:ident),*>)? ($($arg:expr),*);
+        => $family:ident :: $meaning:ident $(<$($op:ident),*>)? ($($arg:expr),*)
+        $($fixed:literal [$($class:ident @ $($place:literal)/+),*])+;
     )*) => {
         /// A row of the instruction table.
         #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         pub enum Opcode { $(#[doc = $summary] $name,)* }
 
-        static ROWS: &[Row] = &[$(Row {
-            mnemonic: $mnemonic,
-            summary: $summary.trim_ascii(),
-            issue: Issue::$issue,
-            slots: [$($slots,)? 1][0],
-            gaps: &[$(Gap::$gap),*],
-            since: [$(Arch::$since,)? Arch::Ipu2][0],
-            operands: &[$($class $(.or($other))*),*],
+        static ROWS: &[Row] = &[$({
+            const FORMS: &[Form] =
+                &[$(Form { fixed: $fixed, fields: &[$(Field::new($class, &[$($place),+])),*] }),+];
+            const CLASSES: &[Class] = &super::operand_classes(FORMS);
+            Row {
+                mnemonic: $mnemonic,
+                summary: $summary.trim_ascii(),
+                issue: Issue::$issue,
+                slots: [$($slots,)? 1][0],
+                gaps: &[$(Gap::$gap),*],
+                since: [$(Arch::$since,)? Arch::Ipu2][0],
+                operands: CLASSES.split_at(FORMS[0].fields.len()).0,
+                forms: FORMS,
+            }
         },)*];
 
+        const OPCODES: &[Opcode] = &[$(Opcode::$name,)*];
+
         impl Opcode {
-            /// Every row.
-            pub const ALL: &[Opcode] = &[$(Opcode::$name,)*];
+            /// Every row that has a mnemonic.
+            pub const ALL: &[Opcode] = OPCODES.split_at(Opcode::Exchange as usize).0;
 
             /// The row's facts.
             pub fn row(self) -> &'static Row {
@@ -100,7 +124,7 @@ macro_rules! instructions {
         /// runs no faster, and takes minutes to build.
         #[inline(always)]
         fn execute<M: Machine, const AUX: bool>(m: &mut M, i: &Instruction) -> Result<(), Fault> {
-            let meanings: &[Meaning<M>; Opcode::ALL.len()] = const {
+            let meanings: &[Meaning<M>; OPCODES.len()] = const {
                 &[$(if AUX == matches!(Issue::$issue, Issue::Aux) {
                     |m, i| $family::$meaning $(::<$(op::$op),*>)? (m, &i.operands, $($arg),*)
                 } else {

@@ -282,6 +282,18 @@ impl Tile {
             Stop::Sync(zone) => {
                 (previous, format!("{id} waits for other tiles, in sync zone {zone}"))
             }
+            Stop::Exchange(word) => {
+                let size = if word >> 31 == 0 { INSTRUCTION } else { 2 * INSTRUCTION };
+                let message = format!("{id} reached the exchange instruction {word:#010x}");
+                (pc.wrapping_sub(size), message)
+            }
+            Stop::CsrRead(csr) => {
+                (previous, format!("{id} read CSR {csr:#04x}, which is not modelled"))
+            }
+            Stop::CsrWrite { csr, value } => (
+                previous,
+                format!("{id} wrote {value:#x} to CSR {csr:#04x}, which is not modelled"),
+            ),
             Stop::Fault(fault @ Fault::NoInstruction(_)) => {
                 let falls =
                     |at| self.module.program().fetch(at).is_some_and(|placed| placed.next == pc);
