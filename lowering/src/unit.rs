@@ -22,7 +22,7 @@ impl Unit {
             And | AndNot | Or | Xor | Pack | Select => Unit::Either,
             Low | High | SplatHalf if ty == Ty::I32 => Unit::Either,
             Add64 | PrngOutput | PrngNext0 | PrngNext1 | Ult64 => Unit::Integer,
-            Add | Sub | Mul | Min | Max | Shl | Shr | Sar | Eq | Ult | Slt | CountOnes
+            Add | Sub | Mul | Div | Min | Max | Shl | Shr | Sar | Eq | Ult | Slt | CountOnes
             | LeadingZeros
                 if ty == Ty::I32 =>
             {

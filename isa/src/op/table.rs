@@ -15,6 +15,8 @@ operations! {
     Sub "sub" (a: u32, b: u32) -> u32 = a.wrapping_sub(b);
     /// Wrapping product.
     Mul "mul" (a: u32, b: u32) -> u32 = a.wrapping_mul(b);
+    /// Unsigned quotient, or all ones if the divisor is zero.
+    Div "div" (a: u32, b: u32) -> u32 = a.checked_div(b).unwrap_or(u32::MAX);
     /// Signed minimum.
     Min "min" (a: i32, b: i32) -> i32 = a.min(b);
     /// Signed maximum.

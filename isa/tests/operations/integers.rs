@@ -19,6 +19,7 @@ fn words_wrap_and_compare() {
             (Op::Add, word(ua + ub)),
             (Op::Sub, word(ua - ub)),
             (Op::Mul, word(ua * ub)),
+            (Op::Div, word(if ub == 0 { -1 } else { ua / ub })),
             (Op::Min, word(sa.min(sb))),
             (Op::Max, word(sa.max(sb))),
             (Op::And, bitwise(0b1000)),

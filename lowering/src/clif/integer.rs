@@ -3,7 +3,7 @@
 use super::Lowering;
 use crate::ir::{Def, Value};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use ipujit_isa::op::Op;
 
@@ -33,6 +33,9 @@ impl Lowering<'_> {
             return self.b.ins().bor(low, high);
         }
         let x = self.int(args[0]);
+        if op == Op::Div {
+            return self.quotient(x, args[1]);
+        }
         let y = args.get(1).map_or(x, |&arg| self.int(arg));
         if matches!(op, Op::PrngOutput | Op::PrngNext0 | Op::PrngNext1) {
             return self.generator(op, [x, y]);
@@ -67,6 +70,22 @@ impl Lowering<'_> {
                 b.ins().uextend(I32, holds)
             }
         }
+    }
+
+    fn quotient(&mut self, dividend: clif::Value, divisor: Value) -> clif::Value {
+        if let Some(divisor @ 2..) = self.function.values.as_constant(divisor) {
+            // A reciprocal of 64 bits, rounded up, is exact for every dividend of 32.
+            let reciprocal = self.constant(I64, u64::MAX / divisor + 1);
+            let dividend = self.b.ins().uextend(I64, dividend);
+            let quotient = self.b.ins().umulhi(dividend, reciprocal);
+            return self.b.ins().ireduce(I32, quotient);
+        }
+        // The host traps on a divisor of zero.
+        let divisor = self.int(divisor);
+        let [one, all] = [1, u32::MAX].map(|bits| self.constant(I32, bits.into()));
+        let safe = self.b.ins().umax(divisor, one);
+        let quotient = self.b.ins().udiv(dividend, safe);
+        self.b.ins().select(divisor, quotient, all)
     }
 
     /// The three operations of a step come together, and share their first instruction.

@@ -97,7 +97,9 @@ fn with_constant(b: &mut impl Builder, op: Op, ty: Ty, x: Value, bits: u64) -> O
     let inner = values.as_apply_constant(x, op);
     Some(match (op, bits) {
         // Each word of a pair has its own half of the constant.
-        (Shl | Shr | Sar | Mul, _) if ty == Ty::I64 => return None,
+        (Shl | Shr | Sar | Mul | Div, _) if ty == Ty::I64 => return None,
+        (Div, 0) => values.constant(ty, ty.mask()),
+        (Div, _) if bits.is_power_of_two() => b.apply_constant(Shr, ty, x, bits.ilog2().into()),
         (Add | Add64 | Or | Xor, 0) | (Mul, 1) => x,
         (Shl | Shr | Sar, _) if bits.is_multiple_of(32) => x,
         (Mul | Ult, 0) => values.constant(ty, 0),
