@@ -9,5 +9,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(BankConflict(60000, 62960))
-// vector rounds: 296
+// vector rounds: 0
 // loop: vectorised

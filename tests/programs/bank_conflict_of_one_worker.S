@@ -15,6 +15,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(BankConflict(98000, 9c580))
-// vector rounds: 1175
-// joint rounds: 1175
+// vector rounds: 980
 // loop: vectorised

@@ -10,5 +10,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(BankConflict(9a000, 98000))
-// vector rounds: 298
+// vector rounds: 0
 // loop: vectorised

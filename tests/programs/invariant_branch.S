@@ -14,6 +14,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 599
+// vector rounds: 598
 // loop: vectorised
 // loop: vectorised

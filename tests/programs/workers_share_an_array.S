@@ -21,5 +21,4 @@ main:
 // ---- gives
 // stop: Exit(true)
 // vector rounds: 1196
-// joint rounds: 1196
 // loop: vectorised

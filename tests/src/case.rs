@@ -2,7 +2,7 @@
 //!
 //! The entry is `main`. A line `// run: seed=1 budget=500 fp=esr workers=6` gives the
 //! settings, each of which is optional. `workers=0` runs it on the supervisor, `eager=1`
-//! specialises loops at once, and `banks=0` turns bank conflicts off. The seed fills
+//! specialises loops at the first chance and runs it again, and `banks=0` turns bank conflicts off. The seed fills
 //! [`DATA`] and the end of memory, and picks the floating-point mode that the host is in.
 
 use crate::float_modes::{UNUSUAL, during};
@@ -27,6 +27,8 @@ pub struct Outcome {
     pub activity: Activity,
     /// How it ran it again, starting in the interpreter.
     pub tiered: Activity,
+    /// How it ran it once more, with what the first run had specialised.
+    pub again: Activity,
 }
 
 /// Why a case did not give an outcome.
@@ -133,6 +135,7 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
     let (mode, mut stop) = (host_mode(source), Stop::Budget);
     // Both engines could follow the host's mode alike, so a third run is made in the default one.
     let mut usual = (mode != FloatMode::DEFAULT).then(|| tile.clone());
+    let (mut again, mut runs) = (tile.clone(), 0);
     let mut tiered = launch(source, cpu)?;
     tiered.set_compile_threshold(Some(threshold(source)));
     has_panicked();
@@ -140,6 +143,7 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
         if matches!(stop, Stop::Budget | Stop::Trap(_)) {
             let outcome = during(mode, || tile.verify(budget));
             stop = outcome.map_err(|mismatch| Failure::Wrong(mismatch.to_string()))?;
+            runs += 1;
             let tiered_stop = during(mode, || tiered.run(budget));
             let difference = tiered.difference(&tile);
             if tiered_stop != stop || difference.is_some() {
@@ -154,6 +158,12 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
             }
         }
     }
+    if setting(source, "eager") == Some(1) {
+        let last_stop = (0..runs).fold(stop, |_, _| during(mode, || again.run(budget)));
+        if last_stop != stop || again.difference(&tile).is_some() {
+            return Err(Failure::Wrong("specialising changes the run".into()));
+        }
+    }
     if has_panicked() {
         return Err(Failure::Wrong("a compiler panicked".into()));
     }
@@ -161,7 +171,9 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
         activity if activity.fallbacks > 0 => {
             Err(Failure::Wrong("some code was not compiled".into()))
         }
-        activity => Ok(Outcome { stop, activity, tiered: tiered.activity() }),
+        activity => {
+            Ok(Outcome { stop, activity, tiered: tiered.activity(), again: again.activity() })
+        }
     }
 }
 

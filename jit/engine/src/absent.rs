@@ -1,6 +1,6 @@
 //! A JIT that compiles nothing.
 
-use crate::{Activity, ClearOf, Run};
+use crate::{Activity, ClearOf, Local, Run};
 use ipujit_isa::{Cpu, Program};
 use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
 use std::sync::Arc;
@@ -40,12 +40,12 @@ impl CodeCache {
         &self,
         tile: &mut Tile,
         interpreter: Interpreter,
-        activity: &mut Activity,
+        local: &mut Local,
         _resuming: bool,
         _: &Run,
         budget: u64,
     ) -> Stop {
-        tile.run(&mut Fallback { interpreter, activity }, budget)
+        tile.run(&mut Fallback { interpreter, activity: &mut local.activity }, budget)
     }
 }
 

@@ -8,12 +8,14 @@ pub struct Activity {
     pub native_calls: u64,
     /// Rounds of loops that ran as vectors.
     pub vector_rounds: u64,
+    /// Those of them that ran in code for their strides and parameters.
+    pub specialised_rounds: u64,
     /// Those of them that looked part of their work up in a table.
     pub table_rounds: u64,
     /// Those of them that ran in one loop with the other workers' rounds.
     pub joint_rounds: u64,
-    /// Starts of those loops by code that was specialised for them.
-    pub quick_starts: u64,
+    /// Times that a loop was compiled again for its strides and parameters.
+    pub specialisations: u64,
     /// Bundles that were interpreted because compiling them had not yet come to pay.
     pub cold_bundles: u64,
     /// Stretches of code that were interpreted because they could not be compiled.

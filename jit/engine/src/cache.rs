@@ -3,20 +3,14 @@
 use crate::containment::contained;
 use crate::native::{Backend, Native, why_no_jit};
 use crate::tiers::{self, Account};
-use ipujit_host::sync::OnceLock;
-use ipujit_isa::{Cpu, Mode, Program, Role};
+use ipujit_host::sync::{Mutex, OnceLock};
+use ipujit_isa::{Cpu, Mode, Program};
 use ipujit_lowering::Extent;
 use ipujit_lowering::ir::{Function, Remark};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-
-/// Once this many items have gone through loops that the workers could have run together, that has
-/// cost about as much as compiling the code again.
-const HOT_ITEMS: u64 = 1 << 19;
 
 /// The code that is reachable from one address in one mode.
 pub struct Region {
-    address: u32,
     mode: Mode,
     /// What it covers.
     pub extent: Extent,
@@ -24,9 +18,6 @@ pub struct Region {
     pub remarks: Vec<Remark>,
     /// The code, or why there is none.
     pub(crate) native: Result<Native, String>,
-    /// The code that lets the workers' loops run together, once that is worth having.
-    pub(crate) watchful: OnceLock<Option<Native>>,
-    missed: AtomicU64,
     /// The same address in another mode.
     next: Chain,
 }
@@ -46,12 +37,14 @@ pub struct CodeCache {
     pub program: Arc<Program>,
     /// The CPU features that its code may use.
     pub cpu: Cpu,
-    /// Whether to specialise at once, and not only when that has come to pay.
+    /// Whether to compile and specialise at the first chance, and not only when that has come to pay.
     pub is_eager: bool,
     pub(crate) account: Account,
     backend: OnceLock<Result<Backend, String>>,
     /// Asked only once something is interpreted or fails to compile.
     why_no_jit: OnceLock<Option<String>>,
+    /// Held while compiling, so that threads that want one region wait for it to be made once.
+    compiling: Mutex<()>,
     /// One for each instruction word.
     chains: Box<[Chain]>,
 }
@@ -67,6 +60,7 @@ impl CodeCache {
             account: Account::default(),
             backend: OnceLock::new(),
             why_no_jit: OnceLock::new(),
+            compiling: Mutex::default(),
             chains,
         }
     }
@@ -104,66 +98,48 @@ impl CodeCache {
 
     /// The region that starts at an address, if an instruction does. The first call compiles it.
     pub fn get(&self, address: u32, mode: Mode) -> Option<&Region> {
-        let mut chain = self.chains.get(Program::index(address)?)?;
-        loop {
-            let region = match chain.get() {
-                Some(region) => region,
-                None => self.fill(chain, address, mode)?,
-            };
-            if region.mode == mode {
-                return Some(region);
-            }
-            chain = &region.next;
-        }
+        self.find(address, mode).or_else(|| self.add(address, mode, &|| false))
     }
 
-    fn fill<'a>(&self, chain: &'a Chain, address: u32, mode: Mode) -> Option<&'a Region> {
-        self.program.fetch(address)?;
-        Some(chain.get_or_init(|| {
-            let (function, extent, native) = self.compile(address, mode, false);
-            let native = native.map_err(|why| self.why_no_jit().map_or(why, String::from));
-            let (remarks, (watchful, missed, next)) = (function.remarks, Default::default());
-            let region = Region { address, mode, extent, remarks, native, watchful, missed, next };
-            if self.is_eager && mode.role == Role::Worker {
-                self.watchful(&region);
-            }
-            Box::new(region)
-        }))
-    }
-
-    fn compile(
+    /// The same. Between the steps of compiling it asks whether to give up, and then keeps nothing.
+    #[cold]
+    pub(crate) fn add(
         &self,
         address: u32,
         mode: Mode,
-        is_watchful: bool,
-    ) -> (Function, Extent, Result<Native, String>) {
-        let (mut function, mut extent): (Function, Extent) = Default::default();
+        is_interrupted: &dyn Fn() -> bool,
+    ) -> Option<&Region> {
+        self.program.fetch(address)?;
+        let mut chain = self.chains.get(Program::index(address)?)?;
+        self.compiling.with(|()| {
+            while let Some(region) = chain.get() {
+                if region.mode == mode {
+                    return Some(&**region);
+                }
+                chain = &region.next;
+            }
+            let region = self.compile(address, mode, is_interrupted);
+            let is_given_up = region.native.is_err() && is_interrupted();
+            (!is_given_up).then(|| &**chain.get_or_init(|| Box::new(region)))
+        })
+    }
+
+    fn compile(&self, address: u32, mode: Mode, is_interrupted: &dyn Fn() -> bool) -> Region {
+        let poll = || if is_interrupted() { Err("it was interrupted".to_owned()) } else { Ok(()) };
+        let (mut function, mut extent) = (Function::default(), Extent::default());
         let native = contained(|| {
             self.account.check_limits()?;
             (function, extent) = ipujit_lowering::lift(&self.program, address, mode);
-            ipujit_lowering::optimise(&mut function);
-            self.backend()?.compile(&function, &self.name(address), is_watchful)
+            for pass in ipujit_lowering::passes::PIPELINE {
+                poll()?;
+                pass.run(&mut function);
+            }
+            self.backend()?.compile(&function, &self.name(address), &poll)
         });
         let code_bytes = native.as_ref().map_or(0, |native| native.size);
         self.account.record(function.values.count() as u64, code_bytes);
-        (function, extent, native)
-    }
-
-    /// A region's watchful code, which the first call compiles.
-    #[cold]
-    pub(crate) fn watchful<'a>(&self, region: &'a Region) -> Option<&'a Native> {
-        region
-            .watchful
-            .get_or_init(|| self.compile(region.address, region.mode, true).2.ok())
-            .as_ref()
-    }
-
-    /// Counts the items for which a region's loops could have run together with other workers'.
-    #[cold]
-    pub(crate) fn count_missed(&self, region: &Region, items: u64) {
-        if region.missed.fetch_add(items, Relaxed) >= HOT_ITEMS {
-            self.watchful(region);
-        }
+        let native = native.map_err(|why| self.why_no_jit().map_or(why, String::from));
+        Region { mode, extent, remarks: function.remarks, native, next: Chain::new() }
     }
 
     #[cold]

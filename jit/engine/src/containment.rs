@@ -4,8 +4,7 @@ use ipujit_host::{fork, in_default_float_mode};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Runs a compiler, whose constant folding needs the default floating-point mode and whose locks a
-/// child must not inherit. A panic is a failure to compile, so the code runs in a slower way. Hot
-/// code is compiled in a call from native code, where a panic would end the process.
+/// child must not inherit. A panic is a failure to compile, so the code runs in a slower way.
 pub(crate) fn contained<T>(compile: impl FnOnce() -> Result<T, String>) -> Result<T, String> {
     let outcome = fork::delay(|| in_default_float_mode(|| catch_unwind(AssertUnwindSafe(compile))));
     outcome.unwrap_or_else(|panic| {
@@ -17,7 +16,7 @@ pub(crate) fn contained<T>(compile: impl FnOnce() -> Result<T, String>) -> Resul
 
 #[cfg(test)]
 pub(crate) mod tests {
-    use crate::{Activity, CodeCache, Run};
+    use crate::{CodeCache, Local, Run};
     use ipujit_frontend::Assembler;
     use ipujit_isa::Cpu;
     use ipujit_tile::{ContextId, Interpreter, Stop, Tile};
@@ -34,16 +33,18 @@ pub(crate) mod tests {
         assert!(SOUND_FUNCTIONS.get() >= 0, "planted");
     }
 
-    /// A short vector loop that starts often enough for all of its hot code to be made.
+    /// A short vector loop whose stride is in a register. It starts often enough to be specialised.
     const ROWS: &str = "
 main:   setzi $m3, 5000
+        ld32 $m5, $mworker_base, $mzero, 0
+        add $m5, $m5, 1
 row:    setzi $m0, 0x90000
         setzi $m1, 100
 word:   ld32 $m2, $m0, $mzero, 0
         shr $m4, $m2, 3
         add $m2, $m2, $m4
         add $m2, $m2, 1
-        st32step $m2, $mzero, $m0+=, 1
+        st32step $m2, $mzero, $m0+=, $m5
         brnzdec $m1, word
         brnzdec $m3, row
         br $lr
@@ -57,24 +58,21 @@ word:   ld32 $m2, $m0, $mzero, 0
         let mut expected = start.clone();
         assert_eq!(expected.run(&mut Interpreter::new(Cpu::detect()), u64::MAX), Stop::Exit(true));
 
-        let quick_starts = || {
-            let cache = CodeCache::new(program.clone(), Cpu::detect(), false);
-            let (mut tile, mut activity) = (start.clone(), Activity::default());
-            let stop = cache.run(
-                &mut tile,
-                Interpreter::new(cache.cpu),
-                &mut activity,
-                false,
-                &Run::COMPILED,
-                u64::MAX,
-            );
-            assert_eq!((stop, tile.difference(&expected)), (Stop::Exit(true), None));
-            activity.quick_starts
+        let specialised_rounds = || {
+            let (cache, mut local) =
+                (CodeCache::new(program.clone(), Cpu::detect(), false), Local::default());
+            for mut tile in [start.clone(), start.clone()] {
+                let interpreter = Interpreter::new(cache.cpu);
+                let stop =
+                    cache.run(&mut tile, interpreter, &mut local, false, &Run::COMPILED, u64::MAX);
+                assert_eq!((stop, tile.difference(&expected)), (Stop::Exit(true), None));
+            }
+            local.activity.specialised_rounds
         };
-        assert!(quick_starts() > 0);
+        assert!(specialised_rounds() > 0);
         for sound in 0..i64::MAX - SOUND_FUNCTIONS.get() {
             SOUND_FUNCTIONS.set(sound);
-            assert_eq!(quick_starts(), 0);
+            assert_eq!(specialised_rounds(), 0);
         }
     }
 }

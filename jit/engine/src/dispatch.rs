@@ -1,15 +1,14 @@
 //! Runs the code at the PC: interprets it, or finds or compiles it.
 
-use crate::cache::{CodeCache, Region};
-use crate::native::Native;
+use crate::cache::CodeCache;
 use crate::vector::Runtime;
-use crate::{Activity, ClearOf, Run, tiers};
-use ipujit_isa::{Role, Slot};
+use crate::{ClearOf, Local, Run, tiers};
+use ipujit_isa::Slot;
 use ipujit_lowering::ir::Reason;
 use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
 
-/// The bits of `WSR` that hold the worker's number.
-const WORKER_NUMBER: u32 = 7;
+/// Compiled code returns after at most this many bundles, so that its loops can be specialised.
+const LONGEST_CALL: u64 = 1 << 27;
 
 impl CodeCache {
     /// Runs at most `budget` bundles of a tile that holds the program. It is `resuming` if the PC
@@ -19,15 +18,23 @@ impl CodeCache {
         &self,
         tile: &mut Tile,
         interpreter: Interpreter,
-        activity: &mut Activity,
+        local: &mut Local,
         resuming: bool,
         run: &Run,
         budget: u64,
     ) -> Stop {
-        let (before, runtime) = (tile.instructions(), Runtime::new(activity));
+        let (before, runtime) = (tile.instructions(), Runtime::new(local));
         let mut jit = Jit { cache: self, interpreter, runtime, resuming, run, cold_bundles: 0 };
-        let stop = tile.run(&mut jit, budget);
-        jit.runtime.release(tile.memory_mut());
+        let mut allowed = 0;
+        let stop = loop {
+            let slice = LONGEST_CALL.min(budget - allowed);
+            let stop = tile.run(&mut jit, slice);
+            allowed += slice;
+            if stop != Stop::Budget || allowed == budget || tile.instructions() - before < allowed {
+                break stop;
+            }
+            jit.resuming = true;
+        };
         if jit.cold_bundles > 0 {
             std::hint::cold_path();
             jit.runtime.activity.cold_bundles += jit.cold_bundles;
@@ -42,7 +49,6 @@ impl CodeCache {
 struct Jit<'a> {
     cache: &'a CodeCache,
     interpreter: Interpreter,
-    /// It must be released when the run ends.
     runtime: Runtime<'a>,
     /// Whether the PC may be in the middle of a block. Compiling from every place at which a
     /// budget happens to end would cost more than it saves.
@@ -51,37 +57,21 @@ struct Jit<'a> {
     cold_bundles: u64,
 }
 
-impl<'a> Jit<'a> {
-    /// A region's best code, having brought memory up to date unless that code is watchful.
-    #[inline(always)]
-    fn code(&mut self, region: &'a Region, core: &mut Core<'_>) -> Option<&'a Native> {
-        let watchful = match region.watchful.get() {
-            Some(watchful) => watchful.as_ref(),
-            None if self.runtime.is_holding() && core.role == Role::Worker => {
-                self.cache.watchful(region)
-            }
-            None => None,
-        };
-        watchful.or_else(|| {
-            self.runtime.release(core.memory);
-            region.native.as_ref().ok()
-        })
-    }
-
+impl Jit<'_> {
     /// Compiles the code at the PC if that is due, and else interprets for a while.
     #[cold]
     #[inline(never)]
     fn miss(&mut self, core: &mut Core<'_>) -> Option<Pause> {
         let (cache, address, mode) = (self.cache, core.context.pc(), core.mode());
-        if self.run.is_interrupted.is_some_and(|is_interrupted| is_interrupted()) {
+        let is_interrupted = self.run.is_interrupted.unwrap_or(&|| false);
+        if is_interrupted() {
             return Some(Pause::Declined);
         }
         let can_compile = cache.why_no_jit().is_none() && cache.account.check_limits().is_ok();
         if can_compile && cache.is_due(address, mode, self.run.threshold) {
-            cache.get(address, mode);
+            cache.add(address, mode, is_interrupted);
             return None;
         }
-        self.runtime.release(core.memory);
         let start = core.context.get(Slot::CLOCK);
         let stint = tiers::stint(self.run.threshold.filter(|_| can_compile));
         let pause = self.interpreter.run_to_jump_after(core, stint);
@@ -114,7 +104,7 @@ impl Executor for Jit<'_> {
                     None => continue,
                 }
             };
-            let Some(native) = self.code(region, core) else {
+            let Ok(native) = &region.native else {
                 self.runtime.activity.fallbacks += 1;
                 if self.cache.why_no_jit().is_some() {
                     break;
@@ -125,13 +115,7 @@ impl Executor for Jit<'_> {
                 }
             };
             let reason = native.run(core, &mut self.runtime);
-            // A vertex that has one worker has no others to wait for.
-            if let items @ 1.. = std::mem::take(&mut self.runtime.missed)
-                && core.role == Role::Worker
-                && core.context.word(Slot::WSR) & WORKER_NUMBER != 0
-            {
-                self.cache.count_missed(region, items);
-            }
+            self.runtime.specialise();
             match reason {
                 Reason::Jump => {}
                 Reason::Branch => core.wait_for_target(),
@@ -139,14 +123,12 @@ impl Executor for Jit<'_> {
                 Reason::Interpret if native.is_late(core) => break,
                 // A check that was taken out of a loop may fail though no access does.
                 Reason::Interpret => {
-                    self.runtime.release(core.memory);
                     if let Some(pause) = self.interpreter.run_to_jump(core) {
                         return pause;
                     }
                 }
             }
         }
-        self.runtime.release(core.memory);
         self.interpreter.advance(core)
     }
 }
@@ -161,7 +143,7 @@ impl Executor for ClearOf<'_> {
                 !region.extent.bundles.iter().any(|address| self.breakpoints.contains(address))
             })
         {
-            match native.run(core, &mut Runtime::new(self.activity)) {
+            match native.run(core, &mut Runtime::new(self.local)) {
                 Reason::Jump => {}
                 Reason::Branch => core.wait_for_target(),
                 Reason::Request(request) => return Pause::Request(request),

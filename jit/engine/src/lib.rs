@@ -52,6 +52,15 @@ pub struct ClearOf<'a> {
     pub known: &'a mut Clearances,
     /// The code.
     pub cache: &'a CodeCache,
-    /// The counts to add to.
-    pub activity: &'a mut Activity,
+    /// That of the tile.
+    pub local: &'a mut Local,
+}
+
+/// What the JIT keeps for one tile. None of it changes a result.
+#[derive(Clone, Default)]
+pub struct Local {
+    /// How its code has been run.
+    pub activity: Activity,
+    #[cfg(feature = "jit")]
+    versions: vector::KnownVersions,
 }

@@ -6,7 +6,7 @@ mod tests;
 
 use crate::containment::contained;
 use crate::memory::Executable;
-use crate::vector::{Routine, Runtime, Target, origin, report_access, run_plan};
+use crate::vector::{Routine, Runtime, Target, origin, run_plan};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -42,7 +42,6 @@ pub struct Native {
 struct Linker<'a> {
     backend: &'a Backend,
     name: &'a str,
-    is_watchful: bool,
     routines: Result<Vec<Arc<Routine>>, String>,
 }
 
@@ -66,12 +65,7 @@ impl ipujit_lowering::Linkage for Linker<'_> {
             (Err(why), routines) => *routines = Err(why),
             (Ok(_), Err(_)) => {}
         }
-        let callee = if self.is_watchful { run_plan::<true> } else { run_plan::<false> };
-        [(callee as *const ()).expose_provenance(), address]
-    }
-
-    fn watcher(&self) -> Option<usize> {
-        self.is_watchful.then(|| (report_access as *const ()).expose_provenance())
+        [(run_plan as *const ()).expose_provenance(), address]
     }
 }
 
@@ -105,20 +99,19 @@ impl Backend {
         &self,
         function: &Function,
         name: &str,
-        is_watchful: bool,
     ) -> (clif::Function, Result<Vec<Arc<Routine>>, String>) {
-        let mut linker = Linker { backend: self, name, is_watchful, routines: Ok(Vec::new()) };
+        let mut linker = Linker { backend: self, name, routines: Ok(Vec::new()) };
         (ipujit_lowering::lower(function, self.isa.frontend_config(), &mut linker), linker.routines)
     }
 
     /// The function as Cranelift IR.
     pub fn clif(&self, function: &Function) -> String {
-        self.lower(function, "dump", false).0.to_string()
+        self.lower(function, "dump").0.to_string()
     }
 
     /// The function's plans, as the vector compiler takes them and as it compiles them.
     pub fn vector_loops(&self, function: &Function) -> Result<String, String> {
-        let routines = self.lower(function, "dump", false).1?;
+        let routines = self.lower(function, "dump").1?;
         if routines.is_empty() {
             return Ok("; no loop is vectorised".into());
         }
@@ -127,23 +120,24 @@ impl Backend {
 
     /// The function as host assembly.
     pub fn assembly(&self, function: &Function) -> Result<String, String> {
-        let mut context = Context::for_function(self.lower(function, "dump", false).0);
+        let mut context = Context::for_function(self.lower(function, "dump").0);
         context.set_disasm(true);
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
         compiled.map(ipujit_lowering::listing).map_err(|error| error.inner.to_string())
     }
 
     /// Compiles a function that was lifted and optimised. Profilers show it by `name`.
-    /// Watchful code reports its accesses, and so may run while plans are held back.
+    /// `poll` is called between the steps, and an error of its own ends the work.
     pub fn compile(
         &self,
         function: &Function,
         name: &str,
-        is_watchful: bool,
+        poll: &dyn Fn() -> Result<(), String>,
     ) -> Result<Native, String> {
         // The host's safety rests on every access being checked, so that is never taken on trust.
         function.verify().map_err(|error| format!("the optimiser made invalid code:\n{error}"))?;
-        let (lowered, routines) = self.lower(function, name, is_watchful);
+        let (lowered, routines) = self.lower(function, name);
+        poll()?;
         let (routines, mut context) = (routines?, Context::for_function(lowered));
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
         compiled.map_err(|error| error.inner.to_string())?;

@@ -104,9 +104,9 @@ impl Account {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Activity, CodeCache, Run};
+    use crate::{Activity, CodeCache, Local, Run};
     use ipujit_frontend::Assembler;
-    use ipujit_isa::Cpu;
+    use ipujit_isa::{Cpu, Mode, Role};
     use ipujit_tile::{ContextId, Interpreter, Stop, Tile};
     use std::sync::Arc;
 
@@ -137,13 +137,13 @@ body:
         let (mut expected, mut interpreter) = (tile.clone(), Interpreter::new(Cpu::detect()));
         let cache = CodeCache::new(program, Cpu::detect(), false);
         prepare(&cache.account);
-        let (mut activity, is_interrupted) = (Activity::default(), || is_interrupted(&cache));
+        let (mut local, is_interrupted) = (Local::default(), || is_interrupted(&cache));
         let how = Run { is_interrupted: Some(&is_interrupted), ..Run::COMPILED };
-        let stop = cache.run(&mut tile, interpreter, &mut activity, false, &how, u64::MAX);
+        let stop = cache.run(&mut tile, interpreter, &mut local, false, &how, u64::MAX);
         let budget = if stop == Stop::Budget { tile.instructions() } else { u64::MAX };
         assert_eq!(expected.run(&mut interpreter, budget), stop);
         assert_eq!(tile.difference(&expected), None);
-        (cache, stop, activity)
+        (cache, stop, local.activity)
     }
 
     #[test]
@@ -161,6 +161,20 @@ body:
     fn an_interrupt_is_heard_before_the_next_compilation() {
         let (cache, stop, _) = run(|_| {}, |cache| cache.compiled() >= 3);
         assert_eq!((stop, cache.compiled()), (Stop::Budget, 3));
+    }
+
+    #[test]
+    fn an_interrupt_during_a_compilation_leaves_nothing_behind() {
+        for heard_at in 1..=ipujit_lowering::passes::PIPELINE.len() + 1 {
+            let polls = std::cell::Cell::new(0);
+            let (cache, stop, _) = run(|_| {}, |_| polls.replace(polls.get() + 1) >= heard_at);
+            assert_eq!((stop, cache.compiled()), (Stop::Budget, 0));
+            let (program, control) = (&cache.program, Default::default());
+            let mode =
+                Mode { arch: program.arch(), role: Role::Worker, control, status_is_read: false };
+            let region = cache.get(program.symbol("main").unwrap().address, mode).unwrap();
+            assert_eq!(region.failure(), None);
+        }
     }
 
     #[test]

@@ -91,33 +91,31 @@ impl Body {
         uses
     }
 
-    /// Makes constants of the inputs whose values save work, and returns each with its value. Those
-    /// are bounds, whose signs are then known, and any that does nothing, such as a scale of 1.
-    pub fn assume_parameters(&mut self, inputs: &[u64]) -> Vec<(usize, u64)> {
-        let mut assumed = Vec::new();
-        for id in 0..self.nodes.len() {
-            let Kind::Apply(op, args) = self.nodes[id].kind.clone() else { continue };
+    /// The inputs whose values would save work as constants. Those are bounds, whose signs are then
+    /// known, and any that does nothing, such as a scale of 1.
+    pub fn telling_inputs(&self, inputs: &[u64]) -> Vec<usize> {
+        let mut telling = Vec::new();
+        for node in &self.nodes {
+            let Kind::Apply(op, ref args) = node.kind else { continue };
             let is_bound = matches!(op, Op::HalfClamp | Op::FloatClamp);
             let idle = Graph::idle_word(op).map(|word| u64::from(word) * 0x1_0000_0001);
-            for arg in args {
-                let Node { ty, kind } = &mut self.nodes[arg];
+            for Node { ty, kind } in args.iter().map(|&arg| &self.nodes[arg]) {
                 if let Kind::Fixed(Scalar::Input(index)) = *kind
                     && (is_bound || idle.is_some_and(|idle| inputs[index] == idle & ty.mask()))
                 {
-                    *kind = Kind::Fixed(Scalar::Constant(inputs[index]));
-                    assumed.push((index, inputs[index]));
+                    telling.push(index);
                 }
             }
         }
-        assumed
+        telling
     }
 
-    /// The accesses that it makes. The stores come first.
-    pub fn accesses(&self) -> Vec<usize> {
-        let loads = self.nodes.iter().filter_map(|node| match node.kind {
-            Kind::Load(access) => Some(access),
-            _ => None,
-        });
-        (0..self.stores.len()).chain(loads).collect()
+    /// Makes a constant of an input.
+    pub fn assume(&mut self, index: usize, bits: u64) {
+        for Node { kind, .. } in &mut self.nodes {
+            if matches!(*kind, Kind::Fixed(scalar) if scalar == Scalar::Input(index)) {
+                *kind = Kind::Fixed(Scalar::Constant(bits));
+            }
+        }
     }
 }

@@ -2,20 +2,14 @@
 
 use crate::body::Id;
 use crate::scalar::{Ramp, Scalar};
-use crate::streams::Layout;
 use ipujit_isa::Ty;
 use ipujit_kernels::{Generator, Kernel};
 
 /// How to compute a block. Its code is bytes, until it is [installed](Schedule::install).
 #[derive(Default)]
 pub struct Schedule<Code = Vec<u8>> {
-    /// The jobs that it is for.
-    pub layout: Layout,
-    /// The inputs that must have these values too.
-    pub assumed: Vec<(usize, u64)>,
     /// The most rounds in a block.
     pub block: usize,
-
     /// The bytes of workspace that it needs.
     pub workspace: usize,
     /// The bytes at the end of that which are the fused kernels' scratch.
@@ -40,8 +34,6 @@ impl Schedule {
     ) -> Result<Schedule<Code>, E> {
         Ok(Schedule {
             code: self.code.as_deref().map(install).transpose()?,
-            layout: self.layout,
-            assumed: self.assumed,
             block: self.block,
             workspace: self.workspace,
             scratch: self.scratch,

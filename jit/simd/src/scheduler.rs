@@ -26,12 +26,12 @@ const _: () = assert!(
 );
 
 impl Schedule {
-    /// A joint schedule is for all workers' rounds in turn.
-    pub fn new(body: &Body, layout: Layout, is_joint: bool, cpu: Cpu) -> Schedule {
+    /// A schedule for jobs that the layout fits. A joint one is for all workers' rounds in turn.
+    pub fn new(body: &Body, layout: &Layout, is_joint: bool, cpu: Cpu) -> Schedule {
         let with_block = |block, code| {
             let mut scheduler = Scheduler {
                 body,
-                layout: &layout,
+                layout,
                 cpu,
                 schedule: Schedule { block, ..Schedule::default() },
                 is_joint,
@@ -52,7 +52,7 @@ impl Schedule {
         };
         let Scheduler { mut schedule, code, .. } = with_block(block, Some(Vec::new()));
         schedule.workspace += schedule.scratch;
-        Schedule { layout, code: code.filter(|code| !code.is_empty()), ..schedule }
+        Schedule { code: code.filter(|code| !code.is_empty()), ..schedule }
     }
 }
 
@@ -144,7 +144,7 @@ impl Scheduler<'_> {
                 Kind::Apply(op, _) => Graph::supports(op),
                 Kind::Load(access) => {
                     let position = self.layout.of(access);
-                    position.close_step().is_some() && !position.is_dense()
+                    position.close_step.is_some() && !position.is_dense()
                 }
                 _ => false,
             }

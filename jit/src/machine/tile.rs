@@ -4,6 +4,7 @@ use super::watch::Watch;
 use crate::Module;
 use crate::machine::Activity;
 use bytemuck::Pod;
+use ipujit_engine::Local;
 use ipujit_engine::Run;
 use ipujit_frontend::Diagnostic;
 use ipujit_host::in_default_float_mode;
@@ -53,7 +54,7 @@ pub struct Tile {
     pub(crate) interpreter: Interpreter,
     pub(crate) engine: Engine,
     pub(crate) compile_threshold: Option<u64>,
-    pub(crate) activity: Activity,
+    pub(crate) local: Local,
     pub(crate) resume: Resume,
     /// Set only while a run has something to look out for.
     pub(crate) watch: Option<Box<Watch>>,
@@ -69,7 +70,7 @@ impl Tile {
             interpreter: Interpreter::new(cache.cpu),
             engine: Engine::default(),
             compile_threshold: (cache.is_eager || *COMPILES_AT_ONCE).then_some(0),
-            activity: Activity::default(),
+            local: Local::default(),
             resume: Resume::AtBlock,
             watch: None,
         }
@@ -203,7 +204,7 @@ impl Tile {
 
     /// The same, with more to tell the JIT.
     pub(crate) fn run_with(&mut self, engine: Engine, run: &Run, budget: u64) -> Stop {
-        let Tile { state, module, interpreter, activity, resume, .. } = self;
+        let Tile { state, module, interpreter, local, resume, .. } = self;
         let before = state.instructions();
         // A call of its own would cost the shortest launch a fifth more.
         let stop = in_default_float_mode(
@@ -212,7 +213,7 @@ impl Tile {
                 Engine::Interpreter => state.run(interpreter, budget),
                 Engine::Jit => {
                     let resuming = *resume != Resume::AtBlock;
-                    module.cache().run(state, *interpreter, activity, resuming, run, budget)
+                    module.cache().run(state, *interpreter, local, resuming, run, budget)
                 }
             },
         );
@@ -258,7 +259,7 @@ impl Tile {
 
     /// How the JIT has run this tile's code so far.
     pub fn activity(&self) -> Activity {
-        self.activity
+        self.local.activity
     }
 
     /// A message, at its source line, for the stop that the last run gave. An exit has none.

@@ -191,10 +191,10 @@ impl Tile {
     }
 
     fn run_clear_of_breakpoints(&mut self, budget: u64) -> Stop {
-        let Tile { state, module, activity, watch, resume, .. } = self;
+        let Tile { state, module, local, watch, resume, .. } = self;
         let Watch { breakpoints, clearances: known, .. } = &mut **watch.get_or_insert_default();
         let (cache, before) = (module.cache(), state.instructions());
-        let mut executor = ClearOf { breakpoints, known, cache, activity };
+        let mut executor = ClearOf { breakpoints, known, cache, local };
         let stop = in_default_float_mode(|| state.run(&mut executor, budget));
         *resume = Resume::Anywhere;
         self.settle(stop, before)

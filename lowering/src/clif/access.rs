@@ -84,7 +84,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, address: Address, width: Width, value: Value) {
-        let (base, offset) = self.place(address, width, false);
+        let (base, offset) = self.place(address);
         let narrow = match width {
             Width::Byte => I8,
             Width::Half => I16,
@@ -96,8 +96,8 @@ impl Lowering<'_> {
         self.note(value, Form::Int, word);
     }
 
-    pub(super) fn store(&mut self, address: Address, width: Width, value: Value) {
-        let place = self.place(address, width, true);
+    pub(super) fn store(&mut self, address: Address, value: Value) {
+        let place = self.place(address);
         self.write(place, value);
     }
 
@@ -110,8 +110,7 @@ impl Lowering<'_> {
         self.b.ins().iadd(base, offset)
     }
 
-    fn place(&mut self, address: Address, width: Width, is_store: bool) -> Place {
-        self.report(address, width, is_store);
+    fn place(&mut self, address: Address) -> Place {
         if let Some(base) = self.function.values.as_constant(address.base) {
             return (self.memory, address.offset.wrapping_add(base as u32).cast_signed());
         }
@@ -127,36 +126,48 @@ impl Lowering<'_> {
         (self.b.ins().iadd(self.memory, guest), offset)
     }
 
-    /// Calls the watcher, if there is one and it wants to know of this address.
-    fn report(&mut self, address: Address, width: Width, is_store: bool) {
-        let Some(watcher) = self.linkage.watcher() else { return };
-        let guest = self.plus(address.base, address.offset);
-        let [first, size] = [0, 4].map(|offset| {
-            let offset = offset + 8 * i32::from(is_store);
-            self.b.ins().load(I32, MemFlagsData::trusted(), self.runtime, offset)
-        });
-        let distance = self.b.ins().isub(guest, first);
-        let is_near = self.b.ins().icmp(IntCC::UnsignedLessThan, distance, size);
-        let onward = self.b.func.dfg.make_block();
-        let near = self.aside(|this| {
-            let [bytes, is_store] =
-                [width.bytes().into(), is_store.into()].map(|it| this.constant(I64, it));
-            let guest = this.b.ins().uextend(I64, guest);
-            this.call(watcher, &[this.runtime, this.memory, guest, bytes, is_store]);
-            this.b.ins().jump(onward, &[]);
-        });
-        self.vectors.clear();
-        self.rarely(is_near, near, onward);
+    /// How far a value is past a window's first, and whether it is in the window by `relation`.
+    fn locate(&mut self, value: Value, window: Window, relation: IntCC) -> [clif::Value; 2] {
+        let Window { first, size, align } = window;
+        let distance = self.plus(value, first.wrapping_neg());
+        // Rotating takes any misaligned bits to the top, so one comparison tests it all.
+        let steps = match align.ilog2() {
+            0 => distance,
+            bits => self.b.ins().rotr_imm_u(distance, i64::from(bits)),
+        };
+        let count = self.constant(I32, size.div_ceil(align).into());
+        [distance, self.b.ins().icmp(relation, steps, count)]
     }
 
-    pub(super) fn check(&mut self, base: Value, Window { first, size, align }: Window, exit: Exit) {
-        // Rotating takes any misaligned bits to the top, so one comparison tests it all.
-        let mut steps = self.plus(base, first.wrapping_neg());
-        if align > 1 {
-            steps = self.b.ins().rotr_imm_u(steps, i64::from(align.ilog2()));
-        }
-        let count = self.constant(I32, size.div_ceil(align).into());
-        let outside = self.b.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, steps, count);
-        self.exit_if(outside, exit);
+    pub(super) fn check(&mut self, base: Value, window: Window, exit: Exit) {
+        let [_, is_outside] = self.locate(base, window, IntCC::UnsignedGreaterThanOrEqual);
+        self.exit_if(is_outside, exit);
+    }
+
+    /// If the first and the last value are in the window, so are those between. In 64 bits the last
+    /// cannot wrap, and one that falls below the window is a very large number.
+    pub(super) fn span(&mut self, Span { start, step, last, window }: Span, value: Value) {
+        let [first, mut holds] = self.locate(start, window, IntCC::UnsignedLessThan);
+        let known = self.function.values.as_constant(step).map(|bits| bits as i32);
+        let stride = match known.filter(|step| step.unsigned_abs().is_multiple_of(window.align)) {
+            Some(step) => self.b.ins().iconst(I64, i64::from(step)),
+            None => {
+                let step = self.int(step);
+                let excess = self.b.ins().band_imm_u(step, i64::from(window.align - 1));
+                let zero = self.constant(I32, 0);
+                let is_aligned = self.b.ins().icmp(IntCC::Equal, excess, zero);
+                holds = self.b.ins().band(holds, is_aligned);
+                self.b.ins().sextend(I64, step)
+            }
+        };
+        let (first, last) = (self.b.ins().uextend(I64, first), self.wide(last));
+        let (travel, size) =
+            (self.b.ins().imul(last, stride), self.constant(I64, window.size.into()));
+        let end = self.b.ins().iadd(first, travel);
+        let ends_inside = self.b.ins().icmp(IntCC::UnsignedLessThan, end, size);
+        let holds = self.b.ins().band(holds, ends_inside);
+        let word = self.b.ins().uextend(I32, holds);
+        self.nest.earliest[value] = self.block;
+        self.note(value, Form::Int, word);
     }
 }

@@ -64,7 +64,7 @@ impl Lowering<'_> {
     pub(super) fn plan(&mut self, plan: &Plan) {
         let values = &self.function.values;
         let inputs = plan.inputs(values);
-        let slot = self.stack_slot(8 * inputs.len().max(plan.results.len()), 8);
+        let slot = self.stack_slot(8 * (inputs.len() + plan.results.len()), 8);
         for (offset, &input) in (0..).step_by(8).zip(&inputs) {
             let (input, array) = (self.wide(input), self.b.ins().stack_addr(I64, slot, 0));
             self.b.ins().store(MemFlagsData::trusted(), input, array, offset);
@@ -75,7 +75,7 @@ impl Lowering<'_> {
         self.saving_arguments(|this| {
             this.call(callee, &[first, this.memory, this.runtime, array]);
         });
-        for (offset, &[result, ..]) in (0..).step_by(8).zip(&plan.results) {
+        for (offset, &[result, ..]) in (8 * inputs.len() as i32..).step_by(8).zip(&plan.results) {
             self.read((array, offset), result);
         }
     }

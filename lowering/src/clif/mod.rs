@@ -6,7 +6,7 @@
 //! |---|---|
 //! | 0 | the context: one 64-bit word for each slot |
 //! | 1 | the host address that tile address 0 would have |
-//! | 2 | passed on to [`Linkage::run_plan`] and [`Linkage::watcher`] |
+//! | 2 | passed on to [`Linkage::run_plan`] |
 //!
 //! It returns a [`Reason::code`]. No instruction in it can trap, and it never changes the host's
 //! floating-point control state.
@@ -37,6 +37,7 @@ use cranelift_codegen::ir::types::{F32X4, I32, I64};
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder};
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_entity::SecondaryMap;
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use forms::{Form, Forms};
 use groups::Groups;
 use hoist::Nest;
@@ -56,15 +57,8 @@ pub trait Linkage {
     /// Prepares a plan, and gives a function and its first argument.
     ///
     /// The other arguments are the compiled function's last two, and an array of 64-bit words that
-    /// holds [`Plan::inputs`]. It leaves the results at the start of that array, which has room.
+    /// holds [`Plan::inputs`]. It leaves the results after them, where there is room.
     fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2];
-
-    /// A function to call before some accesses, if the code is to be watchful.
-    ///
-    /// The compiled function's last argument then points to two pairs of 32-bit words, for loads and
-    /// for stores: a first address, and how many from there on are reported. The watcher is given
-    /// that argument, the one before it, the address, the size in bytes, and 1 for a store.
-    fn watcher(&self) -> Option<usize>;
 }
 
 /// Writes a function as Cranelift IR for a 64-bit, little-endian target.
@@ -78,8 +72,7 @@ pub fn lower(
     let mut lowered = clif::Function::with_name_signature(Default::default(), own);
     let dominators = Dominators::of(function);
     let classes = RegisterClasses::of(function, &dominators, linkage.level());
-    let entry = lowered.dfg.make_block();
-    let [context, memory, runtime] = [(); 3].map(|()| lowered.dfg.append_block_param(entry, I64));
+    let (entry, [context, memory, runtime]) = entry_block(&mut lowered);
     let mut lowering = Lowering {
         function,
         dominators: &dominators,
@@ -108,6 +101,16 @@ pub fn lower(
     dominators.order[1..].iter().for_each(|&block| lowering.declare(block));
     dominators.order.iter().for_each(|&block| lowering.block(block));
     lowered
+}
+
+/// The block that takes a function's arguments. The rest is written with a cursor, since it is in SSA
+/// form already, and hoisting goes back to blocks that are finished.
+fn entry_block(function: &mut clif::Function) -> (clif::Block, [clif::Value; 3]) {
+    let mut context = FunctionBuilderContext::new();
+    let mut builder = FunctionBuilder::new(function, &mut context);
+    let entry = builder.create_block();
+    builder.append_block_params_for_function_params(entry);
+    (entry, builder.block_params(entry).try_into().expect("there are three"))
 }
 
 fn signature(call_conv: CallConv, params: usize, result: Option<clif::Type>) -> clif::Signature {
@@ -295,7 +298,7 @@ impl Lowering<'_> {
     fn inst(&mut self, inst: &Inst) {
         match *inst {
             Inst::Define(value) => self.define(value),
-            Inst::Store(address, width, value) => self.store(address, width, value),
+            Inst::Store(address, _, value) => self.store(address, value),
             Inst::Set(slot, value) => self.set(slot, value),
             Inst::Guard(condition, exit) => {
                 let condition = self.condition(condition);
@@ -310,6 +313,7 @@ impl Lowering<'_> {
         let (op, args) = match *self.function.values.def(value) {
             Def::Get(slot) => return self.get(slot, value),
             Def::Load(address, width) => return self.load(address, width, value),
+            Def::Span(span) => return self.span(span, value),
             Def::Apply(op, ref args) => (op, args),
             _ => unreachable!("the verifier allows no other definition in a block"),
         };

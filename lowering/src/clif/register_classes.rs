@@ -25,6 +25,9 @@ impl RegisterClasses {
                     Inst::Define(value) if let Def::Apply(op, args) = values.def(value) => {
                         webs.add(value, *op, args, classes.unit(values, value))
                     }
+                    Inst::Define(value) if let Def::Span(span) = values.def(value) => {
+                        webs.votes.extend([span.start, span.step, value].map(|it| (it, -1)))
+                    }
                     Inst::Check(value, ..) | Inst::Guard(value, _) => webs.votes.push((value, -1)),
                     _ => {}
                 }

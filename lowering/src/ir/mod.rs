@@ -15,9 +15,9 @@ mod verify;
 
 pub use dominators::Dominators;
 pub use parse::ParseError;
-pub use plan::{Bound, Footprint, Plan, StreamStore};
+pub use plan::{Plan, StreamStore};
 pub use print::{Annotate, Printer};
-pub use values::{Address, Args, Def, Value, Values};
+pub use values::{Address, Args, Def, Span, Value, Values};
 pub use verify::VerifyError;
 
 use cranelift_entity::{PrimaryMap, entity_impl};
@@ -86,13 +86,13 @@ pub enum Inst {
     Check(Value, Window, Exit),
     /// Exits unless the value is zero.
     Guard(Value, Exit),
-    /// Runs some rounds of a loop as vectors, perhaps none.
+    /// Runs some iterations of a loop as vectors.
     Vector(Box<Plan>),
 }
 
 /// The values `first`, `first + align`, and so on, that are less than `size` past `first`.
 /// Arithmetic wraps.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub struct Window {
     /// The least value.
     pub first: u32,
@@ -131,7 +131,7 @@ impl Window {
         self.align <= other.align && self.contains(other.first) && self.contains(other.last())
     }
 
-    /// The values that both have, unless there are none. Both are smaller than 2^31.
+    /// Values that both have, unless there are none. That is all of them if both are below 2^31.
     pub fn intersection(self, other: Window) -> Option<Window> {
         let (coarse, fine) = if self.align >= other.align { (self, other) } else { (other, self) };
         let shift = i64::from(fine.first.wrapping_sub(coarse.first).cast_signed());

@@ -173,6 +173,11 @@ impl<'a> Parser<'a> {
         Ok(Address { base: self.value()?, offset: self.number()? })
     }
 
+    fn window(&mut self) -> Result<Window> {
+        let first = self.labelled("from")?;
+        Ok(Window { first, size: self.labelled("size")?, align: self.labelled("align")? })
+    }
+
     fn edge(&mut self) -> Result<Edge> {
         Ok(Edge { to: self.block()?, args: self.list(Self::value)? })
     }
@@ -200,7 +205,10 @@ impl<'a> Parser<'a> {
                 Def::Reduce(*op, self.list(Self::value)?.into())
             }
             "ramp" => Def::Ramp(self.value()?, self.value()?),
-
+            "span" => {
+                let [start, step, last] = [self.value()?, self.value()?, self.value()?];
+                Def::Span(Span { start, step, last, window: self.window()? })
+            }
             "random" => Def::Random(self.value()?, self.read("a step", |step| step.parse().ok())?),
             "generator" => {
                 let state = [self.value()?, self.value()?];
@@ -223,7 +231,8 @@ impl<'a> Parser<'a> {
     }
 
     fn plan(&mut self) -> Result<Plan> {
-        let mut plan = Plan { history: self.labelled("history")?, ..Plan::default() };
+        let count = self.value()?;
+        let mut plan = Plan { count, nodes: Vec::new(), stores: Vec::new(), results: Vec::new() };
         self.word("{")?;
         loop {
             if is_name(self.peek(), 'v') {
@@ -233,20 +242,6 @@ impl<'a> Parser<'a> {
             match self.next()? {
                 "}" => return Ok(plan),
                 "store" => plan.stores.push(self.store()?),
-                "apart" => plan.apart.push([self.value()?, self.value()?]),
-                "late" => plan.late_loads.push(self.value()?),
-                "while" => plan.bounds.push(Bound {
-                    value: self.value()?,
-                    first: self.word("from").and_then(|()| self.value())?,
-                    size: self.word("size").and_then(|()| self.value())?,
-                    align: self.labelled("align")?,
-                    spare: self.labelled("spare")?,
-                }),
-                verb @ ("reads" | "writes") => plan.footprints.push(Footprint {
-                    length: self.number()?,
-                    address: self.address()?,
-                    written: verb == "writes",
-                }),
                 "result" => plan.results.push([self.param()?, self.value()?]),
                 other => return self.error(format!("`{other}` is not part of a plan")),
             }
@@ -269,11 +264,7 @@ impl<'a> Parser<'a> {
                 "store" => self.store().map(|s| Inst::Store(s.address, s.width, s.value))?,
                 "set" => Inst::Set(self.slot()?, self.value()?),
                 "guard" => Inst::Guard(self.value()?, self.otherwise()?),
-                "check" => {
-                    let (value, first) = (self.value()?, self.labelled("from")?);
-                    let (size, align) = (self.labelled("size")?, self.labelled("align")?);
-                    Inst::Check(value, Window { first, size, align }, self.otherwise()?)
-                }
+                "check" => Inst::Check(self.value()?, self.window()?, self.otherwise()?),
                 "vector" => Inst::Vector(Box::new(self.plan()?)),
                 "jump" => return Ok((insts, Terminator::Jump(self.edge()?))),
                 "leave" => return Ok((insts, Terminator::Leave(self.reason()?))),

@@ -60,6 +60,10 @@ fn number(bits: u32) -> String {
     }
 }
 
+fn window(Window { first, size, align }: Window) -> String {
+    format!("from {first:#x} size {size:#x} align {align}")
+}
+
 impl<'a> Printer<'a> {
     /// A printer that adds these comments.
     pub fn new(function: &'a Function, annotate: &'a dyn Annotate) -> Printer<'a> {
@@ -126,7 +130,7 @@ impl<'a> Printer<'a> {
             }
             Def::Reduce(op, _) => format!("reduce {}({operands})", op.name()),
             Def::Ramp(..) => format!("ramp {operands}"),
-
+            Def::Span(span) => format!("span {operands} {}", window(span.window)),
             Def::Generator { word, steps, .. } => format!("generator {operands}, {word}, {steps}"),
             Def::Random(_, step) => format!("random {operands}, {step}"),
         };
@@ -142,25 +146,14 @@ impl<'a> Printer<'a> {
     }
 
     fn plan(&self, plan: &Plan) -> String {
+        let count = self.value(plan.count);
         let mut lines: Vec<_> = plan.nodes.iter().map(|&node| self.definition(node)).collect();
-        lines.extend(plan.bounds.iter().map(|bound| {
-            let [value, first, size] =
-                [bound.value, bound.first, bound.size].map(|v| self.value(v));
-            let Bound { align, spare, .. } = bound;
-            format!("while {value} from {first} size {size} align {align} spare {spare}")
-        }));
-        lines.extend(plan.apart.iter().map(|pair| format!("apart {}", self.values(pair))));
-        lines.extend(plan.footprints.iter().map(|footprint| {
-            let verb = if footprint.written { "writes" } else { "reads" };
-            format!("{verb} {} {}", footprint.length, self.address(footprint.address))
-        }));
-        lines.extend(plan.late_loads.iter().map(|&load| format!("late {}", self.value(load))));
         lines.extend(plan.stores.iter().map(|s| self.store(s.address, s.width, s.value)));
         let result = |&[result, last]: &[Value; 2]| {
             format!("result {} = {}", self.typed(result), self.value(last))
         };
         lines.extend(plan.results.iter().map(result));
-        format!("vector history {} {{\n        {}\n    }}", plan.history, lines.join("\n        "))
+        format!("vector {count} {{\n        {}\n    }}", lines.join("\n        "))
     }
 
     fn inst(&self, inst: &Inst) -> String {
@@ -168,9 +161,8 @@ impl<'a> Printer<'a> {
             Inst::Define(value) => self.definition(value),
             Inst::Store(address, width, value) => self.store(address, width, value),
             Inst::Set(slot, value) => format!("set {slot}, {}", self.value(value)),
-            Inst::Check(value, Window { first, size, align }, exit) => {
-                let (value, exit) = (self.value(value), self.exit(exit));
-                format!("check {value} from {first:#x} size {size:#x} align {align} else {exit}")
+            Inst::Check(value, allowed, exit) => {
+                format!("check {} {} else {}", self.value(value), window(allowed), self.exit(exit))
             }
             Inst::Guard(value, exit) => {
                 format!("guard {} else {}", self.value(value), self.exit(exit))

@@ -1,5 +1,6 @@
 //! Values and their definitions.
 
+use super::Window;
 use cranelift_entity::{PrimaryMap, entity_impl};
 use ipujit_isa::op::{MAX_ARGS, Op};
 use ipujit_isa::{Slot, Ty, Width};
@@ -23,6 +24,20 @@ pub struct Address {
     pub offset: u32,
 }
 
+/// The claim that `start + i * step` is in a window for each `i` from 0 to `last`, and that `step`
+/// keeps the window's alignment. The step is signed, and the sum does not wrap.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Span {
+    /// The first value.
+    pub start: Value,
+    /// What each adds to the one before.
+    pub step: Value,
+    /// The number of steps.
+    pub last: Value,
+    /// Where they must be.
+    pub window: Window,
+}
+
 /// Where a value comes from.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum Def {
@@ -36,6 +51,8 @@ pub enum Def {
     Apply(Op, Args),
     /// Memory that a check has covered. In a plan the base is a ramp, and this is a stream.
     Load(Address, Width),
+    /// 1 if the claim is true, else 0.
+    Span(Span),
     /// In a plan: the first value plus, for each round, the second.
     Ramp(Value, Value),
     /// In a plan: the random generator's state word `word`, which starts as `state` and is stepped
@@ -63,6 +80,7 @@ impl Def {
             Def::Const(_) | Def::Param | Def::Get(_) => Args::new(),
             Def::Apply(_, ref args) | Def::Reduce(_, ref args) => args.clone(),
             Def::Load(Address { base: a, .. }, _) | Def::Random(a, _) => smallvec![a],
+            Def::Span(Span { start, step, last, .. }) => smallvec![start, step, last],
             Def::Ramp(a, b) | Def::Generator { state: [a, b], .. } => {
                 smallvec![a, b]
             }

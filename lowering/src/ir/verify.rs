@@ -3,16 +3,19 @@
 //! It checks that:
 //! - every use is dominated by its definition;
 //! - the types of operations, slots, loads, stores, conditions and edges agree;
-//! - a check dominates and covers every load and store, so guest code cannot reach host memory;
+//! - a check dominates and covers every load and store, and a plan is only entered by a branch on
+//!   spans that cover all its streams, so guest code cannot reach host memory;
 //! - nothing jumps to the entry block, and every exit sets the PC;
 //! - ramps, streams and the like stand only in plans, and in the places where a plan needs them.
 //!
-//! It does not check that the state written back is the guest's, or that every loop tests the
-//! deadline. Comparing with the interpreter does that.
+//! It does not check that the state written back is the guest's, that a plan's streams keep clear
+//! of each other, or that every loop tests the deadline.
+//! Comparing with the interpreter does that.
 
 use super::*;
 use cranelift_entity::SecondaryMap;
 use ipujit_isa::Ty;
+use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The function's text, with each error under the heading of its block.
@@ -68,6 +71,11 @@ impl Annotate for Verifier<'_> {
     fn under_heading(&self, block: Block) -> Vec<String> {
         self.errors.iter().filter(|error| error.0 == block).map(|error| error.1.clone()).collect()
     }
+}
+
+/// Whether a window is short enough that its two ends tell what lies between them.
+fn can_cover(window: Window) -> bool {
+    window.align.is_power_of_two() && (1..1 << 31).contains(&window.size)
 }
 
 impl Verifier<'_> {
@@ -138,7 +146,7 @@ impl Verifier<'_> {
             Inst::Guard(value, _) => self.uses(value, Ty::I32, "the condition"),
             Inst::Check(value, window, _) => {
                 self.uses(value, Ty::I32, "the base");
-                let sound = window.align.is_power_of_two() && (1..1 << 31).contains(&window.size);
+                let sound = can_cover(window);
                 self.require(sound, "the window is malformed");
                 self.checks.entry(value).or_default().extend(sound.then_some((self.block, window)));
             }
@@ -168,23 +176,43 @@ impl Verifier<'_> {
         self.require(covered, "no check covers the access");
     }
 
-    fn stream(&mut self, address: Address) {
-        self.uses(address.base, Ty::I32, "the base");
-        let is_ramp = matches!(self.function.values.def(address.base), Def::Ramp(..));
-        self.require(is_ramp, "the base of a stream must be a ramp");
+    /// The spans that are true in this block: its only way in is a branch on their conjunction.
+    fn true_spans(&self) -> Vec<Span> {
+        let Function { values, blocks, .. } = self.function;
+        let mut work = match self.dominators.predecessors[self.block][..] {
+            [(from, 0)] => Vec::from_iter(blocks[from].end.condition()),
+            _ => Vec::new(),
+        };
+        let (mut spans, mut seen) = (Vec::new(), FxHashSet::default());
+        while let Some(value) = work.pop() {
+            match values.def(value) {
+                Def::Span(span) => spans.push(*span),
+                Def::Apply(Op::And, args) => {
+                    work.extend(args.iter().filter(|&&it| seen.insert(it)))
+                }
+                _ => {}
+            }
+        }
+        spans
+    }
+
+    fn streams(&mut self, plan: &Plan) {
+        let (values, spans) = (&self.function.values, self.true_spans());
+        for (Address { base, offset }, width) in plan.streams(values) {
+            let is_covered = spans.iter().any(|span| {
+                *values.def(base) == Def::Ramp(span.start, span.step)
+                    && span.last == plan.count
+                    && can_cover(span.window)
+                    && Window::of_access(offset, width).covers(span.window)
+            });
+            self.uses(base, Ty::I32, "the base");
+            self.require(is_covered, "no span covers a stream");
+        }
     }
 
     fn fixed(&mut self, value: Value, ty: Ty) {
         self.uses(value, ty, "an operand");
         self.require(!self.nodes.contains(&value), "an operand varies where it must not");
-    }
-
-    /// A ramp, or a value that does not vary.
-    fn linear(&mut self, value: Value, ty: Ty) {
-        match self.function.values.def(value) {
-            Def::Ramp(..) => self.uses(value, ty, "an operand"),
-            _ => self.fixed(value, ty),
-        }
     }
 
     fn definition(&mut self, value: Value, is_in_plan: bool) {
@@ -205,10 +233,12 @@ impl Verifier<'_> {
                 self.access(address, width);
                 width.ty()
             }
-            (&Def::Load(address, width), true) => {
-                self.stream(address);
-                width.ty()
+            (&Def::Span(Span { start, step, last, window }), false) => {
+                [start, step, last].into_iter().for_each(|it| self.uses(it, Ty::I32, "an operand"));
+                self.require(window.align.is_power_of_two(), "the window is malformed");
+                Ty::I32
             }
+            (&Def::Load(_, width), true) => width.ty(),
             (&Def::Ramp(start, step), true) => {
                 [start, step].into_iter().for_each(|value| self.fixed(value, ty));
                 ty
@@ -243,25 +273,14 @@ impl Verifier<'_> {
         let values = &self.function.values;
         self.nodes = plan.nodes.iter().copied().collect();
         plan.nodes.iter().for_each(|&node| self.definition(node, true));
-        for bound in &plan.bounds {
-            let ty = values.ty(bound.value);
-            self.linear(bound.value, ty);
-            [bound.first, bound.size].into_iter().for_each(|value| self.fixed(value, ty));
-            self.require(bound.align.is_power_of_two(), "the alignment is not a power of two");
-        }
-        plan.apart.iter().flatten().for_each(|&address| self.linear(address, Ty::I32));
-        let stray = plan.late_loads.iter().any(|load| !self.nodes.contains(load));
-        self.require(!stray, "a late load is not part of the plan");
-        for store in &plan.stores {
-            self.stream(store.address);
-            self.stored(store.width, store.value);
-        }
-        plan.footprints.iter().for_each(|print| self.fixed(print.address.base, Ty::I32));
+        self.fixed(plan.count, Ty::I32);
+        self.streams(plan);
+        plan.stores.iter().for_each(|store| self.stored(store.width, store.value));
         for &[result, last] in &plan.results {
             self.uses(last, values.ty(result), "a result");
-            let is_given =
-                self.nodes.contains(&last) && !matches!(values.def(last), Def::Apply(..));
-            self.require(is_given, "a result must be a node that is no operation");
+            let is_computed = matches!(values.def(last), Def::Apply(..) | Def::Ramp(..));
+            let is_given = self.nodes.contains(&last) && !is_computed;
+            self.require(is_given, "a result must be a node that is no operation and no ramp");
         }
         plan.nodes.iter().for_each(|&node| self.defined_in[node] = None);
         plan.results.iter().for_each(|&[result, ..]| self.defines(result));

@@ -6,7 +6,6 @@ mod clock;
 mod dead_code;
 mod dead_sets;
 mod fixed_checks;
-mod retreat;
 mod selects;
 mod simplify;
 mod straighten;
@@ -15,30 +14,40 @@ mod vectorise;
 use crate::ir::Function;
 
 /// A transformation that keeps a function's meaning.
-pub type Pass = fn(&mut Function);
+pub struct Pass {
+    /// What file tests call it.
+    pub name: &'static str,
+    transform: fn(&mut Function),
+}
 
-/// The passes by name, in the order in which they run.
-pub const PIPELINE: &[(&str, Pass)] = &[
-    ("simplify", simplify::run),
-    ("checks", checks::run),
-    ("dead-code", dead_code::run),
-    ("straighten", straighten::run),
-    ("vectorise", vectorise::run),
-    ("retreat", retreat::run),
-    ("fixed-checks", fixed_checks::run),
-    ("dead-sets", dead_sets::run),
-    ("selects", selects::run),
-    ("dead-code", dead_code::run),
+/// The passes, in the order in which they run.
+pub const PIPELINE: &[Pass] = &[
+    Pass { name: "simplify", transform: simplify::run },
+    Pass { name: "checks", transform: checks::run },
+    Pass { name: "dead-code", transform: dead_code::run },
+    Pass { name: "straighten", transform: straighten::run },
+    Pass { name: "vectorise", transform: vectorise::run },
+    Pass { name: "fixed-checks", transform: fixed_checks::run },
+    Pass { name: "dead-sets", transform: dead_sets::run },
+    Pass { name: "selects", transform: selects::run },
+    Pass { name: "dead-code", transform: dead_code::run },
 ];
 
-/// Runs every pass. In a debug build, the result of each is verified.
-pub fn optimise(function: &mut Function) {
-    for (name, pass) in PIPELINE {
-        pass(function);
+impl Pass {
+    /// Transforms a function. In a debug build, the result is verified.
+    pub fn run(&self, function: &mut Function) {
+        (self.transform)(function);
         if cfg!(debug_assertions)
             && let Err(error) = function.verify()
         {
-            panic!("the pass `{name}` broke the function:\n{error}");
+            panic!("the pass `{}` broke the function:\n{error}", self.name);
         }
+    }
+}
+
+/// Runs every pass.
+pub fn optimise(function: &mut Function) {
+    for pass in PIPELINE {
+        pass.run(function);
     }
 }

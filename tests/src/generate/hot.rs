@@ -99,7 +99,7 @@ pub fn rows_case(seed: u64) -> String {
     let strides = [&[1][..], &[1], &[1, 1], &[1, 1, 1, 1], &[2], &[-1]][rng.usize(..6)];
     let rounds = rng.u32(20..70);
     let (mut text, mut lines) = start(rng, streams, rounds);
-    let idle = if rng.bool() { scale_stores(rng, &mut lines) } else { 0 };
+    let idle = if rng.u8(..4) > 0 { scale_stores(rng, &mut lines) } else { 0 };
     // A row's table entry is added to its streams, its parameters, its stride and its count. Then
     // comes its scale.
     let mut table = String::new();
@@ -132,6 +132,8 @@ pub fn rows_case(seed: u64) -> String {
     text += &format!("add $m5, $m5, {}\nld32 $m11, $m10, $mzero, 7\n", 1 - MARK);
     text += "st32 $m11, $mworker_base, $mzero, 16\nst32 $m11, $mworker_base, $mzero, 17\n";
     text += &close(rng, &unrolled(&lines, strides));
+    // Loops are specialised when compiled code returns, as it does for this jump.
+    text += if rng.bool() { "setzi $m10, 9f\nbr $m10\n9:\n" } else { "" };
     text + "brnzdec $m7, 5b\nexitz $mzero\n.section .data\n.align 4\ntable:\n" + &table
 }
 

@@ -15,8 +15,10 @@ type Feature = (&'static str, fn(Outcome) -> bool);
 
 const VECTORS: Feature = ("used vectors", |run| run.activity.vector_rounds > 0);
 const JOINT: Feature = ("joined their workers' loops", |run| run.activity.joint_rounds > 0);
-const TABLES: Feature = ("used tables", |run| run.activity.table_rounds > 0);
-const STARTERS: Feature = ("used starters", |run| run.activity.quick_starts > 0);
+const TABLES: Feature = ("used tables", |run| run.again.table_rounds > 0);
+const SPECIALISED: Feature = ("ran loops that were specialised more than once", |run| {
+    run.activity.specialisations > 1 && run.again.specialised_rounds > 0
+});
 const CONFLICTS: Feature = ("met a bank conflict after using vectors", |run| {
     matches!(run.stop, Stop::Fault(Fault::BankConflict(..) | Fault::FetchConflict { .. }))
         && VECTORS.1(run)
@@ -36,7 +38,7 @@ pub fn trials() -> Vec<Trial> {
         }),
         Trial::test("differential/loops", move || compare(loop_case, loops, VECTORS, 0.25)),
         Trial::test("differential/shared-arrays", move || compare(shared_case, shared, JOINT, 0.1)),
-        Trial::test("differential/rows", move || compare(rows_case, rows, STARTERS, 0.2)),
+        Trial::test("differential/rows", move || compare(rows_case, rows, SPECIALISED, 0.2)),
         Trial::test("differential/lanewise", move || compare(lanewise_case, lanewise, TABLES, 0.2)),
         Trial::test("differential/banks", move || compare(banks_case, banks, CONFLICTS, 0.1)),
         Trial::test("differential/text-form", text_form),

@@ -18,9 +18,8 @@ fn produce(input: &str) -> Result<String, Failed> {
     }
     let passes = input.lines().find_map(|line| line.strip_prefix("; passes:")).unwrap_or("");
     for name in passes.split_whitespace() {
-        let (_, pass) =
-            PIPELINE.iter().find(|pass| pass.0 == name).ok_or("there is no such pass")?;
-        pass(&mut function);
+        let pass = PIPELINE.iter().find(|pass| pass.name == name).ok_or("there is no such pass")?;
+        pass.run(&mut function);
         function.verify()?;
     }
     round_trip(&function)?;

@@ -43,7 +43,7 @@ pub fn trials() -> Vec<Trial> {
     let growth = SHAPES.iter().map(|&(name, source)| {
         Trial::test(format!("sizes/growth/{name}"), move || grows_linearly(source))
     });
-    BODIES.iter().map(trial).chain(growth).chain([Trial::test("sizes/starter", starter)]).collect()
+    BODIES.iter().map(trial).chain(growth).collect()
 }
 
 /// The code that follows `main`, for a count.
@@ -74,23 +74,6 @@ fn grows_linearly(source: Shape) -> Result<(), Failed> {
     for count in [100, 1500] {
         let found = functions(count)?;
         assert!(found <= 10, "{found} functions for a count of {count}");
-    }
-    Ok(())
-}
-
-/// A starter tests accesses in pairs, so a loop that has very many gets none.
-fn starter() -> Result<(), Failed> {
-    for (streams, has_starter) in [(8, true), (64, false)] {
-        let copy = |index| format!("ld32 $m2, $m0, {index}\nst32 $m2, $m1, {index}\n");
-        let source = format!(
-            "// run: eager=1\nmain: setzi $m0, 0x90000\nsetzi $m1, 0xB0000\nsetzi $m7, 1\n\
-             2: setzi $m6, 60\n1: {}add $m0, $m0, 256\nadd $m1, $m1, 256\nbrnzdec $m6, 1b\n\
-             brnzdec $m7, 2b\nexitz $mzero\n",
-            (0..streams).map(copy).collect::<String>()
-        );
-        let outcome = case::run(&source, CpuLevel::Avx512).map_err(|why| format!("{why:?}"))?;
-        assert!(outcome.activity.vector_rounds > 0);
-        assert_eq!(outcome.activity.quick_starts > 0, has_starter);
     }
     Ok(())
 }

@@ -8,8 +8,9 @@ use libtest_mimic::Trial;
 const HALVES: u32 = 1 << 16;
 const SOURCE: u32 = 0x9_9000;
 const APART: u32 = SOURCE + 2 * HALVES + 256;
-/// A table is built during this launch with the same parameters.
-const FIRST_HOT: usize = 3;
+/// The first launch that can have a table, and how many may pass before a sample finds new work.
+const FIRST_HOT: usize = 4;
+const MOST_LAUNCHES: usize = 150;
 
 /// A costly function of each half in `$a0:1` and the parameters in `$a2:3`.
 const PAIRS: &str = "
@@ -69,6 +70,10 @@ pub fn trials() -> Vec<Trial> {
         unlike_lanes_have_none();
         Ok(())
     }));
+    trials.push(Trial::test("tables/follow-the-work", || {
+        tables_follow_the_work();
+        Ok(())
+    }));
     trials
 }
 
@@ -103,20 +108,27 @@ impl Loop {
     }
 }
 
-fn each_set_of_parameters_has_its_table(mut subject: Loop) {
-    for launch in 1..=FIRST_HOT + 1 {
-        for parameters in EVEN {
-            assert_eq!(subject.looks_up(parameters), launch >= FIRST_HOT, "launch {launch}");
-        }
+impl Loop {
+    /// Launches until a table is used.
+    fn warm(&mut self, parameters: u64) {
+        assert!(
+            (0..MOST_LAUNCHES).any(|_| self.looks_up(parameters)),
+            "{parameters:#x} has no table"
+        );
     }
-    // So many others push a table out, and its count starts again. Only the first stays for good.
-    (1..=8).for_each(|half| assert!(!subject.looks_up(half * 0x0001_0001_0001_0001)));
-    assert!(subject.looks_up(EVEN[0]) && !subject.looks_up(EVEN[1]));
+}
+
+fn each_set_of_parameters_has_its_table(mut subject: Loop) {
+    for parameters in EVEN {
+        assert!(!subject.looks_up(parameters));
+        subject.warm(parameters);
+    }
+    assert!(EVEN.into_iter().all(|parameters| subject.looks_up(parameters)));
 }
 
 fn uneven_parameters_have_none(mut subject: Loop) {
-    (0..FIRST_HOT).for_each(|_| _ = subject.looks_up(EVEN[0]));
-    (0..=FIRST_HOT).for_each(|_| assert!(!subject.looks_up(EVEN[0] ^ 1 << 20)));
+    subject.warm(EVEN[0]);
+    (0..2 * FIRST_HOT).for_each(|_| assert!(!subject.looks_up(EVEN[0] ^ 1 << 20)));
     // A loop in words does not read the upper word.
     subject.looks_up(EVEN[0] ^ 1 << 52);
     assert!(subject.looks_up(EVEN[0]));
@@ -125,14 +137,21 @@ fn uneven_parameters_have_none(mut subject: Loop) {
 fn threads_share_tables(subject: Loop) {
     std::thread::scope(|scope| {
         for thread in 0..4 {
-            let (mut subject, parameters) = (subject.clone(), EVEN[thread % 2]);
-            scope.spawn(move || {
-                (1..FIRST_HOT).for_each(|_| _ = subject.looks_up(parameters));
-                assert!(subject.looks_up(parameters));
-            });
+            let mut subject = subject.clone();
+            scope.spawn(move || subject.warm(EVEN[thread % 2]));
         }
     });
     assert_eq!(subject.0.module().compiled_functions(), 1);
+    assert!(EVEN.into_iter().all(|parameters| subject.clone().looks_up(parameters)));
+}
+
+/// However many others were hot first, new parameters get a table, and forgotten ones get theirs back.
+fn tables_follow_the_work() {
+    let mut subject = Loop::new(FLOATS, 4, APART, CpuLevel::Avx512);
+    let parameters = |half: u64| (0x3800 + half) * 0x0001_0001_0001_0001;
+    (0..26).for_each(|half| subject.warm(parameters(half)));
+    assert!(!subject.looks_up(parameters(0)));
+    subject.warm(parameters(0));
 }
 
 /// Each launch is verified, so a table that took these lanes to be alike would fail.

@@ -1,7 +1,7 @@
 //! Compiled operations give the same bits as the interpreter's helpers, at every CPU level.
 
 use super::*;
-use crate::Activity;
+use crate::Local;
 use fastrand::Rng;
 use ipujit_lowering::ir::{Def, Edge, Inst, Terminator, Value};
 
@@ -115,15 +115,15 @@ impl Case {
         let seen = seen.map(|(value, index)| (input(self.function.values.ty(value), index), value));
         let last = self.function.blocks.values_mut().next_back().unwrap();
         last.insts.extend(seen.map(|(slot, value)| Inst::Set(slot, value)));
-        let native = backend.compile(&self.function, "case", false).unwrap();
+        let native = backend.compile(&self.function, "case", &|| Ok(())).unwrap();
         // SAFETY: `lower` documents this signature.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(native.code.address()) };
-        let (mut context, mut activity) = (ipujit_tile::Context::default(), Activity::default());
+        let (mut context, mut local) = (ipujit_tile::Context::default(), Local::default());
         let inputs = || (0..3).flat_map(|index| [Ty::I32, Ty::I64].map(|ty| input(ty, index)));
         for round in 0..rounds {
             inputs().for_each(|slot| context.set(slot, edge_case(rng, round % 2 == 0)));
             // SAFETY: the function touches only slots.
-            unsafe { entry(&mut context, std::ptr::null_mut(), &mut Runtime::new(&mut activity)) };
+            unsafe { entry(&mut context, std::ptr::null_mut(), &mut Runtime::new(&mut local)) };
             for (slot, value) in seen {
                 let (found, expected) = (context.get(slot), self.expected(&context, value));
                 assert!(

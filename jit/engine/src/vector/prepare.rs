@@ -1,16 +1,15 @@
-//! Turning a plan into a routine: what must be tested before it runs, and what it gives after.
+//! Turning a plan into a routine: the vector compiler's graph, and where the results come from.
 
-use super::table::Tables;
-use super::variants::{Heat, Variants};
-use super::*;
-use ipujit_isa::Width;
-use ipujit_isa::memory_map::{BASE, INTERLEAVED};
+use super::versions::Profile;
+use super::{Final, Routine, Target};
 use ipujit_isa::op::Op;
+use ipujit_isa::{Ty, Width};
 use ipujit_kernels::TOGETHER;
-use ipujit_lowering::ir::{self, Def, Plan, Value, Values};
+use ipujit_lowering::ir::{Address, Def, Plan, Value, Values};
 use ipujit_simd::body::{Body, Id, Kind, Node, Reduction};
-use ipujit_simd::scalar::RandomSource;
-use ipujit_simd::streams::Layout;
+use ipujit_simd::part::Part;
+use ipujit_simd::scalar::{Ramp, RandomSource, Scalar};
+use ipujit_simd::streams::{Access, Layout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A plan, with where its values are found at run time.
@@ -18,8 +17,7 @@ struct Names<'a> {
     plan: &'a Plan,
     values: &'a Values,
     inputs: Vec<Value>,
-    /// The index of each stream's access. A store's index is its place among the stores.
-    access_of: FxHashMap<Value, usize>,
+    accesses: Vec<Access>,
     carry_of: FxHashMap<Value, usize>,
 }
 
@@ -36,69 +34,8 @@ impl Names<'_> {
         }
     }
 
-    fn bound(&self, bound: &ir::Bound) -> Bound {
-        Bound {
-            ty: self.values.ty(bound.value),
-            ramp: self.ramp(bound.value),
-            first: self.scalar(bound.first),
-            size: self.scalar(bound.size),
-            align: bound.align.into(),
-            spare: bound.spare.into(),
-        }
-    }
-
-    /// The floor, if a bound says no more than that a stream stays between one and the end of memory.
-    fn floor_of(&self, bound: &ir::Bound, address: ir::Address, width: Width) -> Option<u32> {
-        let word = |value| self.values.as_constant(value).map(|bits| bits as u32);
-        let window =
-            ir::Window { first: word(bound.first)?, size: word(bound.size)?, align: bound.align };
-        let floor = window.first.wrapping_add(address.offset);
-        let is_range = bound.spare == 1
-            && address.base == bound.value
-            && (BASE..=INTERLEAVED).contains(&floor)
-            && floor.is_multiple_of(width.bytes())
-            && window == ir::Window::of_access_above(floor, address.offset, width);
-        is_range.then_some(floor)
-    }
-
-    fn is_range_of_stream(&self, bound: &ir::Bound) -> bool {
-        let loads = self.plan.nodes.iter().filter_map(|&node| match *self.values.def(node) {
-            Def::Load(address, width) => Some((address, width)),
-            _ => None,
-        });
-        let mut streams =
-            loads.chain(self.plan.stores.iter().map(|store| (store.address, store.width)));
-        streams.any(|(address, width)| self.floor_of(bound, address, width).is_some())
-    }
-
-    fn stream(&self, address: ir::Address, width: Width, kind: AccessKind) -> Access {
-        let floors = self.plan.bounds.iter().filter_map(|it| self.floor_of(it, address, width));
-        let (floor, length) = (floors.max().unwrap_or(BASE), width.bytes());
-        let (ramp, offset) = (self.ramp(address.base), address.offset);
-        Access { ramp, offset, floor, length, align: length, kind }
-    }
-
-    fn footprint(&self, &ir::Footprint { address, length, .. }: &ir::Footprint) -> Access {
-        let (ramp, offset) = (self.ramp(address.base), address.offset);
-        Access { ramp, offset, floor: BASE, length, align: 1, kind: AccessKind::Footprint }
-    }
-
-    /// The stores, the loads, and then the footprints.
-    fn accesses(&mut self) -> Vec<Access> {
-        let plan = self.plan;
-        let store =
-            |store: &ir::StreamStore| self.stream(store.address, store.width, AccessKind::Store);
-        let mut accesses: Vec<_> = plan.stores.iter().map(store).collect();
-        for &node in &plan.nodes {
-            if let Def::Load(address, width) = *self.values.def(node) {
-                let late = plan.late_loads.contains(&node);
-                let kind = if late { AccessKind::LateLoad } else { AccessKind::Load };
-                self.access_of.insert(node, accesses.len());
-                accesses.push(self.stream(address, width, kind));
-            }
-        }
-        accesses.extend(plan.footprints.iter().map(|footprint| self.footprint(footprint)));
-        accesses
+    fn access(&self, Address { base, offset }: Address, width: Width, is_store: bool) -> Access {
+        Access { ramp: self.ramp(base), offset, length: width.bytes(), is_store }
     }
 
     fn generator(&self) -> Option<RandomSource> {
@@ -118,6 +55,9 @@ impl Names<'_> {
             _ => None,
         };
         let mut reductions: Vec<_> = plan.nodes.iter().filter_map(reduction).collect();
+        let accesses =
+            plan.stores.iter().map(|store| self.access(store.address, store.width, true));
+        self.accesses = accesses.collect();
         let stored = || plan.stores.iter().map(|store| store.value);
         let terms = reductions.iter().flat_map(|reduction| reduction.2).copied();
         let (mut nodes, id_of) = self.nodes(stored().chain(terms).collect());
@@ -152,7 +92,7 @@ impl Names<'_> {
     }
 
     /// The nodes that some values need, and the index of each.
-    fn nodes(&self, mut needed: FxHashSet<Value>) -> (Vec<Node>, FxHashMap<Value, Id>) {
+    fn nodes(&mut self, mut needed: FxHashSet<Value>) -> (Vec<Node>, FxHashMap<Value, Id>) {
         let mut varying = Vec::new();
         for &node in self.plan.nodes.iter().rev() {
             if needed.remove(&node) {
@@ -172,7 +112,10 @@ impl Names<'_> {
                 Def::Apply(op, ref args) => {
                     Kind::Apply(op, args.iter().map(|it| id_of[it]).collect())
                 }
-                Def::Load(..) => Kind::Load(self.access_of[&value]),
+                Def::Load(address, width) => {
+                    self.accesses.push(self.access(address, width, false));
+                    Kind::Load(self.accesses.len() - 1)
+                }
                 Def::Random(_, step) => Kind::Random(step),
                 _ => Kind::Count(self.ramp(value)),
             };
@@ -183,69 +126,33 @@ impl Names<'_> {
 
     fn result(&self, node: Value) -> Final {
         match *self.values.def(node) {
-            Def::Load(..) => Final::Load(self.access_of[&node]),
+            Def::Load(address, width) => Final::Load(self.access(address, width, false)),
             Def::Reduce(..) => Final::Carry(self.carry_of[&node]),
             Def::Generator { word, .. } => Final::State(word.into()),
             Def::Random(_, step) => Final::Random(step),
-            _ => Final::Ramp(self.ramp(node)),
+            _ => unreachable!("the verifier allows no other result"),
         }
     }
 }
 
-/// Each access that writes, with each other access that it could disturb.
-fn hazards(names: &Names, accesses: usize) -> Vec<[usize; 2]> {
-    let plan = names.plan;
-    let operands = plan.nodes.iter().flat_map(|&node| names.values.def(node).operands());
-    let used: Vec<_> = operands
-        .chain(plan.roots())
-        .filter_map(|value| names.access_of.get(&value).copied())
-        .collect();
-    let streams = accesses - plan.footprints.len();
-    let footprint = |access: usize| access.checked_sub(streams).map(|index| plan.footprints[index]);
-    let writes =
-        |access| access < plan.stores.len() || footprint(access).is_some_and(|f| f.written);
-    let pairs = (0..accesses).flat_map(|writer| (0..accesses).map(move |other| [writer, other]));
-    pairs
-        .filter(|&[writer, other]| writes(writer) && (other > writer || !writes(other)))
-        // Only scalar code does an unused load, and the streams are stored by then.
-        .filter(|&[writer, other]| {
-            writer >= streams
-                || !(plan.stores.len()..streams).contains(&other)
-                || used.contains(&other)
-        })
-        .filter(|&[a, b]| {
-            footprint(a).zip(footprint(b)).is_none_or(|(a, b)| a.address.base != b.address.base)
-        })
-        .collect()
-}
-
 impl Routine {
     pub(crate) fn new(plan: &Plan, values: &Values, target: Target) -> Result<Routine, String> {
-        let (access_of, carry_of) = Default::default();
-        let mut names = Names { plan, values, inputs: plan.inputs(values), access_of, carry_of };
-        let (accesses, (body, carries)) = (names.accesses(), names.body());
-        let (mut bounds, ranges): (Vec<_>, Vec<_>) =
-            plan.bounds.iter().partition(|bound| !names.is_range_of_stream(bound));
-        let counting_bounds = bounds.len();
-        bounds.extend(ranges);
-        let used = body.accesses();
-        let general = target.schedule(&body, Layout::general(&accesses, &used), false)?;
+        let mut names = Names {
+            plan,
+            values,
+            inputs: plan.inputs(values),
+            accesses: Vec::new(),
+            carry_of: FxHashMap::default(),
+        };
+        let (body, carries) = names.body();
         Ok(Routine {
-            words: names.inputs.len().max(plan.results.len()),
-            bounds: bounds.into_iter().map(|bound| names.bound(bound)).collect(),
-            counting_bounds,
-            hazards: hazards(&names, accesses.len()),
-            apart: plan.apart.iter().map(|pair| pair.map(|it| names.ramp(it))).collect(),
-            history: plan.history.into(),
-            prospects: workers::Prospects::of(&body),
-            tables: Tables::new(&body, &target),
-            variants: Variants::new(general, &target),
-            starts: Heat::new(&target),
-            starter: OnceLock::new(),
+            inputs: names.inputs.len(),
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
+            part: Part::find(&body, target.cpu),
+            general: target.schedule(&body, &Layout::general(&names.accesses), false)?,
+            profile: Profile::default(),
+            accesses: names.accesses,
             target,
-            accesses,
-            used,
             carries,
             body,
         })

@@ -2,13 +2,14 @@
 #![allow(unsafe_code)]
 
 use super::{Routine, Schedule};
-use crate::Activity;
 use ipujit_isa::op::Prng;
 use ipujit_isa::{Ty, WORKERS};
-use ipujit_kernels::{Call, GRANULE, TOGETHER, advanced};
+use ipujit_kernels::{Call, GRANULE, HalfTable, TOGETHER, advanced};
 use ipujit_simd::fused::{self, MAX_STEP, TURN};
 use ipujit_simd::schedule::{Place, Step};
 use ipujit_simd::streams::Stream;
+use std::cell::RefCell;
+use std::mem::MaybeUninit;
 
 /// Kernels round up to a turn, and so may read that much past a stream's end.
 const _: () = assert!(ipujit_tile::Memory::SLACK >= MAX_STEP as usize * TURN);
@@ -16,30 +17,69 @@ const _: () = assert!(TURN.is_multiple_of(GRANULE));
 
 const CACHE_LINE: usize = 64;
 /// From this many rounds on, it pays to line a stream up with the cache.
-pub const LEAST_ALIGNED: usize = 1024;
+const LEAST_ALIGNED: usize = 1024;
 
 #[derive(Clone, Copy)]
 #[repr(align(64))]
 struct CacheLine(#[expect(dead_code, reason = "it is reached through pointers")] [u8; CACHE_LINE]);
 
 /// What a job works in.
-pub struct Workspace {
+struct Workspace {
     arrays: Vec<CacheLine>,
     pointers: Vec<*mut u8>,
     generators: Vec<[Prng; WORKERS]>,
-    /// What the last job's reductions came to.
-    pub carries: Vec<u32>,
-    pub results: Vec<u64>,
+    carries: Vec<u32>,
 }
 
 impl Workspace {
-    pub const EMPTY: Workspace = Workspace {
+    const EMPTY: Workspace = Workspace {
         arrays: Vec::new(),
         pointers: Vec::new(),
         carries: Vec::new(),
         generators: Vec::new(),
-        results: Vec::new(),
     };
+}
+
+/// Lends the thread's workspace. It holds nothing from one job to the next, so tiles share it.
+#[inline(always)]
+fn with_workspace<T>(work: impl FnOnce(&mut Workspace) -> T) -> T {
+    thread_local! {
+        static WORKSPACE: RefCell<Workspace> = const { RefCell::new(Workspace::EMPTY) };
+    }
+    let spare;
+    let workspace = match WORKSPACE.try_with(std::ptr::from_ref) {
+        // SAFETY: only the end of this thread drops it, and that cannot come during the call.
+        Ok(workspace) => unsafe { &*workspace },
+        // The thread is ending, and a destructor or an `atexit` handler is the caller.
+        Err(_) => {
+            std::hint::cold_path();
+            spare = RefCell::new(Workspace::EMPTY);
+            &spare
+        }
+    };
+    work(&mut workspace.borrow_mut())
+}
+
+/// The most pointers and bytes of scratch that are kept on the stack.
+const STACK_POINTERS: usize = 32;
+const STACK_SCRATCH: usize = 2048;
+
+/// The fused kernel, if a schedule is no more than that. A short row is then hardly more than a call.
+#[inline(always)]
+fn lone_kernel(schedule: &Schedule) -> Option<fused::Entry> {
+    let needs_no_arrays =
+        schedule.workspace == schedule.scratch && schedule.scratch <= STACK_SCRATCH;
+    match schedule.steps[..] {
+        [Step::Fused { entry }] if needs_no_arrays => Some(fused_kernel(schedule, entry)),
+        _ => None,
+    }
+}
+
+#[inline(always)]
+fn fused_kernel(schedule: &Schedule, entry: usize) -> fused::Entry {
+    let code = schedule.code.as_ref().expect("fused steps have code");
+    // SAFETY: the scheduler has put such a function at this offset.
+    unsafe { std::mem::transmute::<*const u8, fused::Entry>(code.address().wrapping_add(entry)) }
 }
 
 /// The start of a buffer, which is made long enough.
@@ -54,55 +94,94 @@ fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
 
 /// Some rounds of a routine, for one worker or for all of them in turn.
 #[derive(Clone, Copy)]
-pub struct Job<'a> {
-    pub routine: &'a Routine,
+pub struct Job<'r, 'a> {
+    pub routine: &'r Routine,
     /// Those of each worker that it stands for.
     pub inputs: &'a [u64],
-    pub streams: &'a [Stream],
+    /// How many of the plan's rounds have been done, and how many it does.
+    pub first: usize,
     pub rounds: usize,
 }
 
-impl Job<'_> {
+impl Job<'_, '_> {
     #[inline(always)]
     pub fn is_joint(&self) -> bool {
-        self.inputs.len() > self.routine.words
+        self.inputs.len() > self.routine.inputs
     }
 
-    /// Returns whether it ran, which only a joint job can fail to do.
+    /// The items of an access, from the plan's round 0 on.
+    #[inline(always)]
+    pub fn stream(&self, access: usize) -> Stream {
+        let stream = self.routine.accesses[access].stream(self.inputs);
+        if self.is_joint() {
+            Stream { step: stream.step / WORKERS as i64, ..stream }
+        } else {
+            stream
+        }
+    }
+
+    /// `carried` is given what the reductions came to, if there are any.
     ///
     /// # Safety
-    /// `memory` is the origin of a tile's memory, and the streams' items have been admitted.
+    /// `memory` is the origin of a tile's memory, a span covers each stream, and the schedule and
+    /// its table are for such a job.
     #[inline(always)]
     pub unsafe fn run(
         self,
+        (schedule, table): (&Schedule, Option<&HalfTable>),
         memory: *mut u8,
-        workspace: &mut Workspace,
-        activity: &mut Activity,
-    ) -> bool {
-        let Job { routine, inputs, streams, rounds } = self;
-        let Some((schedule, table)) = self.schedule() else { return false };
+        carried: impl FnOnce(&[u32]),
+    ) {
+        let Job { routine: Routine { accesses, .. }, inputs, first, rounds } = self;
+        if rounds < LEAST_ALIGNED
+            && accesses.len() <= STACK_POINTERS
+            && let Some(entry) = lone_kernel(schedule)
+        {
+            let mut pointers = [MaybeUninit::<*mut u8>::uninit(); STACK_POINTERS];
+            // A joint job starts at round 0, where it has the first worker's addresses.
+            for (pointer, access) in pointers.iter_mut().zip(accesses) {
+                pointer.write(access.stream(inputs).host_address(memory, first));
+            }
+            let mut scratch = MaybeUninit::<[CacheLine; STACK_SCRATCH / CACHE_LINE]>::uninit();
+            let (pointers, scratch) = (pointers.as_ptr().cast(), scratch.as_mut_ptr().cast());
+            // SAFETY: the kernel has a pointer for each access, writes its scratch before it reads it,
+            // and uses no arrays.
+            return unsafe { entry(scratch, inputs.as_ptr(), pointers, scratch, rounds) };
+        }
+        with_workspace(|workspace| {
+            // SAFETY: this is the caller's promise.
+            unsafe { self.run_in(workspace, (schedule, table), memory) };
+            carried(&workspace.carries);
+        });
+    }
 
-        activity.table_rounds += if table.is_some() { rounds as u64 } else { 0 };
-        activity.joint_rounds += if self.is_joint() { rounds as u64 } else { 0 };
-        let Workspace { arrays, pointers, carries, generators, .. } = workspace;
+    #[inline(never)]
+    unsafe fn run_in(
+        self,
+        workspace: &mut Workspace,
+        (schedule, table): (&Schedule, Option<&HalfTable>),
+        memory: *mut u8,
+    ) {
+        let Job { routine, inputs, first, .. } = self;
+        let Workspace { arrays, pointers, carries, generators } = workspace;
         let carries = room(carries, routine.carries.len() + TOGETHER, 0);
-        carries
-            .iter_mut()
-            .zip(&routine.carries)
-            .for_each(|(it, first)| *it = first.get(inputs) as u32);
+        for (carry, first) in carries.iter_mut().zip(&routine.carries) {
+            *carry = first.get(inputs) as u32;
+        }
         let generators = room(generators, schedule.draws.len(), [Prng([0; 2]); WORKERS]);
         for (states, &first_step) in generators.iter_mut().zip(&schedule.draws) {
             let generator = routine.body.generator.expect("only a generator draws");
-            for (state, inputs) in states.iter_mut().zip(inputs.chunks(routine.words)) {
-                *state = advanced(generator.first(inputs), first_step.into());
+            for (state, inputs) in states.iter_mut().zip(inputs.chunks(routine.inputs)) {
+                let done = first as i64 * i64::from(generator.steps);
+                *state = advanced(generator.first(inputs), done + i64::from(first_step));
             }
         }
         let lines = schedule.workspace.div_ceil(CACHE_LINE);
         let mut run = Run {
             job: self,
             schedule,
-            table: table.as_ref().map_or(std::ptr::null(), |table| table.as_ptr().cast()),
-            pointers: room(pointers, streams.len(), memory),
+            table: table.map_or(std::ptr::null(), |table| table.as_ptr().cast()),
+            pointers: room(pointers, routine.accesses.len(), memory),
             memory,
             arrays: room(arrays, lines, CacheLine([0; CACHE_LINE])).as_mut_ptr().cast(),
             carries,
@@ -110,13 +189,12 @@ impl Job<'_> {
         };
         // SAFETY: this is the caller's promise, and the workspace is large enough.
         unsafe { run.blocks() };
-        true
     }
 }
 
 /// One job at work. Its unsafe methods need rounds that were admitted.
 struct Run<'a> {
-    job: Job<'a>,
+    job: Job<'a, 'a>,
     schedule: &'a Schedule,
     table: *const u8,
     /// The host address of each access in the block's first round.
@@ -140,6 +218,7 @@ impl Run<'_> {
     #[inline(always)]
     unsafe fn blocks(&mut self) {
         let (schedule, Job { inputs, rounds, .. }) = (self.schedule, self.job);
+        let done = self.job.first;
         for splat in &schedule.splats {
             let value = splat.value.get(inputs);
             let word = if splat.ty == Ty::I32 { value | value << 32 } else { value };
@@ -154,7 +233,7 @@ impl Run<'_> {
                 count = schedule.block.min(rounds - first);
             }
             // SAFETY: the block is within the admitted rounds, and no longer than the arrays.
-            unsafe { self.block(first, count) };
+            unsafe { self.block(done + first, count) };
             first += std::mem::take(&mut count);
         }
     }
@@ -162,23 +241,24 @@ impl Run<'_> {
     /// The rounds of a short first block that lines the rest up with the cache, if any does.
     fn lead(&self) -> usize {
         let Some(access) = self.schedule.aligned else { return 0 };
-        let (stream, mut counts) = (self.job.streams[access], 0..CACHE_LINE / 4);
-        let is_aligned = |&round: &usize| stream.address(round) % CACHE_LINE as i64 == 0;
+        let (stream, mut counts) = (self.job.stream(access), 0..CACHE_LINE / 4);
+        let is_aligned =
+            |&round: &usize| stream.address(self.job.first + round) % CACHE_LINE as i64 == 0;
         counts.find(is_aligned).unwrap_or(0)
     }
 
     #[inline(always)]
     unsafe fn block(&mut self, first: usize, count: usize) {
-        let (schedule, Job { inputs, streams, .. }) = (self.schedule, self.job);
-        for (pointer, stream) in self.pointers.iter_mut().zip(streams) {
-            *pointer = stream.host_address(self.memory, first);
+        let (schedule, job, inputs) = (self.schedule, self.job, self.job.inputs);
+        for (access, pointer) in self.pointers.iter_mut().enumerate() {
+            *pointer = job.stream(access).host_address(self.memory, first);
         }
         for step in &schedule.steps {
             let array = |offset: usize| self.arrays.wrapping_add(offset);
-            let stride = |access: usize| streams[access].step.cast_unsigned();
+            let stride = |access: usize| job.stream(access).step.cast_unsigned();
             // SAFETY: scheduling gave each array room for a block, and lets an output overlap an
-            // input only as kernels allow. Admission put each stream in tile memory, aligned, with
-            // any load that shares bytes with a store ahead of it.
+            // input only as kernels allow. Each stream is in tile memory and aligned, and any load
+            // that shares bytes with a store is ahead of it.
             unsafe {
                 match *step {
                     Step::Apply { kernel, out, args: [a, b, c], lanes, fixed, .. } => {
@@ -187,9 +267,7 @@ impl Run<'_> {
                         kernel.run(Call { out, args, count: count * lanes, extra: fixed });
                     }
                     Step::Fused { entry } => {
-                        let code = schedule.code.as_ref().expect("fused steps have code");
-                        let entry = code.address().add(entry);
-                        let entry = std::mem::transmute::<*const u8, fused::Entry>(entry);
+                        let entry = fused_kernel(schedule, entry);
                         let scratch = array(schedule.workspace - schedule.scratch);
                         entry(self.arrays, inputs.as_ptr(), self.pointers.as_ptr(), scratch, count);
                     }

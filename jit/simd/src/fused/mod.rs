@@ -19,7 +19,6 @@ mod floats;
 mod graph;
 mod halves;
 mod layout;
-mod logic;
 mod node;
 mod registers;
 mod rounding;
@@ -63,11 +62,7 @@ pub fn compile(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Fused {
     let graph = |copies, assumes_finite| {
         let mut graph = Graph::new(width, copies, assumes_finite);
         describe(&mut graph);
-        let mut body = graph.finish();
-        if width == 16 {
-            logic::merge(&mut body);
-        }
-        body
+        graph.finish()
     };
     let mut first = graph(1, true);
     // A long chain leaves the CPU idle, unless several copies of it go side by side.

@@ -95,8 +95,6 @@ pub enum Ternary {
     MulAdd,
     /// AVX-512's: the words of the first and third that the second gives the indices of.
     Pick,
-    /// AVX-512's: the function of their bits that has this truth table.
-    Logic(u8),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

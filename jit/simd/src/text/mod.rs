@@ -19,18 +19,10 @@ pub use parse::ParseError;
 
 use crate::body::Body;
 use crate::schedule::Schedule;
-use crate::streams::{Access, AccessKind, Layout};
+use crate::streams::{Access, Layout};
 use ipujit_isa::Cpu;
 
-const ACCESS_KINDS: [(&str, AccessKind); 4] = [
-    ("load", AccessKind::Load),
-    ("late", AccessKind::LateLoad),
-    ("store", AccessKind::Store),
-    ("footprint", AccessKind::Footprint),
-];
-
-/// All that the vector compiler is given. It prints as text that parses back, but for the floor
-/// and the alignment of each access, which only admitting a loop needs.
+/// All that the vector compiler is given. It prints as text that parses back.
 #[derive(Default)]
 pub struct Loop {
     /// The stores come first.
@@ -42,7 +34,7 @@ pub struct Loop {
 impl Loop {
     /// The steps and the host instructions that suit any strides and parameters.
     pub fn listing(&self, cpu: Cpu) -> String {
-        let layout = Layout::general(&self.accesses, &self.body.accesses());
-        listing::Listing(&Schedule::new(&self.body, layout, false, cpu)).to_string()
+        let layout = Layout::general(&self.accesses);
+        listing::Listing(&Schedule::new(&self.body, &layout, false, cpu)).to_string()
     }
 }

@@ -1,11 +1,10 @@
 //! Reading the text form. Each line is checked against those before it.
 
-use super::{ACCESS_KINDS, Loop};
+use super::Loop;
 use crate::body::{Id, Ids, Kind, Node, Reduction};
 use crate::scalar::{Ramp, RandomSource, Scalar};
-use crate::streams::{Access, AccessKind};
+use crate::streams::Access;
 use ipujit_isa::Ty;
-use ipujit_isa::memory_map::BASE;
 use ipujit_isa::op::Op;
 use ipujit_kernels::TOGETHER;
 use std::str::FromStr;
@@ -125,7 +124,7 @@ impl Loop {
             }
             ["store", stream, value] => {
                 check_name(stream, "s", self.body.stores.len())?;
-                let (_, access) = self.access(stream, &[AccessKind::Store])?;
+                let (_, access) = self.access(stream, true)?;
                 self.body.stores.push(self.value(value, access.ty())?);
                 Ok(())
             }
@@ -135,18 +134,16 @@ impl Loop {
     }
 
     fn add_access(&mut self, name: &str, length: u32, ramp: Ramp, offset: i32) -> Result<()> {
-        let found = ACCESS_KINDS.iter().find(|(known, _)| *known == name);
-        let &(_, kind) = found.ok_or_else(|| format!("`{name}` is not a kind of stream"))?;
-        let align = match (kind, length) {
-            (AccessKind::Footprint, _) => 1,
-            (AccessKind::Load | AccessKind::LateLoad, 1 | 2) | (_, 4 | 8) => length,
-            _ => return Err(format!("a `{name}` cannot have {length} bytes")),
+        let is_store = match (name, length) {
+            ("load", 1 | 2 | 4 | 8) => false,
+            ("store", 4 | 8) => true,
+            ("load" | "store", _) => return Err(format!("a `{name}` cannot have {length} bytes")),
+            _ => return Err(format!("`{name}` is not a kind of stream")),
         };
-        if kind == AccessKind::Store && self.accesses.iter().any(|other| other.kind != kind) {
+        if is_store && self.accesses.iter().any(|other| !other.is_store) {
             return Err("the stores must come before the other streams".into());
         }
-        let offset = offset.cast_unsigned();
-        self.accesses.push(Access { ramp, offset, floor: BASE, length, align, kind });
+        self.accesses.push(Access { ramp, offset: offset.cast_unsigned(), length, is_store });
         Ok(())
     }
 
@@ -159,8 +156,7 @@ impl Loop {
             ["fixed", value] => Ok(Kind::Fixed(scalar(value)?)),
             ["count", "from", start, "step", step] => Ok(Kind::Count(ramp(start, step)?)),
             ["load", stream] => {
-                let (index, access) =
-                    self.access(stream, &[AccessKind::Load, AccessKind::LateLoad])?;
+                let (index, access) = self.access(stream, false)?;
                 gives(access.ty(), Kind::Load(index))
             }
             ["random", _] if self.body.generator.is_none() => Err("there is no generator".into()),
@@ -219,19 +215,17 @@ impl Loop {
         }
     }
 
-    /// An earlier access, which must be of one of these kinds.
-    fn access(&self, name: &str, kinds: &[AccessKind]) -> Result<(usize, &Access)> {
+    /// An earlier access, which must be of this kind.
+    fn access(&self, name: &str, is_store: bool) -> Result<(usize, &Access)> {
         let found = index("s", name).and_then(|index| Some((index, self.accesses.get(index)?)));
-        let suited = found.filter(|(_, access)| kinds.contains(&access.kind));
+        let suited = found.filter(|(_, access)| access.is_store == is_store);
         suited.ok_or_else(|| format!("`{name}` is not an earlier stream of that kind"))
     }
 
     fn check_stores(&self) -> Result<()> {
         let next = self.body.stores.len();
         match self.accesses.get(next) {
-            Some(access) if access.kind == AccessKind::Store => {
-                Err(format!("nothing is stored to `s{next}`"))
-            }
+            Some(access) if access.is_store => Err(format!("nothing is stored to `s{next}`")),
             _ => Ok(()),
         }
     }

@@ -1,6 +1,6 @@
 //! Writing the text form.
 
-use super::{ACCESS_KINDS, Loop};
+use super::Loop;
 use crate::body::{Id, Kind, Node, Reduction};
 use crate::scalar::{Ramp, RandomSource, Scalar};
 use crate::streams::Access;
@@ -35,8 +35,8 @@ impl Display for Kind {
 
 impl Display for Access {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Access { ramp: Ramp { start, step }, offset, length, kind, .. } = *self;
-        let (name, _) = ACCESS_KINDS.iter().find(|it| it.1 == kind).expect("each has a name");
+        let Access { ramp: Ramp { start, step }, offset, length, is_store } = *self;
+        let name = if is_store { "store" } else { "load" };
         write!(f, "{name} {length} from {start} offset {} step {step}", offset.cast_signed())
     }
 }

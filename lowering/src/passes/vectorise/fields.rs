@@ -94,6 +94,21 @@ pub fn motion(values: &Values, cycle: &Cycle, fields: &Fields, value: Value) -> 
     (minus.len() < count).then_some(Motion::Steps { bits: bits as u32, plus, minus, constant })
 }
 
+/// A value and a constant whose sum has the same low `bits` as `value`.
+pub fn root(values: &Values, mut value: Value, bits: u32) -> (Value, u32) {
+    let mut constant = 0u32;
+    for _ in 0..MAX_STEPS {
+        match [Op::Add, Op::And].map(|op| values.as_apply_constant(value, op)) {
+            [Some((rest, added)), _] => {
+                (value, constant) = (rest, constant.wrapping_add(added as u32))
+            }
+            [_, Some((rest, mask))] if mask.trailing_ones() >= bits => value = rest,
+            _ => break,
+        }
+    }
+    (value, constant)
+}
+
 impl Tracer<'_> {
     /// The earliest name for a value.
     fn resolve(&self, (value, next): Instance) -> Instance {

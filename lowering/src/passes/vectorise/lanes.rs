@@ -9,8 +9,9 @@
 //!   the plain loop that it stands for.
 //! - Anything else, which depends on its own past. Unless that is a reduction, the loop stays scalar.
 
+use super::admission::Admission;
 use super::fields::{self, Fields, Motion};
-use super::memory::{self, Forwarded};
+use super::memory::{self, Footprint, Forwarded};
 use super::{Cycle, Obstacle};
 use crate::fold::Builder;
 use crate::ir::*;
@@ -53,8 +54,8 @@ pub struct Lanes<'a> {
     /// The instructions that compute the rest, after the back edge.
     pub setup: Vec<Inst>,
     pub footprints: Vec<Footprint>,
-    /// What must hold for the ramps to be right.
-    pub bounds: Vec<Bound>,
+    /// What must hold for the lanes to be right.
+    pub admission: Admission,
     /// How many rounds must have run for every lane to be right.
     pub warm_up: u32,
     /// How many rounds back memory is assumed not to have changed.
@@ -104,7 +105,7 @@ impl<'a> Lanes<'a> {
             cyclic: FxHashSet::default(),
             tangled: FxHashSet::default(),
             fields: None,
-            bounds: Vec::new(),
+            admission: Admission::default(),
             open: FxHashSet::default(),
             done: FxHashMap::default(),
             known,
@@ -166,6 +167,14 @@ impl<'a> Lanes<'a> {
         let [start, step] = self.as_ramp(base).ok_or(NO_STREAM)?;
         let Address { base: start, offset } = self.address(start, offset);
         Ok(Address { base: self.intern(Ty::I32, Def::Ramp(start, step)), offset })
+    }
+
+    /// Requires a ramp to stay in a window, up to the round after the plan.
+    pub fn keep_within(&mut self, ramp: Value, window: Window) -> Result<(), Obstacle> {
+        let Address { base, offset } = self.stream(ramp, 0)?;
+        self.admission
+            .add_window(base, Window { first: window.first.wrapping_sub(offset), ..window });
+        Ok(())
     }
 
     /// The lanes of a value in its own round, if anything has needed them.
@@ -248,13 +257,15 @@ impl<'a> Lanes<'a> {
         }
         self.open.remove(&value);
         let onward = self.apply_constant(Op::Mul, Ty::I32, step, 1u64.wrapping_sub(lag.into()));
-        let start = self.apply(Op::Add, Ty::I32, &[value, onward]);
+        // The constant goes outside the mask, so that the items of one stream share a base.
+        let (root, constant) = fields::root(self.values, value, bits);
+        let Address { base: onward, offset } = self.address(onward, constant);
+        let start = self.apply(Op::Add, Ty::I32, &[root, onward]);
         let start = self.apply_constant(Op::And, Ty::I32, start, (1 << bits) - 1);
-        let (ramp, [first, size]) = (
-            self.ramp([start, step]),
-            [0, 1 << bits].map(|word| self.values.constant(Ty::I32, word)),
-        );
-        self.bounds.push(Bound { value: ramp, first, size, align: 1, spare: 1 });
+        let offset = (offset << (32 - bits)).cast_signed() >> (32 - bits);
+        let start = self.with(Op::Add, start, offset.cast_unsigned());
+        let ramp = self.ramp([start, step]);
+        self.keep_within(ramp, Window { first: 0, size: 1 << bits, align: 1 })?;
         Ok(ramp)
     }
 

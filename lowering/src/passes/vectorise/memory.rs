@@ -6,6 +6,15 @@ use ipujit_isa::{Ty, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+/// Bytes at a fixed address. Footprints that share a base are known not to interfere.
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    pub address: Address,
+    pub length: u32,
+    /// Whether the loop writes them. The plan does not: the next scalar iteration will.
+    pub written: bool,
+}
+
 /// One word of a stored value: the value, and which word.
 pub type Word = (Value, u32);
 
@@ -17,7 +26,7 @@ fn words(address: Address, width: Width) -> impl Iterator<Item = Address> {
         .map(move |word| Address { offset: address.offset.wrapping_add(4 * word), ..address })
 }
 
-/// Matches loads with stores through a base from outside the loop. The plan's footprints make sure
+/// Matches loads with stores through a base from outside the loop. The footprints make sure
 /// that no access through another base touches the same bytes.
 pub fn forward(function: &Function, cycle: &Cycle) -> Result<Forwarded, Obstacle> {
     let is_fixed = |address: Address| !cycle.inside.contains(&address.base);

@@ -1,16 +1,20 @@
 //! Vectorises loops across their rounds.
 //!
 //! The scalar loop stays, and runs the first and last rounds. Between them, on one pass along its
-//! back edge, a [`Plan`] runs as many rounds as it safely can and gives the loop's parameters for
-//! the round after. This needs no second copy of the body, and settles the awkward parts for free:
+//! back edge, [admission] works out how many rounds can safely run as a [`Plan`], which then gives
+//! the loop's parameters for the round after. This needs no second copy of the body, and settles the
+//! awkward parts for free:
 //!
 //! - The first rounds fill a software pipeline, and load and check whatever does not vary.
 //! - The last round leaves the temporaries and worker scratch as the guest would have, takes the
-//!   exit, and meets any fault or deadline. A plan that finds overlapping buffers runs no rounds.
+//!   exit, and meets the deadline. If a plan is not admitted, the scalar loop simply goes on.
 
+mod admission;
+mod arithmetic;
 mod choice;
 mod cycle;
 mod fields;
+mod hazards;
 mod lanes;
 mod memory;
 mod planner;
@@ -23,6 +27,7 @@ use crate::fold::Builder;
 use crate::ir::loops;
 use crate::ir::*;
 use crate::unit::{is_integer, is_matrix_step};
+use admission::Test;
 use cycle::Cycle;
 use ipujit_isa::Ty;
 use ipujit_isa::op::Op;
@@ -79,9 +84,8 @@ fn worthwhile_rounds(function: &Function, cycle: &Cycle) -> u32 {
 
 /// Adds a parameter that counts down the warm-up, and the blocks that run the plan when it ends.
 fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, planned: Planned) {
-    let Planned { setup, worthwhile, mut plan, warm_up, params } = planned;
-    let Results { rounds, insts, next_round } =
-        results::add(&mut plan, &mut function.values, &params);
+    let Planned { admitted, mut plan, warm_up, params } = planned;
+    let Results { insts, next_round } = results::add(&mut plan, &mut function.values, &params);
     let (header, address) = (cycle.header, function.blocks[cycle.header].address);
     let countdown = function.values.add(Ty::I32, Def::Param);
     function.blocks[header].params.push(countdown);
@@ -94,18 +98,35 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
     let left = counting.apply_constant(Op::Sub, Ty::I32, countdown, 1);
     let counting = counting.insts;
     let to_header = |args: &[Value]| Edge { to: header, args: [args, &[left]].concat() };
+    let scalar = to_header(&cycle.carried);
+    // A straight copy only pays as vectors, so the loop that it stands for takes over.
+    let declined = leave_copy(function, cycle).unwrap_or_else(|| scalar.clone());
     let mut add_block = |insts, end| {
         let to = function.blocks.push(BlockData { address, params: Vec::new(), insts, end });
         Edge { to, args: Vec::new() }
     };
-    let scalar = to_header(&cycle.carried);
     let resume = add_block(insts, Terminator::Jump(to_header(&next_round)));
-    let ran = Terminator::Branch(rounds, [resume, scalar.clone()]);
-    let run = add_block(vec![Inst::Vector(Box::new(plan))], ran);
-    let decide = add_block(setup, Terminator::Branch(worthwhile, [run, scalar.clone()]));
-    let count = add_block(counting, Terminator::Branch(left, [scalar, decide]));
+    let mut onward = add_block(vec![Inst::Vector(Box::new(plan))], Terminator::Jump(resume));
+    for Test { insts, passes } in admitted.into_iter().rev() {
+        onward = add_block(insts, Terminator::Branch(passes, [onward, declined.clone()]));
+    }
+    let count = add_block(counting, Terminator::Branch(left, [scalar, onward]));
     let (latch, edge) = cycle.back_edge;
     function.blocks[latch].end.edges_mut()[edge] = count;
+}
+
+/// If the loop is a straight copy, the edge from the end of a round to the loop that it stands for.
+fn leave_copy(function: &mut Function, cycle: &Cycle) -> Option<Edge> {
+    let BlockData { end, address, .. } = &function.blocks[cycle.header];
+    let way_out = end.condition().filter(|_| function.copies.contains(&cycle.header));
+    let way_out = way_out.map(|_| &end.edges()[0])?;
+    // It is the copy that runs, so what stopped the loop itself is of no interest.
+    let is_stale = |remark: &Remark| remark.address == *address && remark.obstacle.is_some();
+    if let Some(index) = function.remarks.iter().position(is_stale) {
+        function.remarks.remove(index);
+    }
+    let passed = |&arg| cycle.carried_for(arg).unwrap_or(arg);
+    Some(Edge { to: way_out.to, args: way_out.args.iter().map(passed).collect() })
 }
 
 pub(super) struct Appender<'a> {

@@ -5,9 +5,10 @@
 //! a register that only some rounds write.
 
 use super::Obstacle;
+use super::admission::Limit;
 use super::lanes::Lanes;
 use crate::fold::{Builder, possible_bits};
-use crate::ir::{Args, Bound, Def, Value, Values};
+use crate::ir::{Args, Def, Value, Values};
 use crate::passes::clock::Elapsed;
 use ipujit_isa::Ty::{I32, I64};
 use ipujit_isa::op::{FLOAT_NAN, HALF_NAN, Op};
@@ -121,7 +122,7 @@ impl Lanes<'_> {
     /// Limits the plan to the rounds in which a value is below a size.
     fn keep_below(&mut self, value: Value, size: u64) {
         let [first, size] = [0, size].map(|word| self.values.constant(I32, word));
-        self.bounds.push(Bound { value, first, size, align: 1, spare: 0 });
+        self.admission.limits.push(Limit { value, first, size, align: 1, spare: 0 });
     }
 
     fn ramp_from(&mut self, start: u64, step: u64) -> Value {
@@ -211,7 +212,7 @@ impl Lanes<'_> {
         let combined = self.apply(op, I32, &[first, neutral]);
         let change = self.apply(Op::Xor, I32, &[combined, first]);
         if self.values.as_constant(change) != Some(0)
-            && self.bounds.iter().all(|b| b.value != change)
+            && self.admission.limits.iter().all(|it| it.value != change)
         {
             self.keep_below(change, 1);
         }
@@ -223,13 +224,13 @@ impl Lanes<'_> {
         let Some(uneven) = uneven.filter(|_| start == param) else { return Ok(None) };
         let (uneven, zero) = (self.at(uneven, 0)?, self.values.constant(I32, 0));
         let even = self.values.constant(I64, even);
+        let longest = self.ramp_from(most, most);
+        self.keep_below(longest, u32::MAX.into());
         if !self.varies(uneven) {
             let uneven = self.apply(Op::Pack, I64, &[uneven, zero]);
             let step = self.apply(Op::Add64, I64, &[uneven, even]);
             return Ok(Some(self.intern(I64, Def::Ramp(carried, step))));
         }
-        let longest = self.ramp_from(most, most);
-        self.keep_below(longest, u32::MAX.into());
         let sum = self.intern(I32, Def::Reduce(Op::Add, [zero, uneven].into_iter().collect()));
         let (time, sum) =
             (self.intern(I64, Def::Ramp(carried, even)), self.apply(Op::Pack, I64, &[sum, zero]));

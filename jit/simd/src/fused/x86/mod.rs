@@ -253,12 +253,8 @@ impl Emitter {
                         EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er,
                     ],
                     Ternary::Pick => [INVALID, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32],
-                    Ternary::Logic(_) => [INVALID, EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8],
                 });
-                self.put(match op {
-                    Ternary::Logic(table) => Instruction::with4(code, out, b, c, u32::from(table)),
-                    _ => Instruction::with3(code, out, b, c),
-                });
+                self.put(Instruction::with3(code, out, b, c));
             }
             Node::Blend(test, _) if self.is_wide => self.masked_blend(test, out, args),
             Node::Blend(test, _) => self.vector_blend(test, out, args),

@@ -1,0 +1,293 @@
+//! The third tier: versions of a routine for the strides and parameters that its jobs really have.
+//!
+//! A tile samples its jobs now and then. When compiled code has returned, the dispatcher adds each
+//! sample's rounds to the heat of its [`Assumptions`], and makes a version for those that are hot.
+//! Sampling never ends, so what is fast follows what is being run, whatever came first.
+//!
+//! A version tests its assumptions on every job. So samples and heat only ever change speed.
+
+use super::run::Job;
+use super::{Routine, Schedule, table};
+use crate::containment::contained;
+use ipujit_host::sync::Mutex;
+use ipujit_kernels::HalfTable;
+use ipujit_simd::streams::Layout;
+use std::cmp::Reverse;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+/// After this many rounds, a schedule can have saved what making it costs.
+const HOT_ROUNDS: u64 = 1 << 16;
+/// A table is built after this many lanes, so that building adds at most a third to the time.
+const HOT_LANES: u64 = 3 << 16;
+/// Starting a job takes about as long as this many rounds.
+const START_ROUNDS: u64 = 32;
+/// The mean rounds between samples: while there is something to learn, and once there is not. A
+/// sample takes about as long as 4,000 of the quickest rounds.
+const INTERVALS: [u64; 2] = [1 << 14, 1 << 20];
+/// How many sets of assumptions a routine remembers, with their versions.
+const REMEMBERED: usize = 24;
+/// How many samples wait for one call of compiled code to return, and how many routines a tile knows.
+const MAX_SAMPLES: usize = 16;
+const MAX_KNOWN: usize = 16;
+
+/// What a version relies on.
+#[derive(Clone, PartialEq)]
+struct Assumptions {
+    is_joint: bool,
+    has_table: bool,
+    layout: Layout,
+    /// The inputs that are constants to it.
+    inputs: Vec<(usize, u64)>,
+}
+
+impl Assumptions {
+    #[inline(always)]
+    fn hold(&self, job: Job) -> bool {
+        self.is_joint == job.is_joint()
+            && self.inputs.iter().all(|&(index, bits)| job.inputs[index] == bits)
+            && self.layout.fits(|access| job.stream(access))
+    }
+
+    /// Those that could be made about a job, the boldest first.
+    fn about(job: Job) -> Vec<Assumptions> {
+        let Job { routine, inputs, .. } = job;
+        let layout = Layout::observed(&routine.accesses, |access| job.stream(access));
+        let is_plain = !job.is_joint() && layout == Layout::general(&routine.accesses);
+        let assuming = |indices: Vec<usize>, has_table| Assumptions {
+            is_joint: job.is_joint(),
+            has_table,
+            layout: layout.clone(),
+            inputs: indices.into_iter().map(|index| (index, inputs[index])).collect(),
+        };
+        let mut all = Vec::new();
+        if let Some(part) = &routine.part
+            && let Some(parameters) = table::parameters(part, inputs)
+        {
+            all.push(assuming([parameters, part.body.telling_inputs(inputs)].concat(), true));
+        }
+        let telling = routine.body.telling_inputs(inputs);
+        if !telling.is_empty() {
+            all.push(assuming(telling, false));
+        }
+        if !is_plain {
+            all.push(assuming(Vec::new(), false));
+        }
+        all
+    }
+}
+
+/// A schedule for the jobs of which some assumptions hold.
+pub struct Version {
+    assumptions: Assumptions,
+    schedule: Schedule,
+    table: Option<Box<HalfTable>>,
+}
+
+impl Version {
+    fn new(job: Job, assumptions: &Assumptions) -> Result<Version, String> {
+        let Job { routine, inputs, .. } = job;
+        let part = routine.part.as_ref().filter(|_| assumptions.has_table);
+        let mut body = part.map_or(&routine.body, |part| &part.body).clone();
+        for &(index, bits) in &assumptions.inputs {
+            body.assume(index, bits);
+        }
+        Ok(Version {
+            schedule: routine.target.schedule(&body, &assumptions.layout, assumptions.is_joint)?,
+            table: part.map(|part| table::build(part, inputs, routine.target.cpu)),
+            assumptions: assumptions.clone(),
+        })
+    }
+
+    #[inline(always)]
+    pub fn code(&self) -> (&Schedule, Option<&HalfTable>) {
+        (&self.schedule, self.table.as_deref())
+    }
+}
+
+/// What all tiles have found out about one routine.
+pub struct Profile {
+    /// No two routines of a process have the same.
+    id: u64,
+    /// The most recently sampled comes last.
+    candidates: Mutex<Vec<Candidate>>,
+    /// Scatters the samples, which would otherwise fall in step with jobs that take turns.
+    draws: AtomicU64,
+}
+
+struct Candidate {
+    assumptions: Assumptions,
+    rounds: u64,
+    version: Option<Arc<Version>>,
+}
+
+/// What came of a sample.
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    /// The best version for it was there already.
+    Settled,
+    Warming,
+    Specialised,
+}
+
+impl Default for Profile {
+    fn default() -> Profile {
+        static ROUTINES: AtomicU64 = AtomicU64::new(0);
+        let id = ROUTINES.fetch_add(1, Relaxed);
+        Profile { id, candidates: Mutex::default(), draws: AtomicU64::new(0) }
+    }
+}
+
+impl Profile {
+    /// Counts rounds like those of a job, and makes a version if one is then due.
+    fn heat(&self, job: Job, rounds: u64) -> Progress {
+        let Routine { part, target, .. } = job.routine;
+        let lanes_per_round = part.as_ref().map_or(1, |part| part.ty.bytes() as u64 / 2);
+        let all = Assumptions::about(job);
+        self.candidates.with(|candidates| {
+            for (rank, assumptions) in all.iter().enumerate() {
+                let candidate = touch(candidates, assumptions);
+                if candidate.version.is_some() {
+                    return if rank == 0 { Progress::Settled } else { Progress::Warming };
+                }
+                candidate.rounds += rounds;
+                let hot =
+                    if assumptions.has_table { HOT_LANES / lanes_per_round } else { HOT_ROUNDS };
+                if target.is_eager || candidate.rounds >= hot {
+                    candidate.rounds = 0;
+                    candidate.version =
+                        contained(|| Version::new(job, assumptions)).ok().map(Arc::new);
+                    return Progress::Specialised;
+                }
+            }
+            if all.is_empty() { Progress::Settled } else { Progress::Warming }
+        })
+    }
+
+    /// The versions, the boldest first.
+    fn versions(&self) -> Vec<Arc<Version>> {
+        let made = |all: &mut Vec<Candidate>| {
+            all.iter().rev().filter_map(|it| it.version.clone()).collect()
+        };
+        let mut versions: Vec<Arc<Version>> = self.candidates.with(made);
+        versions.sort_by_key(|version| {
+            let Assumptions { has_table, layout, inputs, .. } = &version.assumptions;
+            Reverse((*has_table, layout.knowledge(), inputs.len()))
+        });
+        versions
+    }
+
+    /// A number of rounds from 0 to twice the mean. Steps of the golden ratio spread them evenly.
+    fn draw(&self, mean: u64) -> u64 {
+        let fraction =
+            (self.draws.fetch_add(1, Relaxed) + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
+        (2 * mean * fraction) >> 32
+    }
+}
+
+/// The candidate for some assumptions, which becomes the last to be forgotten.
+fn touch<'a>(candidates: &'a mut Vec<Candidate>, assumptions: &Assumptions) -> &'a mut Candidate {
+    let candidate = match candidates.iter().position(|it| it.assumptions == *assumptions) {
+        Some(index) => candidates.remove(index),
+        None => Candidate { assumptions: assumptions.clone(), rounds: 0, version: None },
+    };
+    if candidates.len() == REMEMBERED {
+        candidates.remove(0);
+    }
+    candidates.push_mut(candidate)
+}
+
+/// A job that stands for some rounds.
+pub struct Sample<'a> {
+    routine: &'a Routine,
+    inputs: Vec<u64>,
+    rounds: u64,
+}
+
+/// One tile's copy of the versions of the routines that it runs, so that a job takes no lock.
+#[derive(Clone, Default)]
+pub struct KnownVersions(Vec<Known>);
+
+#[derive(Clone)]
+struct Known {
+    id: u64,
+    versions: Vec<Arc<Version>>,
+    /// The mean rounds between samples, and the rounds before the next.
+    interval: u64,
+    countdown: u64,
+}
+
+impl Known {
+    fn new(routine: &Routine, interval: u64) -> Known {
+        let Profile { id, .. } = routine.profile;
+        let (versions, countdown) = (routine.profile.versions(), routine.profile.draw(interval));
+        Known { id, versions, interval, countdown }
+    }
+}
+
+fn least_interval(routine: &Routine) -> u64 {
+    if routine.target.is_eager { 0 } else { INTERVALS[0] }
+}
+
+impl KnownVersions {
+    #[inline(always)]
+    fn of(&mut self, routine: &Routine) -> &mut Known {
+        match self.0.iter().position(|known| known.id == routine.profile.id) {
+            Some(index) => &mut self.0[index],
+            None => self.meet(routine),
+        }
+    }
+
+    #[cold]
+    fn meet(&mut self, routine: &Routine) -> &mut Known {
+        if self.0.len() == MAX_KNOWN {
+            self.0.remove(0);
+        }
+        self.0.push_mut(Known::new(routine, least_interval(routine)))
+    }
+
+    /// The best version for a job, which may also become a sample.
+    #[inline(always)]
+    pub(super) fn choose<'r>(
+        &mut self,
+        job: Job<'r, '_>,
+        samples: &mut Vec<Sample<'r>>,
+    ) -> Option<&Version> {
+        let known = self.of(job.routine);
+        let work = job.rounds as u64 + START_ROUNDS;
+        match known.countdown.checked_sub(work) {
+            Some(left) => known.countdown = left,
+            None => sample(job, work, known, samples),
+        }
+        known.versions.iter().find(|version| version.assumptions.hold(job)).map(|it| &**it)
+    }
+
+    /// Looks at some samples, and returns how many versions that led to.
+    #[cold]
+    pub(super) fn learn(&mut self, samples: Vec<Sample>) -> u64 {
+        let mut made = 0;
+        for Sample { routine, inputs, rounds } in samples {
+            let job = Job { routine, inputs: &inputs, first: 0, rounds: 0 };
+            let (progress, known) = (routine.profile.heat(job, rounds), self.of(routine));
+            let interval = match progress {
+                Progress::Settled => (2 * known.interval).clamp(START_ROUNDS, INTERVALS[1]),
+                _ => least_interval(routine),
+            };
+            *known = Known::new(routine, interval);
+            made += u64::from(progress == Progress::Specialised);
+        }
+        made
+    }
+}
+
+#[cold]
+fn sample<'r>(job: Job<'r, '_>, work: u64, known: &mut Known, samples: &mut Vec<Sample<'r>>) {
+    let Job { routine, inputs, .. } = job;
+    if samples.len() == MAX_SAMPLES {
+        known.countdown = INTERVALS[1];
+        return;
+    }
+    known.countdown = routine.profile.draw(known.interval);
+    let rounds = work.max(known.interval);
+    samples.push(Sample { routine, inputs: inputs.into(), rounds });
+}
