@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
-// loop: it has too many streams
+// vector rounds: 57
+// loop: vectorised

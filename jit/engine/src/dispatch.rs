@@ -5,7 +5,7 @@ use crate::vector::Runtime;
 use crate::{ClearOf, Local, Run, tiers};
 use ipujit_isa::Slot;
 use ipujit_lowering::ir::Reason;
-use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
+use ipujit_tile::{Core, Executor, Interpreter, Memory, Pause, Stop, Tile};
 
 /// Compiled code returns after at most this many bundles, so that its loops can be specialised.
 const LONGEST_CALL: u64 = 1 << 27;
@@ -131,11 +131,22 @@ impl Executor for Jit<'_> {
         }
         self.interpreter.advance(core)
     }
+
+    #[inline]
+    fn commit(&mut self, memory: &mut Memory) {
+        self.runtime.commit(memory);
+    }
+
+    fn discard(&mut self) {
+        self.runtime.discard();
+    }
 }
 
 impl Executor for ClearOf<'_> {
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
+        // Its runtime does not last until a window is committed, so it must defer nothing.
         while core.has_time()
+            && core.journal.is_none()
             && !self.breakpoints.contains(&core.context.pc())
             && let Some(region) = self.cache.get(core.context.pc(), core.mode())
             && let Ok(native) = &region.native

@@ -6,7 +6,7 @@ mod tests;
 
 use crate::containment::contained;
 use crate::memory::Executable;
-use crate::vector::{Routine, Runtime, Target, origin, run_plan};
+use crate::vector::{Routine, Runtime, Target, origin, run_logged_plan, run_plan};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -54,18 +54,19 @@ impl ipujit_lowering::Linkage for Linker<'_> {
         self.backend.cpu.evaluator().helper(op, ty) as usize
     }
 
-    fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2] {
+    fn run_plan(&mut self, plan: &Plan, values: &Values, address: u32) -> [usize; 2] {
         let &Backend { ref isa, cpu, is_eager } = self.backend;
         let target = Target { cpu, is_eager, isa: isa.clone(), name: self.name.into() };
-        let mut address = 0;
-        match (Routine::new(plan, values, target), &mut self.routines) {
+        let mut place = 0;
+        match (Routine::new(plan, values, address, target), &mut self.routines) {
             (Ok(routine), Ok(routines)) => {
-                address = Arc::as_ptr(routines.push_mut(Arc::new(routine))).expose_provenance()
+                place = Arc::as_ptr(routines.push_mut(Arc::new(routine))).expose_provenance()
             }
             (Err(why), routines) => *routines = Err(why),
             (Ok(_), Err(_)) => {}
         }
-        [(run_plan as *const ()).expose_provenance(), address]
+        let callee = if plan.clocks.is_some() { run_logged_plan } else { run_plan };
+        [(callee as *const ()).expose_provenance(), place]
     }
 }
 
@@ -174,7 +175,7 @@ impl Native {
         if self.is_late(core) {
             return Reason::Interpret;
         }
-        runtime.activity.native_calls += 1;
+        runtime.enter(core);
         // SAFETY: `lower` documents this signature.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.code.address()) };
         // SAFETY: the code touches only the context's slots and, as the verifier has shown,

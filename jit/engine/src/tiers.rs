@@ -170,8 +170,13 @@ body:
             let (cache, stop, _) = run(|_| {}, |_| polls.replace(polls.get() + 1) >= heard_at);
             assert_eq!((stop, cache.compiled()), (Stop::Budget, 0));
             let (program, control) = (&cache.program, Default::default());
-            let mode =
-                Mode { arch: program.arch(), role: Role::Worker, control, status_is_read: false };
+            let mode = Mode {
+                arch: program.arch(),
+                role: Role::Worker,
+                control,
+                status_is_read: false,
+                is_logged: false,
+            };
             let region = cache.get(program.symbol("main").unwrap().address, mode).unwrap();
             assert_eq!(region.failure(), None);
         }

@@ -69,7 +69,8 @@ impl Lowering<'_> {
             let (input, array) = (self.wide(input), self.b.ins().stack_addr(I64, slot, 0));
             self.b.ins().store(MemFlagsData::trusted(), input, array, offset);
         }
-        let [callee, first] = self.linkage.run_plan(plan, values);
+        let address = self.function.blocks[self.block].address;
+        let [callee, first] = self.linkage.run_plan(plan, values, address);
         let (first, array) =
             (self.constant(I64, first as u64), self.b.ins().stack_addr(I64, slot, 0));
         self.saving_arguments(|this| {

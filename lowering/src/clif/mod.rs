@@ -54,11 +54,11 @@ pub trait Linkage {
     /// A function of the type [`ipujit_isa::Helper`].
     fn helper(&mut self, op: Op, ty: Ty) -> usize;
 
-    /// Prepares a plan, and gives a function and its first argument.
+    /// Prepares the plan of the loop at a guest address, and gives a function and its first argument.
     ///
     /// The other arguments are the compiled function's last two, and an array of 64-bit words that
     /// holds [`Plan::inputs`]. It leaves the results after them, where there is room.
-    fn run_plan(&mut self, plan: &Plan, values: &Values) -> [usize; 2];
+    fn run_plan(&mut self, plan: &Plan, values: &Values, address: u32) -> [usize; 2];
 }
 
 /// Writes a function as Cranelift IR for a 64-bit, little-endian target.

@@ -38,6 +38,8 @@ entity_impl!(Exit, "x");
 pub struct Function {
     /// The cycles that must be left before the deadline on entry. Only loops test it again.
     pub margin: u64,
+    /// Whether its loads and stores are logged as well. This is not part of the text form.
+    pub is_logged: bool,
     /// Every value.
     pub values: Values,
     /// The blocks. The first is the entry; those that it does not reach count for nothing.

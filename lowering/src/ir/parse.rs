@@ -232,7 +232,13 @@ impl<'a> Parser<'a> {
 
     fn plan(&mut self) -> Result<Plan> {
         let count = self.value()?;
-        let mut plan = Plan { count, nodes: Vec::new(), stores: Vec::new(), results: Vec::new() };
+        let mut plan = Plan {
+            count,
+            clocks: None,
+            nodes: Vec::new(),
+            stores: Vec::new(),
+            results: Vec::new(),
+        };
         self.word("{")?;
         loop {
             if is_name(self.peek(), 'v') {
@@ -242,6 +248,7 @@ impl<'a> Parser<'a> {
             match self.next()? {
                 "}" => return Ok(plan),
                 "store" => plan.stores.push(self.store()?),
+                "clocks" => plan.clocks = Some([self.value()?, self.value()?]),
                 "result" => plan.results.push([self.param()?, self.value()?]),
                 other => return self.error(format!("`{other}` is not part of a plan")),
             }

@@ -15,6 +15,8 @@ use rustc_hash::FxHashSet;
 pub struct Plan {
     /// How many iterations it runs.
     pub count: Value,
+    /// If its accesses are to be logged, the clock before them and a time that is after them.
+    pub clocks: Option<[Value; 2]>,
     /// The values that vary, each after those that it is computed from.
     pub nodes: Vec<Value>,
     /// The stores, in the order of the loop's body.
@@ -44,10 +46,11 @@ impl Plan {
         std::iter::once(self.count).chain(operands.chain(self.roots()).filter(is_input)).collect()
     }
 
-    /// The values that its stores and results name.
+    /// The values that its clocks, stores and results name.
     pub fn roots(&self) -> impl Iterator<Item = Value> {
         let stores = self.stores.iter().flat_map(|store| [store.address.base, store.value]);
-        stores.chain(self.results.iter().map(|result| result[1]))
+        let results = self.results.iter().map(|result| result[1]);
+        self.clocks.into_iter().flatten().chain(stores).chain(results)
     }
 
     /// The place and the width of each store, and then of each load.

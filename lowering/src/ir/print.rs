@@ -148,6 +148,7 @@ impl<'a> Printer<'a> {
     fn plan(&self, plan: &Plan) -> String {
         let count = self.value(plan.count);
         let mut lines: Vec<_> = plan.nodes.iter().map(|&node| self.definition(node)).collect();
+        lines.extend(plan.clocks.map(|clocks| format!("clocks {}", self.values(&clocks))));
         lines.extend(plan.stores.iter().map(|s| self.store(s.address, s.width, s.value)));
         let result = |&[result, last]: &[Value; 2]| {
             format!("result {} = {}", self.typed(result), self.value(last))

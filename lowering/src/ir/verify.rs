@@ -274,6 +274,7 @@ impl Verifier<'_> {
         self.nodes = plan.nodes.iter().copied().collect();
         plan.nodes.iter().for_each(|&node| self.definition(node, true));
         self.fixed(plan.count, Ty::I32);
+        plan.clocks.iter().flatten().for_each(|&clock| self.fixed(clock, Ty::I64));
         self.streams(plan);
         plan.stores.iter().for_each(|store| self.stored(store.width, store.value));
         for &[result, last] in &plan.results {

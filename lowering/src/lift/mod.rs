@@ -47,6 +47,7 @@ pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
     let Lifter { mut function, lifted, extent, stalls, .. } = lifter;
     // No path between two tests of the deadline runs a lifted bundle twice.
     function.margin = (extent.bundles.len().max(1) as u64) * mode.role.cycles_per_issue() + stalls;
+    function.is_logged = mode.is_logged;
     link::link(&mut function, lifted);
     (function, extent)
 }

@@ -3,6 +3,7 @@
 //! A block's arrays stay in the first-level cache, and its lanes are independent, so each kernel
 //! runs at the CPU's throughput and not at its latency.
 
+mod deferred;
 #[cfg(test)]
 mod fused_tests;
 mod prepare;
@@ -11,7 +12,7 @@ mod runtime;
 mod table;
 mod versions;
 
-pub(crate) use runtime::{Runtime, origin, run_plan};
+pub(crate) use runtime::{Runtime, origin, run_logged_plan, run_plan};
 pub(crate) use versions::KnownVersions;
 
 use crate::memory::Executable;
@@ -49,6 +50,10 @@ impl Target {
 /// A plan in the form in which it is run.
 pub(crate) struct Routine {
     target: Target,
+    /// The guest address of its loop.
+    address: u32,
+    /// If its accesses are logged, the clock before them and a time after them.
+    clocks: Option<[Scalar; 2]>,
     /// How many words compiled code passes. The first is the count.
     inputs: usize,
     /// The body's stores, and then its loads.

@@ -136,7 +136,12 @@ impl Names<'_> {
 }
 
 impl Routine {
-    pub(crate) fn new(plan: &Plan, values: &Values, target: Target) -> Result<Routine, String> {
+    pub(crate) fn new(
+        plan: &Plan,
+        values: &Values,
+        address: u32,
+        target: Target,
+    ) -> Result<Routine, String> {
         let mut names = Names {
             plan,
             values,
@@ -146,6 +151,8 @@ impl Routine {
         };
         let (body, carries) = names.body();
         Ok(Routine {
+            address,
+            clocks: plan.clocks.map(|clocks| clocks.map(|clock| names.scalar(clock))),
             inputs: names.inputs.len(),
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
             part: Part::find(&body, target.cpu),

@@ -103,7 +103,13 @@ pub struct Job<'r, 'a> {
     pub rounds: usize,
 }
 
-impl Job<'_, '_> {
+impl<'r, 'a> Job<'r, 'a> {
+    /// All the rounds of one worker's plan.
+    #[inline(always)]
+    pub fn whole(routine: &'r Routine, inputs: &'a [u64]) -> Self {
+        Job { routine, inputs, first: 0, rounds: inputs[0] as usize }
+    }
+
     #[inline(always)]
     pub fn is_joint(&self) -> bool {
         self.inputs.len() > self.routine.inputs

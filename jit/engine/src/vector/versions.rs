@@ -27,6 +27,8 @@ const START_ROUNDS: u64 = 32;
 const INTERVALS: [u64; 2] = [1 << 14, 1 << 20];
 /// How many sets of assumptions a routine remembers, with their versions.
 const REMEMBERED: usize = 24;
+/// How many joint schedules of a routine are made at once. Any more must earn it, as other versions do.
+const MAX_GIFTS: u64 = 8;
 /// How many samples wait for one call of compiled code to return, and how many routines a tile knows.
 const MAX_SAMPLES: usize = 16;
 const MAX_KNOWN: usize = 16;
@@ -113,6 +115,8 @@ pub struct Profile {
     candidates: Mutex<Vec<Candidate>>,
     /// Scatters the samples, which would otherwise fall in step with jobs that take turns.
     draws: AtomicU64,
+    /// How many versions have been made without heat.
+    gifts: AtomicU64,
 }
 
 struct Candidate {
@@ -134,7 +138,7 @@ impl Default for Profile {
     fn default() -> Profile {
         static ROUTINES: AtomicU64 = AtomicU64::new(0);
         let id = ROUTINES.fetch_add(1, Relaxed);
-        Profile { id, candidates: Mutex::default(), draws: AtomicU64::new(0) }
+        Profile { id, candidates: Mutex::default(), draws: 0.into(), gifts: 0.into() }
     }
 }
 
@@ -162,6 +166,17 @@ impl Profile {
             }
             if all.is_empty() { Progress::Settled } else { Progress::Warming }
         })
+    }
+
+    /// Makes the joint schedule that assumes the least about a job.
+    fn give(&self, job: Job) {
+        let plainest = Assumptions::about(job).pop().expect("a joint job has some");
+        self.candidates.with(|candidates| {
+            let Candidate { version, .. } = touch(candidates, &plainest);
+            if version.is_none() && self.gifts.fetch_add(1, Relaxed) < MAX_GIFTS {
+                *version = contained(|| Version::new(job, &plainest)).ok().map(Arc::new);
+            }
+        });
     }
 
     /// The versions, the boldest first.
@@ -260,6 +275,17 @@ impl KnownVersions {
             None => sample(job, work, known, samples),
         }
         known.versions.iter().find(|version| version.assumptions.hold(job)).map(|it| &**it)
+    }
+
+    /// Sees to it that a joint job has a version. Compiled code must have returned.
+    #[inline]
+    pub(super) fn provide_for(&mut self, job: Job) {
+        let (profile, known) = (&job.routine.profile, self.of(job.routine));
+        let has_one = known.versions.iter().any(|version| version.assumptions.hold(job));
+        if !has_one && profile.gifts.load(Relaxed) < MAX_GIFTS {
+            profile.give(job);
+            known.versions = profile.versions();
+        }
     }
 
     /// Looks at some samples, and returns how many versions that led to.

@@ -71,12 +71,12 @@ pub struct Test {
     pub passes: Value,
 }
 
-/// The plan's count, and the tests that it must pass. It is not worth `worthwhile` rounds or fewer.
+/// The plan's count, and two values that must not be zero. It is not worth `worthwhile` rounds or fewer.
 pub fn admit(
     lanes: &mut Lanes,
     accesses: &[Access],
     worthwhile: u32,
-) -> Result<(Value, [Test; 2]), Obstacle> {
+) -> Result<(Value, [Value; 2]), Obstacle> {
     for (base, window) in accesses.iter().filter_map(Access::window) {
         lanes.admission.add_window(base, window);
     }
@@ -100,14 +100,12 @@ pub fn admit(
         lanes.setup.push(Inst::Define(span));
         is_admitted = lanes.intern(I32, Def::Apply(Op::And, [is_admitted, span][..].into()));
     }
-    let (first, second) = split(lanes, is_worthwhile);
-    let first = Test { insts: first, passes: is_worthwhile };
-    Ok((count, [first, Test { insts: second, passes: is_admitted }]))
+    Ok((count, [is_worthwhile, is_admitted]))
 }
 
-/// The instructions that a value needs, and the others.
-fn split(lanes: &mut Lanes, value: Value) -> (Vec<Inst>, Vec<Inst>) {
-    let mut needed = FxHashSet::from_iter([value]);
+/// The tests of those two values. Most short loops fail the first, so that has only what it needs.
+pub fn split(lanes: &mut Lanes, [first, second]: [Value; 2]) -> [Test; 2] {
+    let mut needed = FxHashSet::from_iter([first]);
     for inst in lanes.setup.iter().rev() {
         if let Inst::Define(value) = *inst
             && needed.contains(&value)
@@ -115,7 +113,9 @@ fn split(lanes: &mut Lanes, value: Value) -> (Vec<Inst>, Vec<Inst>) {
             needed.extend(lanes.values.def(value).operands());
         }
     }
-    lanes.setup.drain(..).partition(|inst| matches!(inst, Inst::Define(it) if needed.contains(it)))
+    let is_needed = |inst: &Inst| matches!(inst, Inst::Define(value) if needed.contains(value));
+    let (early, late) = lanes.setup.drain(..).partition(is_needed);
+    [Test { insts: early, passes: first }, Test { insts: late, passes: second }]
 }
 
 /// The most rounds that all limits allow, provided that some conditions hold.

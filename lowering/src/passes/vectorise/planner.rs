@@ -3,7 +3,7 @@
 use super::admission::{self, Limit, Test};
 use super::hazards::{Access, Role};
 use super::lanes::{Lanes, NO_STREAM};
-use super::results::needed;
+use super::results::{lane_of_ramp, needed};
 use super::{Cycle, Obstacle, memory};
 use crate::fold::{Builder, as_same_bank};
 use crate::ir::loops::Loop;
@@ -49,9 +49,16 @@ pub fn plan(
 
     let blocks: Vec<_> =
         cycle.path.iter().map(|&(b, stay)| (function.blocks[b].clone(), stay)).collect();
+    let is_logged = function.is_logged;
     let lanes = Lanes::new(function, cycle)?;
-    let mut planner =
-        Planner { lanes, cycle, stores: Vec::new(), bases: Vec::new(), loads: Vec::new() };
+    let mut planner = Planner {
+        lanes,
+        cycle,
+        clock: None,
+        stores: Vec::new(),
+        bases: Vec::new(),
+        loads: Vec::new(),
+    };
     let mut exits = Vec::new();
 
     let mut needs_whole_round = false;
@@ -75,16 +82,25 @@ pub fn plan(
     }
 
     let accesses = planner.accesses(&params)?;
-    let Planner { mut lanes, stores, .. } = planner;
-    let (count, admitted) = admission::admit(&mut lanes, &accesses, worthwhile_rounds)?;
+    let Planner { mut lanes, stores, clock, .. } = planner;
+    let (count, tests) = admission::admit(&mut lanes, &accesses, worthwhile_rounds)?;
+    let mut clocks = None;
+    if is_logged {
+        let [start, ramp] = clock.ok_or("its clock is not a plain sum")?;
+        let ramp = lanes.as_ramp(ramp).expect("a limit is on a ramp");
+        clocks = Some([start, lane_of_ramp(&mut lanes, ramp, count)]);
+    }
+    let admitted = admission::split(&mut lanes, tests);
     let warm_up = lanes.warm_up.max(lanes.history);
-    let plan = Plan { count, nodes: lanes.nodes, stores, results: Vec::new() };
+    let plan = Plan { count, clocks, nodes: lanes.nodes, stores, results: Vec::new() };
     Ok(Planned { admitted, plan, warm_up, params })
 }
 
 struct Planner<'a> {
     lanes: Lanes<'a>,
     cycle: &'a Cycle,
+    /// The clock as the plan starts, and a ramp that is never behind the clock.
+    clock: Option<[Value; 2]>,
     stores: Vec<StreamStore>,
     /// Their bases in the scalar loop.
     bases: Vec<Value>,
@@ -195,6 +211,7 @@ impl Planner<'_> {
         parts.sort_unstable();
         let mut limits = Vec::new();
         for condition in parts {
+            let earlier = limits.len();
             if !non_zero && let Some(limit) = self.uneven_deadline(condition) {
                 limits.push(limit);
             } else if !non_zero && let Some(pair) = as_same_bank(self.lanes.values, condition) {
@@ -202,6 +219,10 @@ impl Planner<'_> {
             } else {
                 let condition = self.lanes.at(condition, 0)?;
                 limits.push(self.test(condition, non_zero).ok_or(UNCOUNTED)?);
+            }
+            if let Some([_, time]) = self.lanes.values.as_apply(condition, Op::Ult64) {
+                let start = self.cycle.carried_for(Elapsed::of(self.lanes.values, time).start);
+                self.clock = start.map(|start| [start, limits[earlier].value]);
             }
         }
         Ok(limits)

@@ -7,7 +7,7 @@
 use super::Appender;
 use crate::fold::Builder;
 use crate::ir::{Args, Def, Inst, Plan, Value, Values};
-use ipujit_isa::Ty::I32;
+use ipujit_isa::Ty::{I32, I64};
 use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -28,18 +28,7 @@ pub fn add(plan: &mut Plan, values: &mut Values, lanes: &[Value]) -> Results {
                 let args: Args = args.iter().map(|arg| *last.get(arg).unwrap_or(arg)).collect();
                 scalar.apply(op, ty, &args)
             }
-            Def::Ramp(start, step) if ty == I32 => {
-                let distance = scalar.apply(Op::Mul, ty, &[plan.count, step]);
-                scalar.apply(Op::Add, ty, &[start, distance])
-            }
-            // Admission keeps the distance of a clock within a word.
-            Def::Ramp(start, step) => {
-                let (step, zero) =
-                    (scalar.apply(Op::Low, I32, &[step]), scalar.values.constant(I32, 0));
-                let distance = scalar.apply(Op::Mul, I32, &[plan.count, step]);
-                let distance = scalar.apply(Op::Pack, ty, &[distance, zero]);
-                scalar.apply(Op::Add64, ty, &[start, distance])
-            }
+            Def::Ramp(start, step) => lane_of_ramp(&mut scalar, [start, step], plan.count),
             _ => plan.results.push_mut([scalar.values.add(ty, Def::Param), node])[0],
         };
         scalar.values.suggest_origin(value, scalar.values.origin(node));
@@ -49,6 +38,18 @@ pub fn add(plan: &mut Plan, values: &mut Values, lanes: &[Value]) -> Results {
     plan.nodes = needed(&plan.nodes, scalar.values, plan.roots(), |_| true);
     let next_round = lanes.iter().map(|lanes| *last.get(lanes).unwrap_or(lanes)).collect();
     Results { insts: scalar.insts, next_round }
+}
+
+/// The value of a ramp in one round. Admission keeps the distance that a clock goes within a word.
+pub fn lane_of_ramp(builder: &mut impl Builder, [start, step]: [Value; 2], round: Value) -> Value {
+    if builder.values().ty(start) == I32 {
+        let distance = builder.apply(Op::Mul, I32, &[round, step]);
+        return builder.apply(Op::Add, I32, &[start, distance]);
+    }
+    let (step, zero) = (builder.apply(Op::Low, I32, &[step]), builder.values().constant(I32, 0));
+    let distance = builder.apply(Op::Mul, I32, &[round, step]);
+    let distance = builder.apply(Op::Pack, I64, &[distance, zero]);
+    builder.apply(Op::Add64, I64, &[start, distance])
 }
 
 /// The nodes that some values need, in order. It looks at the operands of those that it `opens`.
