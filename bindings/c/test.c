@@ -214,6 +214,80 @@ static void a_host_stops_and_resumes_tiles(void) {
     ipujit_tile_free(NULL);
 }
 
+static void a_function_takes_a_prototype_and_breakpoints(void) {
+    ipujit_sources sources = {.files = (const char *[]){"cli/tests/data/functions.S", NULL}};
+    ipujit_module *module;
+    ipujit_kernel *dot;
+    OK(ipujit_module_new(&sources, &module));
+    REFUSED(ipujit_kernel_new(module, "float dot(float *)", NULL, &dot), "the argument's name");
+    OK(ipujit_kernel_new(module, "float dot(const float *a, const float *b, int n)", NULL, &dot));
+    float x[] = {1, 2, 3}, result = 0;
+    int32_t n = 3;
+    ipujit_argument arguments[] = {
+        {"a", IPUJIT_FLOAT32, x, 3, 0},
+        {"b", IPUJIT_FLOAT32, x, 3, 0},
+        {"n", IPUJIT_INT32, &n, 1, 0},
+        {"return", IPUJIT_FLOAT32, &result, 1, 0},
+    };
+    OK(ipujit_kernel_run(dot, arguments, 4));
+    assert(result == 14);
+
+    ipujit_tile *tile;
+    ipujit_vertex *call;
+    ipujit_stop stop;
+    OK(ipujit_tile_new(module, NULL, &tile));
+    OK(ipujit_vertex_new(dot, tile, arguments, 3, NULL, &call));
+    OK(ipujit_vertex_launch(call, tile));
+    REFUSED(ipujit_tile_set_breakpoint_at(tile, "functions.S:1", true), "no instruction at");
+    OK(ipujit_tile_set_breakpoint_at(tile, ".Lterm", true));
+    OK(ipujit_tile_run(tile, 100, &stop));
+    assert(stop.reason == IPUJIT_BREAKPOINT && stop.instructions == 3);
+    OK(ipujit_tile_step(tile, &stop));
+    REFUSED(ipujit_tile_explain(tile), "note: after a step, worker 0 runs this next");
+    OK(ipujit_tile_set_breakpoint_at(tile, ".Lterm", false));
+    OK(ipujit_tile_run(tile, 100, &stop));
+    assert(stop.reason == IPUJIT_EXIT);
+
+    ipujit_vertex_free(call);
+    ipujit_tile_free(tile);
+    ipujit_kernel_free(dot);
+    ipujit_module_free(module);
+}
+
+static void an_exchange_swaps_data(void) {
+    enum { AT = 0x90000 };
+    ipujit_module *module;
+    ipujit_tile *tiles[2];
+    ipujit_pool *pool;
+    ipujit_exchange *exchange;
+    int32_t data[2][4] = {{1, 2, 3, 4}, {5, 6, 7, 8}};
+    OK(ipujit_module_bundled(&module));
+    OK(ipujit_pool_new(2, &pool));
+    for (int index = 0; index < 2; index++) {
+        OK(ipujit_tile_new(module, NULL, &tiles[index]));
+        OK(ipujit_tile_write(tiles[index], AT, data[index], sizeof data[index]));
+    }
+    ipujit_copy copies[] = {
+        {.from = {0, AT, 8}, .to = {1, AT, 4}, .size = 4, .count = 2},
+        {.from = {1, AT, 4}, .to = {0, AT + 12, -8}, .size = 4, .count = 2},
+        {.from = {0, AT, 0}, .to = {1, AT + 7, 0}, .size = 1, .count = 1},
+    };
+    REFUSED(ipujit_exchange_new(copies, 3, &exchange), "copies 0 and 2 both write to 0x90007");
+    REFUSED(ipujit_exchange_new(NULL, 1, &exchange), "`copies` is NULL");
+    OK(ipujit_exchange_new(copies, 2, &exchange));
+    REFUSED(ipujit_exchange_run(exchange, pool, tiles, 1), "names tile 1");
+    REFUSED(ipujit_exchange_run(exchange, pool, (ipujit_tile *[]){tiles[0], tiles[0]}, 2), "twice");
+    OK(ipujit_exchange_run(exchange, pool, tiles, 2));
+    for (int index = 0; index < 2; index++) {
+        OK(ipujit_tile_read(tiles[index], AT, data[index], sizeof data[index]));
+        ipujit_tile_free(tiles[index]);
+    }
+    assert(!memcmp(data, (int32_t[]){1, 6, 3, 5, 1, 3, 7, 8}, sizeof data));
+    ipujit_exchange_free(exchange);
+    ipujit_pool_free(pool);
+    ipujit_module_free(module);
+}
+
 static void bank_conflicts_can_be_turned_off(void) {
     for (int off = 0; off < 2; off++) {
         ipujit_sources sources = {
@@ -310,6 +384,8 @@ int main(void) {
     casts_follow_their_options();
     a_vertex_runs_on_a_tile();
     a_host_stops_and_resumes_tiles();
+    a_function_takes_a_prototype_and_breakpoints();
+    an_exchange_swaps_data();
     bank_conflicts_can_be_turned_off();
     only_a_given_seed_repeats_noise();
     mistakes_with_a_vertex_are_refused();

@@ -44,10 +44,16 @@ impl Diagnostic {
         self
     }
 
+    /// The same report, which starts with `note: `, for what is no mistake.
+    #[must_use]
+    pub fn into_note(self) -> Diagnostic {
+        Diagnostic { report: self.report.replacen("error", "note", 1), ..self }
+    }
+
     /// Adds another place that matters, with its own message and chain of macros.
     #[must_use]
     pub fn with_related(mut self, other: &Diagnostic) -> Diagnostic {
-        self.report = format!("{}\n{}", self.report, other.report.replacen("error", "note", 1));
+        self.report = format!("{}\n{}", self.report, other.clone().into_note());
         self
     }
 

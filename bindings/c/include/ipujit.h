@@ -44,6 +44,9 @@ typedef enum ipujit_reason {
 // Why a call failed.
 typedef struct ipujit_error ipujit_error;
 
+// A list of copies between tiles, which has been checked.
+typedef struct ipujit_exchange ipujit_exchange;
+
 // Stops a tile from another thread, or from a signal handler.
 typedef struct ipujit_interrupt ipujit_interrupt;
 
@@ -179,6 +182,28 @@ typedef struct ipujit_stop {
   uint64_t cycles;
 } ipujit_stop;
 
+// One end of a copy.
+typedef struct ipujit_endpoint {
+  // The tile's place in the batch.
+  size_t tile;
+  // The address of the first item.
+  uint32_t address;
+  // The bytes from the start of each item to the start of the next.
+  int32_t stride;
+} ipujit_endpoint;
+
+// A copy of equal items from one tile to another, or within one.
+typedef struct ipujit_copy {
+  // Where they are read.
+  struct ipujit_endpoint from;
+  // Where they are written.
+  struct ipujit_endpoint to;
+  // The bytes in each item.
+  uint32_t size;
+  // The number of items.
+  uint32_t count;
+} ipujit_copy;
+
 // Tile addresses.
 typedef struct ipujit_range {
   // The first.
@@ -306,6 +331,33 @@ struct ipujit_error *ipujit_module_address(const struct ipujit_module *module,
 // Frees a module. Its code lasts until its kernels and tiles are freed too.
 void ipujit_module_free(struct ipujit_module *module);
 
+// Starts this many threads, or for 0, one for each core.
+struct ipujit_error *ipujit_pool_new(size_t threads, struct ipujit_pool **pool);
+
+// Runs each of `count` tiles for at most `budget` bundles, and fills as many stops.
+struct ipujit_error *ipujit_pool_run(const struct ipujit_pool *pool,
+                                     struct ipujit_tile *const *tiles,
+                                     size_t count,
+                                     uint64_t budget,
+                                     struct ipujit_stop *stops);
+
+// Ends a pool's threads.
+void ipujit_pool_free(struct ipujit_pool *pool);
+
+// Prepares `count` copies. Every item must be in tile memory, and no byte be written twice.
+struct ipujit_error *ipujit_exchange_new(const struct ipujit_copy *copies,
+                                         size_t count,
+                                         struct ipujit_exchange **exchange);
+
+// Does the copies among `count` tiles, on a pool's threads. All of them read before any writes.
+struct ipujit_error *ipujit_exchange_run(struct ipujit_exchange *exchange,
+                                         const struct ipujit_pool *pool,
+                                         struct ipujit_tile *const *tiles,
+                                         size_t count);
+
+// Frees an exchange.
+void ipujit_exchange_free(struct ipujit_exchange *exchange);
+
 // The bits of a register such as "m0", "a7", "lr", "pc", "aacc3", "cwei12" or "prng0".
 struct ipujit_error *ipujit_tile_register(const struct ipujit_tile *tile,
                                           ipujit_context context,
@@ -350,13 +402,18 @@ struct ipujit_error *ipujit_tile_run(struct ipujit_tile *tile,
 // Runs one bundle. The reason is `IPUJIT_BUDGET` if nothing else happened.
 struct ipujit_error *ipujit_tile_step(struct ipujit_tile *tile, struct ipujit_stop *stop);
 
-// The last stop as an error, at its source line, or NULL if it was an exit.
+// The last stop or step in words, at its source line, or NULL if it was an exit.
 struct ipujit_error *ipujit_tile_explain(const struct ipujit_tile *tile);
 
 // Sets or removes the breakpoint at an address.
 struct ipujit_error *ipujit_tile_set_breakpoint(struct ipujit_tile *tile,
                                                 uint32_t address,
                                                 bool on);
+
+// Sets or removes the breakpoints at a label, such as ".Lloop", or at a line, such as "scale.S:21".
+struct ipujit_error *ipujit_tile_set_breakpoint_at(struct ipujit_tile *tile,
+                                                   ipujit_string place,
+                                                   bool on);
 
 // As `ipujit_tile_run`, but interpreted, and calls `hook` for each access that touches `range`.
 struct ipujit_error *ipujit_tile_run_hooked(struct ipujit_tile *tile,
@@ -375,19 +432,6 @@ void ipujit_interrupt_raise(const struct ipujit_interrupt *interrupt);
 
 // Frees an interrupt handle.
 void ipujit_interrupt_free(struct ipujit_interrupt *interrupt);
-
-// Starts this many threads, or for 0, one for each core.
-struct ipujit_error *ipujit_pool_new(size_t threads, struct ipujit_pool **pool);
-
-// Runs each of `count` tiles for at most `budget` bundles, and fills as many stops.
-struct ipujit_error *ipujit_pool_run(const struct ipujit_pool *pool,
-                                     struct ipujit_tile *const *tiles,
-                                     size_t count,
-                                     uint64_t budget,
-                                     struct ipujit_stop *stops);
-
-// Ends a pool's threads.
-void ipujit_pool_free(struct ipujit_pool *pool);
 
 // An idle tile, with the engine, seed and flags of `options`, which may be NULL.
 struct ipujit_error *ipujit_tile_new(const struct ipujit_module *module,

@@ -10,11 +10,15 @@ mod boundary;
 mod cast;
 mod kernel;
 mod module;
+mod pool;
 mod registers;
 mod run;
 mod tile;
 
-pub use {arguments::*, boundary::*, cast::*, kernel::*, module::*, registers::*, run::*, tile::*};
+pub use {
+    arguments::*, boundary::*, cast::*, kernel::*, module::*, pool::*, registers::*, run::*,
+    tile::*,
+};
 
 #[test]
 fn the_header_is_up_to_date() {

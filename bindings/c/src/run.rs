@@ -1,11 +1,10 @@
 //! Running a tile, and stopping it.
 
-use crate::boundary::{Result, give, guard, ipujit_error, need, span};
+use crate::boundary::{Result, give, guard, ipujit_error, ipujit_string, need};
 use crate::registers::{id, ipujit_context};
 use crate::tile::{exclusive, idle, ipujit_range, ipujit_tile};
 use ipujit::machine::{Access, AccessKind};
-use ipujit::{InterruptHandle, Pool, Stop, Tile};
-use std::collections::HashSet;
+use ipujit::{InterruptHandle, Stop, Tile};
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ops::ControlFlow;
@@ -56,8 +55,9 @@ pub struct ipujit_stop {
 
 impl ipujit_tile {
     #[inline]
-    fn run(&mut self, run: impl FnOnce(&mut Tile) -> Stop) -> ipujit_stop {
+    pub(crate) fn run(&mut self, run: impl FnOnce(&mut Tile) -> Stop) -> ipujit_stop {
         use ipujit_reason::*;
+        self.was_step = false;
         let tile = &mut self.tile;
         let (reason, value) = match *self.last_stop.insert(run(tile)) {
             Stop::Exit(status) => (IPUJIT_EXIT, status.into()),
@@ -115,15 +115,21 @@ pub extern "C" fn ipujit_tile_step(
     tile: Option<&mut ipujit_tile>,
     stop: Option<&mut MaybeUninit<ipujit_stop>>,
 ) -> Option<Box<ipujit_error>> {
-    give(stop, || Ok(need(tile, "`tile`")?.run(Tile::step)))
+    give(stop, || {
+        let tile = need(tile, "`tile`")?;
+        let stop = tile.run(Tile::step);
+        tile.was_step = true;
+        Ok(stop)
+    })
 }
 
-/// The last stop as an error, at its source line, or NULL if it was an exit.
+/// The last stop or step in words, at its source line, or NULL if it was an exit.
 #[unsafe(no_mangle)]
 pub extern "C" fn ipujit_tile_explain(tile: Option<&ipujit_tile>) -> Option<Box<ipujit_error>> {
     guard(|| {
-        let ipujit_tile { tile, last_stop, .. } = need(tile, "`tile`")?;
-        last_stop.and_then(|stop| tile.explain(stop)).map_or(Ok(()), |it| Err(it.into()))
+        let ipujit_tile { tile, last_stop, was_step, .. } = need(tile, "`tile`")?;
+        let explain = if *was_step { Tile::explain_step } else { Tile::explain };
+        last_stop.and_then(|stop| explain(tile, stop)).map_or(Ok(()), |it| Err(it.into()))
     })
 }
 
@@ -134,14 +140,30 @@ pub extern "C" fn ipujit_tile_set_breakpoint(
     address: u32,
     on: bool,
 ) -> Option<Box<ipujit_error>> {
+    guard(|| set_breakpoint(exclusive(tile)?, address, on))
+}
+
+/// Sets or removes the breakpoints at a label, such as ".Lloop", or at a line, such as "scale.S:21".
+#[unsafe(no_mangle)]
+pub extern "C" fn ipujit_tile_set_breakpoint_at(
+    tile: Option<&mut ipujit_tile>,
+    place: ipujit_string,
+    on: bool,
+) -> Option<Box<ipujit_error>> {
     guard(|| {
-        if on {
-            exclusive(tile)?.add_breakpoint(address)?;
-        } else {
-            exclusive(tile)?.remove_breakpoint(address);
-        }
-        Ok(())
+        let tile = exclusive(tile)?;
+        let addresses = tile.module().places(place.text("`place`")?)?;
+        addresses.into_iter().try_for_each(|address| set_breakpoint(tile, address, on))
     })
+}
+
+fn set_breakpoint(tile: &mut Tile, address: u32, on: bool) -> Result {
+    if on {
+        tile.add_breakpoint(address)?;
+    } else {
+        tile.remove_breakpoint(address);
+    }
+    Ok(())
 }
 
 /// One load or store, which has just been made.
@@ -214,48 +236,4 @@ pub extern "C" fn ipujit_interrupt_raise(interrupt: Option<&ipujit_interrupt>) {
 #[unsafe(no_mangle)]
 pub extern "C" fn ipujit_interrupt_free(interrupt: Option<Box<ipujit_interrupt>>) {
     drop(interrupt);
-}
-
-/// Threads that run batches of tiles.
-pub struct ipujit_pool(Pool);
-
-/// Starts this many threads, or for 0, one for each core.
-#[unsafe(no_mangle)]
-pub extern "C" fn ipujit_pool_new(
-    threads: usize,
-    pool: Option<&mut MaybeUninit<Box<ipujit_pool>>>,
-) -> Option<Box<ipujit_error>> {
-    give(pool, || Ok(Box::new(ipujit_pool(Pool::new(threads)?))))
-}
-
-/// Runs each of `count` tiles for at most `budget` bundles, and fills as many stops.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn ipujit_pool_run(
-    pool: Option<&ipujit_pool>,
-    tiles: *const *mut ipujit_tile,
-    count: usize,
-    budget: u64,
-    stops: *mut MaybeUninit<ipujit_stop>,
-) -> Option<Box<ipujit_error>> {
-    guard(|| {
-        // SAFETY: C promises this many of each.
-        let (tiles, stops) =
-            unsafe { (&*span(tiles, count, "`tiles`")?, &mut *span(stops, count, "`stops`")?) };
-        if tiles.iter().collect::<HashSet<_>>().len() < count {
-            return Err("a tile is in the batch twice".into());
-        }
-        // SAFETY: C promises that nothing else uses the tiles, and no two are the same.
-        let tiles = tiles.iter().map(|&tile| need(unsafe { tile.as_mut() }, "a tile"));
-        let mut jobs: Vec<_> = tiles.collect::<Result<Vec<_>>>()?.into_iter().zip(stops).collect();
-        need(pool, "`pool`")?.0.map(&mut jobs, |_, (tile, stop)| {
-            stop.write(tile.run(|tile| tile.run(budget)));
-        });
-        Ok(())
-    })
-}
-
-/// Ends a pool's threads.
-#[unsafe(no_mangle)]
-pub extern "C" fn ipujit_pool_free(pool: Option<Box<ipujit_pool>>) {
-    drop(pool);
 }

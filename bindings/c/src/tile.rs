@@ -17,6 +17,8 @@ pub struct ipujit_tile {
     /// Those that it was made with.
     options: ipujit::RunOptions,
     pub(crate) last_stop: Option<Stop>,
+    /// Whether a step gave that stop.
+    pub(crate) was_step: bool,
 }
 
 /// A vertex and its data in a tile's memory.
@@ -69,7 +71,7 @@ pub extern "C" fn ipujit_tile_new(
             return Err("IPUJIT_VERIFY is for kernels, and not for tiles".into());
         }
         let tile = options.tile(&need(module, "`module`")?.module);
-        Ok(Box::new(ipujit_tile { tile, options, last_stop: None }))
+        Ok(Box::new(ipujit_tile { tile, options, last_stop: None, was_step: false }))
     })
 }
 

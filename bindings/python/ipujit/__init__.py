@@ -16,7 +16,9 @@ import numpy as np
 from ._native import (
     SUPERVISOR,
     VERSION,
+    Exchange,
     Kernel,
+    Profile,
     Snapshot,
     Tile,
     Vertex,
@@ -25,7 +27,7 @@ from ._native import (
     why_no_jit,
 )
 from .errors import EntryError, Error, InputError, RunError, SourceError
-from .events import Access, Stop
+from .events import Access, Line, Stop
 from .program import Program, assemble, bundled, load
 
 __version__ = VERSION
@@ -34,8 +36,11 @@ __all__ = [
     "Access",
     "EntryError",
     "Error",
+    "Exchange",
     "InputError",
     "Kernel",
+    "Line",
+    "Profile",
     "Program",
     "RunError",
     "Snapshot",

@@ -25,3 +25,16 @@ class Access(NamedTuple):
     value: int
     context: int
     pc: int
+
+
+class Line(NamedTuple):
+    """One source line of a profile."""
+
+    file: str
+    line: int
+    bundles: int
+    """The bundles that all contexts ran there."""
+    cycles: int
+    """The IPU cycles of the context that spent longest there."""
+    is_call: bool
+    """Whether those are a macro's that it calls, and so are counted on the macro's lines too."""

@@ -176,3 +176,46 @@ pub fn copy<'py>(py: Python<'py>, array: &Array) -> PyResult<Bound<'py, PyAny>> 
     output.room().copy_from_slice(array.bytes());
     output.finish()
 }
+
+/// A NumPy array whose elements are these bytes, and which keeps `owner` alive.
+///
+/// The bytes must be `owner`'s, and stay where they are for as long as it lives.
+pub fn lend<'py>(
+    owner: &Bound<'py, crate::tile::Tile>,
+    bytes: &mut [u8],
+    element: ElementType,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = owner.py();
+    let dtype = imports().dtypes[element as usize].bind(py).clone();
+    let mut length = (bytes.len() / element.size()) as npyffi::npy_intp;
+    // SAFETY: the array covers no more than the bytes. They are a tile's memory, which never moves
+    // and is freed only with `owner`. NumPy takes over the references to the type and to the owner.
+    // As with any array, the caller's other threads must leave it alone while the tile runs.
+    unsafe {
+        let array = PY_ARRAY_API.PyArray_NewFromDescr(
+            py,
+            npyffi::get_type_object(py, NpyTypes::PyArray_Type),
+            dtype.into_dtype_ptr(),
+            1,
+            &raw mut length,
+            null_mut(),
+            bytes.as_mut_ptr().cast(),
+            flags::NPY_ARRAY_WRITEABLE,
+            null_mut(),
+        );
+        let array = Bound::from_owned_ptr_or_err(py, array)?;
+        match PY_ARRAY_API.PyArray_SetBaseObject(
+            py,
+            array.as_ptr().cast(),
+            owner.clone().into_ptr(),
+        ) {
+            0 => Ok(array),
+            _ => Err(PyErr::fetch(py)),
+        }
+    }
+}
+
+/// Where an array's first element is in the host's memory.
+pub fn host_address(array: &Bound<'_, PyUntypedArray>) -> usize {
+    data(array, ElementType::U8).addr()
+}

@@ -1,15 +1,13 @@
 //! `ipujit.run_tiles`.
 
 use crate::errors::OrRaise;
-use crate::signals::{INTERVAL, interruptible};
+use crate::signals::supervised;
 use crate::tile::{State, Tile};
+use ipujit::Pool;
 use ipujit::vertex::DEFAULT_BUDGET;
-use ipujit::{Error, Pool};
 use pyo3::prelude::*;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::thread;
 
 /// Run each tile for at most `budget` bundles, on a pool of threads, and list their stops.
 ///
@@ -31,23 +29,7 @@ pub fn run_tiles<'py>(
         Continue(()) => state.tile.run_in_slices(budget, ipujit::Tile::run, poll),
         Break(()) => ipujit::Stop::Interrupt,
     };
-    // Only this thread can see signals, so it stays out of the pool.
-    let stops = interruptible(py, false, |signals| {
-        thread::scope(|scope| {
-            let (sender, receiver) = mpsc::channel();
-            let (pool, states) = (&pool, &mut states);
-            thread::Builder::new()
-                .spawn_scoped(scope, move || sender.send(pool.map(states, run)))
-                .map_err(|error| Error::Threads(error.to_string()))?;
-            loop {
-                match receiver.recv_timeout(INTERVAL) {
-                    Err(RecvTimeoutError::Timeout) => {
-                        cancelled.store(signals.check().is_break(), Relaxed)
-                    }
-                    stops => return stops.map_err(|_| Error::Cancelled),
-                }
-            }
-        })
-    })?;
+    let work = |_| Ok(pool.map(&mut states, run));
+    let stops = supervised(py, work, |_, ()| Ok(()), || cancelled.store(true, Relaxed))?;
     states.iter_mut().zip(stops).map(|(state, stop)| state.report(py, stop)).collect()
 }

@@ -5,13 +5,17 @@ use crate::arrays::{Order, Output};
 use crate::errors::{InputError, OrRaise, parse};
 use crate::module::Module;
 use crate::signals::interruptible;
+use crate::tile;
+use crate::tools::{self, Profile};
 use ipujit::machine::Engine;
+use ipujit::tools::TraceFilter;
 use ipujit::vertex::VertexClass;
 use ipujit::{Entry, RunOptions};
 use pyo3::exceptions::PyRuntimeWarning;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// Boxed, because each call moves one out of a list and back.
@@ -119,6 +123,58 @@ impl Kernel {
         let result = call(args.py(), &mut kernel, &mut arguments);
         self.idle().push(kernel);
         result
+    }
+
+    /// Call it under the sanitizer, which raises `RunError` for what passes by luck.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn sanitize<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let outputs = tools::run(self, args, kwargs, None, |entry, bindings, options, _| {
+            entry.sanitize(bindings, options)
+        })?;
+        tools::results(args.py(), &outputs)
+    }
+
+    /// Call it, and print a line for each bundle, or give the line to `show`.
+    ///
+    /// Only the bundles of `contexts` count. The first `skip` are passed over, and at most `limit`
+    /// are shown. A field that has one of these names is spelt with a `_` after it.
+    #[pyo3(signature = (*args, show = None, contexts = None, skip = 0, limit = None, **kwargs))]
+    fn trace<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        show: Option<Py<PyAny>>,
+        contexts: Option<Vec<usize>>,
+        skip: u64,
+        limit: Option<u64>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let count = if contexts.as_ref().is_some_and(Vec::is_empty) { Some(0) } else { limit };
+        let contexts = contexts.into_iter().flatten().map(tile::id).collect::<PyResult<_>>()?;
+        let filter = TraceFilter { contexts, skip, count };
+        let print = || args.py().import("builtins")?.getattr("print").map(Bound::unbind);
+        let show = show.map_or_else(print, Ok)?;
+        let outputs =
+            tools::run(self, args, kwargs, Some(&show), |entry, bindings, options, lines| {
+                let send = |line: &str| lines.send(line.into()).map_or(Break(()), Continue);
+                entry.trace(bindings, options, &filter, send)
+            })?;
+        tools::results(args.py(), &outputs)
+    }
+
+    /// Call it, and count the bundles and the IPU cycles of each source line.
+    #[pyo3(signature = (*args, **kwargs))]
+    fn profile<'py>(
+        &self,
+        args: &Bound<'py, PyTuple>,
+        kwargs: Option<&Bound<'py, PyDict>>,
+    ) -> PyResult<Profile> {
+        tools::run(self, args, kwargs, None, |entry, bindings, options, _| {
+            entry.profile(bindings, options).map(Profile)
+        })
     }
 
     fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

@@ -9,11 +9,14 @@ mod cast;
 mod classes;
 mod errors;
 mod events;
+mod exchange;
 mod imports;
 mod kernel;
 mod module;
+mod registers;
 mod signals;
 mod tile;
+mod tools;
 
 #[pyo3::pymodule(gil_used = true)]
 mod _native {
@@ -22,11 +25,15 @@ mod _native {
     #[pymodule_export]
     use crate::cast::cast;
     #[pymodule_export]
+    use crate::exchange::Exchange;
+    #[pymodule_export]
     use crate::kernel::Kernel;
     #[pymodule_export]
     use crate::module::{Module, gather};
     #[pymodule_export]
     use crate::tile::{Snapshot, Tile, Vertex};
+    #[pymodule_export]
+    use crate::tools::Profile;
 
     #[pymodule_init]
     fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {

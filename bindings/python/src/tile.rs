@@ -6,11 +6,14 @@ use crate::errors::{InputError, OrRaise, RunError, parse};
 use crate::events;
 use crate::kernel::{self, Kernel};
 use crate::module::Module;
+use crate::registers::Registers;
 use crate::signals::interruptible;
 use ipujit::machine::Access;
+use ipujit::memory_map::BASE;
 use ipujit::vertex::{BoundVertex, DEFAULT_BUDGET};
-use ipujit::{Array, ContextId, InterruptHandle, Slot, Stop};
+use ipujit::{Array, ContextId, ElementType, InterruptHandle, Stop};
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyRange, PyRangeMethods, PyString, PyTuple};
 use std::ops::{ControlFlow, Range};
@@ -27,16 +30,29 @@ pub struct Tile {
     interrupt: InterruptHandle,
     /// Those that it was made with.
     options: ipujit::RunOptions,
+    /// Where its memory starts in the host's.
+    host_address: usize,
 }
 
 pub struct State {
     pub tile: ipujit::Tile,
     last_stop: Option<Stop>,
+    /// Whether a step gave that stop.
+    was_step: bool,
+    /// A run of addresses that holds every view.
+    lent: Option<Range<u32>>,
+}
+
+/// Tells a tile that views may have been written to, since those bytes could be code.
+fn admit_writes(tile: &mut ipujit::Tile, lent: &Option<Range<u32>>) {
+    if let Some(lent) = lent {
+        tile.bytes_mut(lent.start, lent.len()).expect("every view is in tile memory");
+    }
 }
 
 impl State {
     pub fn report<'py>(&mut self, py: Python<'py>, stop: Stop) -> PyResult<Bound<'py, PyAny>> {
-        self.last_stop = Some(stop);
+        (self.last_stop, self.was_step) = (Some(stop), false);
         events::stop(py, &self.tile, stop)
     }
 }
@@ -90,7 +106,8 @@ impl Tile {
         }
         Ok(Tile {
             interrupt: tile.interrupt_handle(),
-            state: State { tile, last_stop: None }.into(),
+            host_address: tile.read(BASE, 0).or_raise()?.as_ptr().addr(),
+            state: State { tile, last_stop: None, was_step: false, lent: None }.into(),
             options,
         })
     }
@@ -144,17 +161,55 @@ impl Tile {
         self.state()?.tile.write(address, input.read(Order::C)?.bytes()).or_raise()
     }
 
-    /// The bits of a register such as "m0", "a7", "lr", "pc", "aacc3" or "prng0".
-    #[pyo3(signature = (name, context = 0))]
-    fn register(&self, name: &str, context: usize) -> PyResult<u64> {
-        Ok(self.state()?.tile.register(id(context)?, slot(name)?))
+    /// An array that is the memory itself, of bytes unless `dtype` is given. It keeps the tile alive.
+    ///
+    /// Other threads must leave it alone while the tile runs.
+    #[pyo3(signature = (address, shape, dtype = None))]
+    fn view<'py>(
+        this: &Bound<'py, Tile>,
+        address: u32,
+        shape: &Bound<'py, PyAny>,
+        dtype: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let element = dtype.map_or(Ok(ElementType::U8), |dtype| element(this.py(), dtype))?;
+        let dimensions = shape.extract().map(|length| vec![length]).or_else(|_| shape.extract());
+        let dimensions: Vec<usize> = dimensions.map_err(|_| {
+            InputError::new_err(format!("{shape} is not a shape, as 16 and (2, 8) are"))
+        })?;
+        let size = dimensions.iter().fold(element.size(), |size, &it| size.saturating_mul(it));
+        let mut state = this.get().state()?;
+        let flat = arrays::lend(this, state.tile.bytes_mut(address, size).or_raise()?, element)?;
+        let Range { start, end } = state.lent.take().unwrap_or(address..address);
+        state.lent = Some(start.min(address)..end.max(address + size as u32));
+        flat.call_method1("reshape", (dimensions,))
     }
 
-    /// Write a register. A negative value is stored in two's complement.
+    /// The bits of a register such as "m0", "a7", "lr", "pc", "aacc3" or "prng0", or of "a0:1".
+    ///
+    /// With a `dtype` it gives a number of that type, or an array if the bits hold several.
+    #[pyo3(signature = (name, context = 0, *, dtype = None))]
+    fn register<'py>(
+        &self,
+        py: Python<'py>,
+        name: &str,
+        context: usize,
+        dtype: Option<&Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let registers = Registers::named(name)?;
+        let bits = registers.read(&self.state()?.tile, id(context)?);
+        match dtype {
+            Some(dtype) => registers.lanes(py, bits, element(py, dtype)?),
+            None => bits.into_bound_py_any(py),
+        }
+    }
+
+    /// Write a register, a pair or a quad. A negative integer is stored in two's complement, a float
+    /// as float32, and an array that has as many bits as it is.
     #[pyo3(signature = (name, value, context = 0))]
-    fn set_register(&self, name: &str, value: i128, context: usize) -> PyResult<()> {
-        let (slot, bits) = assignment(name, value)?;
-        self.state()?.tile.set_register(id(context)?, slot, bits);
+    fn set_register(&self, name: &str, value: &Bound<'_, PyAny>, context: usize) -> PyResult<()> {
+        let (values, id) = (Registers::named(name)?.assign(value)?, id(context)?);
+        let tile = &mut self.state()?.tile;
+        values.into_iter().for_each(|(slot, bits)| tile.set_register(id, slot, bits));
         Ok(())
     }
 
@@ -237,10 +292,10 @@ impl Tile {
         registers: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<()> {
         let assign = |(name, value): (Bound<'_, PyAny>, Bound<'_, PyAny>)| {
-            assignment(name.extract()?, value.extract()?)
+            Registers::named(name.extract()?)?.assign(&value)
         };
         let registers =
-            registers.into_iter().flatten().map(assign).collect::<PyResult<Vec<_>>>()?;
+            registers.into_iter().flatten().map(assign).collect::<PyResult<Vec<_>>>()?.concat();
         let (id, address) = (id(context)?, self.address(function)?);
         self.idle().map(|mut state| state.tile.call(id, address, &registers))
     }
@@ -269,8 +324,9 @@ impl Tile {
                 || Python::attach(call).map_err(|error| raised = Some(error)).unwrap_or(true);
             if stops { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
+        let lent = state.lent.clone();
         let run = |tile: &mut ipujit::Tile, slice| match &hook {
-            Some(hook) => tile.run_hooked(slice, range.clone(), |access| tell(hook, access)),
+            Some(hook) => run_hooked(tile, slice, &range, &lent, |access| tell(hook, access)),
             None => tile.run(slice),
         };
         state.last_stop = None;
@@ -284,13 +340,16 @@ impl Tile {
     fn step<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let mut state = self.state()?;
         let stop = state.tile.step();
-        state.report(py, stop)
+        let report = state.report(py, stop);
+        state.was_step = true;
+        report
     }
 
-    /// The last stop in words, at its source line. An exit has none.
+    /// The last stop or step in words, at its source line. An exit has none.
     fn explain(&self) -> PyResult<Option<String>> {
-        let State { tile, last_stop } = &*self.state()?;
-        Ok(last_stop.and_then(|stop| tile.explain(stop)).map(|it| it.to_string()))
+        let State { tile, last_stop, was_step, .. } = &*self.state()?;
+        let explain = if *was_step { ipujit::Tile::explain_step } else { ipujit::Tile::explain };
+        Ok(last_stop.and_then(|stop| explain(tile, stop)).map(|it| it.to_string()))
     }
 
     /// Stop the present run, or else the next one. Any thread may call this.
@@ -298,16 +357,16 @@ impl Tile {
         self.interrupt.interrupt();
     }
 
-    /// Stop every context before the bundle at a symbol or an address.
+    /// Stop every context before the bundle at an address, a label or a line such as "scale.S:21".
     fn add_breakpoint(&self, place: &Bound<'_, PyAny>) -> PyResult<()> {
-        let address = self.address(place)?;
-        self.state()?.tile.add_breakpoint(address).or_raise()
+        let (addresses, mut state) = (self.places(place)?, self.state()?);
+        addresses.into_iter().try_for_each(|it| state.tile.add_breakpoint(it)).or_raise()
     }
 
     /// Remove a breakpoint, and say whether there was one.
     fn remove_breakpoint(&self, place: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let address = self.address(place)?;
-        Ok(self.state()?.tile.remove_breakpoint(address))
+        let (addresses, mut state) = (self.places(place)?, self.state()?);
+        Ok(addresses.into_iter().filter(|&it| state.tile.remove_breakpoint(it)).count() > 0)
     }
 
     /// Copy memory, registers, random state and the schedule.
@@ -324,13 +383,28 @@ impl Tile {
 impl Tile {
     /// Never waits: the holder may be a run that needs the GIL, or that called the caller.
     pub fn state(&self) -> PyResult<MutexGuard<'_, State>> {
-        match self.state.try_lock() {
-            Ok(state) => Ok(state),
-            Err(TryLockError::Poisoned(poisoned)) => Ok(poisoned.into_inner()),
-            Err(TryLockError::WouldBlock) => Err(RunError::new_err(
-                "the tile is in use: it is running, or is in one batch twice",
-            )),
-        }
+        let mut state = match self.state.try_lock() {
+            Ok(state) => state,
+            Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+            Err(TryLockError::WouldBlock) => {
+                return Err(RunError::new_err(
+                    "the tile is in use: it is running, or is in one batch twice",
+                ));
+            }
+        };
+        let State { tile, lent, .. } = &mut *state;
+        admit_writes(tile, lent);
+        Ok(state)
+    }
+
+    /// The tile address that a host address would have, if it is not far from this tile's memory.
+    pub fn address_of(&self, host_address: usize) -> Option<u32> {
+        BASE.checked_add(host_address.checked_sub(self.host_address)?.try_into().ok()?)
+    }
+
+    fn places(&self, place: &Bound<'_, PyAny>) -> PyResult<Vec<u32>> {
+        let Ok(name) = place.cast::<PyString>() else { return Ok(vec![place.extract()?]) };
+        self.state()?.tile.module().places(name.to_str()?).or_raise()
     }
 
     /// The state, with its last stop forgotten.
@@ -346,25 +420,41 @@ impl Tile {
     }
 }
 
-fn id(context: usize) -> PyResult<ContextId> {
+/// A run with a hook. That may write through a view, so the tile pauses after each call to it.
+fn run_hooked(
+    tile: &mut ipujit::Tile,
+    budget: u64,
+    range: &Range<u32>,
+    lent: &Option<Range<u32>>,
+    mut hook: impl FnMut(&Access) -> ControlFlow<()>,
+) -> Stop {
+    let end = tile.instructions() + budget;
+    loop {
+        let (mut was_called, mut stops) = (false, false);
+        let stop = tile.run_hooked(end - tile.instructions(), range.clone(), |access| {
+            was_called = true;
+            stops |= hook(access).is_break();
+            ControlFlow::Break(())
+        });
+        admit_writes(tile, lent);
+        if stop != Stop::Interrupt || stops || !was_called {
+            return stop;
+        }
+    }
+}
+
+pub fn id(context: usize) -> PyResult<ContextId> {
     ContextId::numbered(context).map_err(InputError::new_err)
 }
 
-fn slot(name: &str) -> PyResult<Slot> {
-    Slot::named(name).map_err(InputError::new_err)
-}
-
-/// A register, and the bits of a signed or unsigned value that fits it.
-fn assignment(name: &str, value: i128) -> PyResult<(Slot, u64)> {
-    let slot = slot(name)?;
-    let greatest = i128::from(slot.ty().mask());
-    if !(!(greatest / 2)..=greatest).contains(&value) {
-        let bits = greatest.count_ones();
+fn element(py: Python<'_>, dtype: &Bound<'_, PyAny>) -> PyResult<ElementType> {
+    let dtype = PyArrayDescr::new(py, dtype)?;
+    if dtype.is_native_byteorder() == Some(false) {
         return Err(InputError::new_err(format!(
-            "{value} does not fit the {bits} bits of `{name}`"
+            "`dtype` is {dtype}, but a tile is little-endian"
         )));
     }
-    Ok((slot, value as u64))
+    arrays::element_type("dtype", &dtype)
 }
 
 fn to_python<'py>(py: Python<'py>, range: &Range<u32>) -> PyResult<Bound<'py, PyRange>> {

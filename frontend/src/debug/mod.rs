@@ -178,6 +178,11 @@ impl DebugInfo {
         names
     }
 
+    /// Each `.L` label with its address. Those are not among the program's symbols.
+    pub fn local_labels(&self) -> impl Iterator<Item = (&str, u32)> {
+        self.local_labels.iter().map(|(name, address)| (&**name, *address))
+    }
+
     /// Each symbol that is used and not defined, with the address that stands for it.
     ///
     /// The addresses are distinct, lie outside tile memory, and fit `setzi` and every branch.

@@ -1,6 +1,8 @@
 //! Modules and tiles: loading a program, running it, and reaching its state.
 
+mod exchange;
 mod module;
+mod places;
 mod pool;
 mod registers;
 mod snapshot;
@@ -9,6 +11,7 @@ mod tile;
 mod verify;
 mod watch;
 
+pub use exchange::{CopyError, Endpoint, Exchange, StridedCopy};
 #[cfg(feature = "jit")]
 pub use ipujit_engine::Remark;
 pub use ipujit_engine::{Activity, Stage, why_no_jit};

@@ -24,7 +24,8 @@ impl Binding<'_> {
         }
     }
 
-    pub(crate) fn into_owned(self) -> Binding<'static> {
+    /// The same value, borrowing nothing.
+    pub fn into_owned(self) -> Binding<'static> {
         match self {
             Binding::Data(array) => Binding::Data(array.into_owned()),
             Binding::Number(number) => Binding::Number(number),

@@ -1,6 +1,7 @@
 //! Tests of the interface that a host drives tiles through.
 
 mod control;
+mod exchange;
 mod float_mode;
 #[cfg(unix)]
 mod fork;
