@@ -52,6 +52,9 @@ pub enum Command {
         after_help = "Examples:\n  ipujit check scale.S\n  ipujit check -I include a.S b.S --json"
     )]
     Check(Check),
+    /// Write an assembly file as a relocatable ELF object
+    #[command(after_help = "Example:\n  ipujit assemble scale.S -o scale.o")]
+    Assemble(crate::assemble::Assemble),
     /// Run a vertex or a function on arrays in .npy files
     #[command(after_help = "\
 Examples:
@@ -104,9 +107,21 @@ Examples:
 
 #[derive(Args, Clone)]
 pub struct Sources {
-    /// Assembly files, or folders of them. With none, the bundled codelets are used
+    /// Assembly, ELF, archive or .gp files, or folders of them. With none, the bundled codelets are used
     #[arg(value_name = "SOURCE")]
     pub sources: Vec<PathBuf>,
+    #[command(flatten)]
+    preprocessing: Preprocessing,
+    /// Let accesses share a memory bank, which faults on an IPU
+    #[arg(long)]
+    no_bank_conflicts: bool,
+    #[arg(from_global)]
+    cpu: Option<CpuLevel>,
+}
+
+/// What the preprocessor is told.
+#[derive(Args, Clone)]
+pub struct Preprocessing {
     /// Search this folder for include files
     #[arg(short = 'I', value_name = "DIR")]
     include_dirs: Vec<PathBuf>,
@@ -116,29 +131,30 @@ pub struct Sources {
     /// The architecture: ipu2 or ipu21
     #[arg(long, default_value_t)]
     arch: Arch,
-    /// Let accesses share a memory bank, which faults on an IPU
-    #[arg(long)]
-    no_bank_conflicts: bool,
-    #[arg(from_global)]
-    cpu: Option<CpuLevel>,
+}
+
+impl Preprocessing {
+    pub fn applied_to(&self, assembler: Assembler) -> Assembler {
+        let with_dirs =
+            self.include_dirs.iter().fold(assembler.arch(self.arch), Assembler::include_dir);
+        self.defines.iter().fold(with_dirs, |assembler, define| {
+            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
+            assembler.define(name, value)
+        })
+    }
 }
 
 impl Sources {
     pub fn assembler(&self) -> Assembler {
         let start =
             if self.sources.is_empty() { Module::bundled_sources() } else { Assembler::new() };
-        let start = start.arch(self.arch).bank_conflicts(!self.no_bank_conflicts);
-        let with_sources = self.sources.iter().fold(start, Assembler::file);
-        let with_dirs = self.include_dirs.iter().fold(with_sources, Assembler::include_dir);
-        self.defines.iter().fold(with_dirs, |assembler, define| {
-            let (name, value) = define.split_once('=').unwrap_or((define, "1"));
-            assembler.define(name, value)
-        })
+        let start = start.bank_conflicts(!self.no_bank_conflicts);
+        self.preprocessing.applied_to(self.sources.iter().fold(start, Assembler::file))
     }
 
     pub fn module(&self) -> Outcome<Module> {
-        let module = match self.sources.is_empty() && self.defines.is_empty() {
-            true => Module::bundled_for(self.arch, !self.no_bank_conflicts),
+        let module = match self.sources.is_empty() && self.preprocessing.defines.is_empty() {
+            true => Module::bundled_for(self.preprocessing.arch, !self.no_bank_conflicts),
             false => Module::new(self.assembler().assemble()?),
         };
         Ok(limited(module, self.cpu))
@@ -239,7 +255,7 @@ pub struct List {
 }
 
 #[derive(Args)]
-#[command(mut_arg("sources", |arg| arg.required(true).help("Assembly files, or folders of them")))]
+#[command(mut_arg("sources", |arg| arg.required(true).help("Assembly, ELF, archive or .gp files, or folders of them")))]
 pub struct Check {
     #[command(flatten)]
     pub sources: Sources,

@@ -25,6 +25,9 @@ pub fn list(args: &List, output: &mut Output) -> Outcome {
                 }
             }
         }
+        if let Some(doubt) = entry.doubt() {
+            message(format!("warning: {doubt}"));
+        }
         output.line(&entry)?;
         if entry.to_string() != entry.symbol() {
             output.line(format!("  symbol {}", entry.symbol()))?;

@@ -1,6 +1,7 @@
 //! The `ipujit` command.
 
 mod args;
+mod assemble;
 mod cast;
 mod check;
 mod debug;
@@ -26,6 +27,7 @@ fn main() -> ExitCode {
         Command::Demo => demo::demo(cpu, &mut output),
         Command::List(args) => list::list(&args, &mut output),
         Command::Check(args) => check::check(&args, &mut output),
+        Command::Assemble(args) => assemble::assemble(&args),
         Command::Run(args) => run::run(&args, &mut output),
         Command::Trace(args) => debug::trace(&args, &mut output),
         Command::Profile(args) => debug::profile(&args, &mut output),

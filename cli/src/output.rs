@@ -34,6 +34,9 @@ impl Failure {
                 error.report()
                     + "; name the file that declares it with --vertex, or give --entry a function's prototype",
             ),
+            Failure::Library(error @ Error::DoubtfulClass { .. }) => {
+                (1, error.report() + "; name the C++ file that declares it with --vertex")
+            }
             Failure::Library(error) => (1, error.report()),
             Failure::Input(why) => (1, format!("error: {why}")),
             Failure::Usage(why) => (2, format!("error: {why}")),

@@ -1,12 +1,12 @@
 //! What to assemble, and the way from there to a program.
 
-use crate::assemble::assemble;
-use crate::files::{File, Files, SavedFile, sources_in};
+use crate::assemble::{Purpose, assemble};
+use crate::compiled::{self, Compiled, write_elf};
+use crate::files::{File, Files, Root, SavedFile, sources_in};
 use crate::limits::Budget;
 use crate::link::Linker;
-use crate::object::Object;
 use crate::preprocess::{Preprocessed, Preprocessor};
-use crate::problem::{Result, bail};
+use crate::problem::{Result, bail, problem};
 use crate::source_map::{FileId, Location, SourceMap};
 use crate::{DebugInfo, Diagnostic, builtin};
 use ipujit_isa::{Arch, Program};
@@ -19,7 +19,7 @@ const FOR_ASSEMBLY: &str = "#define __ASSEMBLER__ 1\n";
 /// What `<poplar/Vertex.hpp>` would have defined.
 const FOR_CPP: &str = "#include <poplar/AvailableVTypes.h>\n#include <poplar/TileConstants.hpp>\n";
 
-/// Something to assemble.
+/// Something to assemble or to link.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub enum Source {
     /// A file, or a folder of them.
@@ -31,6 +31,29 @@ pub enum Source {
         /// The assembly.
         source: String,
     },
+    /// The contents of a file of any kind.
+    Bytes {
+        /// Its name in messages.
+        name: String,
+        /// An ELF file, an archive, a .gp, or assembly.
+        bytes: Vec<u8>,
+    },
+}
+
+/// A source as a relocatable ELF file.
+#[derive(Clone, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub struct ObjectFile {
+    /// The name of the source.
+    pub source: String,
+    /// The contents of the file.
+    pub bytes: Vec<u8>,
+}
+
+/// A source after its first step.
+enum Unit {
+    Assembly(Preprocessed),
+    Compiled(Compiled),
 }
 
 impl Source {
@@ -38,6 +61,7 @@ impl Source {
         match self {
             Source::Path(path) => files.read(map, path),
             Source::Text { name, source } => File::from_text(map, name.clone(), source),
+            Source::Bytes { name, bytes } => File::new(map, name.clone(), bytes),
         }
     }
 }
@@ -118,7 +142,8 @@ impl Assembler {
         self
     }
 
-    /// Adds a source file, or every `.S` and `.s` file in a folder and below it.
+    /// Adds a file of assembly, an ELF object or image, an archive or a .gp. A folder stands for
+    /// every `.S` and `.s` file in it and below it, or if there is none every `.o`, `.a` and `.gp`.
     ///
     /// A file that another source includes is not assembled a second time on its own.
     #[must_use]
@@ -131,6 +156,13 @@ impl Assembler {
     #[must_use]
     pub fn text(mut self, name: impl Into<String>, source: impl Into<String>) -> Assembler {
         self.sources.push(Source::Text { name: name.into(), source: source.into() });
+        self
+    }
+
+    /// Adds the contents of a file of any kind that [`Assembler::file`] takes.
+    #[must_use]
+    pub fn bytes(mut self, name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Assembler {
+        self.sources.push(Source::Bytes { name: name.into(), bytes: bytes.into() });
         self
     }
 
@@ -150,7 +182,33 @@ impl Assembler {
         }
     }
 
-    /// The sources after the C preprocessor, one after another.
+    /// Assembles each source that no other includes to an object file, and links nothing.
+    pub fn object_files(&self) -> Result<Vec<ObjectFile>, Diagnostic> {
+        let mut map = SourceMap::default();
+        ipujit_host::in_default_float_mode(|| self.write_objects(&mut map))
+            .map_err(|problem| Diagnostic::new(&problem, &map))
+    }
+
+    fn write_objects(&self, map: &mut SourceMap) -> Result<Vec<ObjectFile>> {
+        let flat = self.without_folders()?;
+        let (mut files, mut budget) = (flat.files(), Budget::default());
+        let units = flat.units(&mut files, map, &mut budget)?;
+        if let Some(&(id, _)) = units.iter().find(|(_, unit)| matches!(unit, Ok(Unit::Compiled(_))))
+        {
+            let problem = problem!("`{}` is machine code already", map.name(id));
+            return Err(problem.help("it can be linked and run as it is"));
+        }
+        let mut written = Vec::new();
+        for (id, outcome) in flat.objects(units, Purpose::Save, &mut files, map, &mut budget) {
+            for object in outcome?.objects {
+                let (source, bytes) = (map.name(id).into(), write_elf(self.arch, &object)?);
+                written.push(ObjectFile { source, bytes });
+            }
+        }
+        Ok(written)
+    }
+
+    /// The sources after the C preprocessor, one after another. Machine code is disassembled.
     pub fn preprocess(&self) -> Result<String, Diagnostic> {
         let mut map = SourceMap::default();
         self.preprocessed_text(&mut map).map_err(|problem| Diagnostic::new(&problem, &map))
@@ -159,7 +217,11 @@ impl Assembler {
     fn preprocessed_text(&self, map: &mut SourceMap) -> Result<String> {
         let flat = self.without_folders()?;
         let units = flat.units(&mut flat.files(), map, &mut Budget::default())?;
-        units.into_iter().map(|(_, unit)| Ok(unit?.text)).collect()
+        let text = |unit| match unit {
+            Unit::Assembly(unit) => unit.text,
+            Unit::Compiled(compiled) => compiled.listings.iter().map(|&id| map.text(id)).collect(),
+        };
+        units.into_iter().map(|(_, unit)| unit.map(text)).collect()
     }
 
     /// Preprocesses a codelet's C++ with these options, in place of the sources. An include that
@@ -191,7 +253,8 @@ impl Assembler {
         let (mut files, mut budget) = (flat.files(), Budget::default());
         let units = flat.units(&mut files, map, &mut budget)?;
         if units.iter().any(|(_, unit)| unit.as_ref().is_ok_and(may_name_files)) {
-            flat.objects(units, &mut files, map, &mut budget)?;
+            let objects = flat.objects(units, Purpose::Link, &mut files, map, &mut budget);
+            objects.into_iter().try_for_each(|(_, object)| object.map(drop))?;
         } else {
             units.into_iter().try_for_each(|(_, unit)| unit.map(drop))?;
         }
@@ -230,54 +293,78 @@ impl Assembler {
         let flat = self.without_folders()?;
         let mut files = flat.files();
         let units = flat.units(&mut files, map, &mut budget)?;
-        for object in flat.objects(units, &mut files, map, &mut budget)? {
-            linker.add(object)?;
+        let objects = flat.objects(units, Purpose::Link, &mut files, map, &mut budget);
+        let mut members = Vec::new();
+        for source in objects.into_iter().map(|(_, it)| it).collect::<Result<Vec<_>>>()? {
+            linker.classes.extend(source.classes);
+            match source.is_archive {
+                true => members.extend(source.objects),
+                false => source.objects.into_iter().try_for_each(|object| linker.add(object))?,
+            }
         }
+        linker.add_members(members)?;
         // The runtime sees none of the user's macros or headers.
         let mut files = Files::default();
-        while let Some(member) = linker.find_wanted(builtin::runtime_member) {
+        linker.add_wanted(|name| {
+            let Some(member) = builtin::runtime_member(name) else { return Ok(None) };
             let file = File::builtin(map, member)?;
             let unit = Preprocessor::new(&mut files, map, &mut budget).run(&[&file])?;
-            linker.add(assemble(self.arch, &unit, &mut files, map, &mut budget)?)?;
-        }
+            assemble(self.arch, Purpose::Link, &unit, &mut files, map, &mut budget).map(Some)
+        })?;
         linker.finish()
     }
 
-    /// Preprocesses each source that no other has in an `#include`. None may be a folder.
+    /// Reads the machine code, and preprocesses each other source that none has in an `#include`.
+    /// None may be a folder.
     fn units(
         &self,
         files: &mut Files<'_>,
         map: &mut SourceMap,
         budget: &mut Budget,
-    ) -> Result<Outcomes<Preprocessed>> {
+    ) -> Result<Outcomes<Unit>> {
         let prelude = self.prelude(map, FOR_ASSEMBLY)?;
-        let roots = self.roots(files, map)?.into_iter().map(|root| (root.id, root));
-        Ok(unless_included(roots, files, budget, |root, files, budget| {
-            Preprocessor::new(files, map, budget).run(&[&prelude, &root])
+        let roots = self.roots(files, map)?;
+        Ok(unless_included(roots, files, budget, |root, files, budget| match root {
+            Root::Text(file) => {
+                Preprocessor::new(files, map, budget).run(&[&prelude, &file]).map(Unit::Assembly)
+            }
+            Root::Compiled { id, format, bytes } => {
+                compiled::read(self.arch, (id, format, &bytes), files, map, budget)
+                    .map(Unit::Compiled)
+            }
         }))
     }
 
     /// Assembles each unit that no other has in an `.include`.
     fn objects(
         &self,
-        units: Outcomes<Preprocessed>,
+        units: Outcomes<Unit>,
+        purpose: Purpose,
         files: &mut Files<'_>,
         map: &mut SourceMap,
         budget: &mut Budget,
-    ) -> Result<Vec<Object>> {
-        let objects = unless_included(units, files, budget, |unit, files, budget| {
-            assemble(self.arch, &unit?, files, map, budget)
-        });
-        objects.into_iter().map(|(_, object)| object).collect()
+    ) -> Outcomes<Compiled> {
+        unless_included(units, files, budget, |unit, files, budget| match unit? {
+            Unit::Assembly(unit) => {
+                let object = assemble(self.arch, purpose, &unit, files, map, budget)?;
+                Ok(Compiled { objects: vec![object], ..Compiled::default() })
+            }
+            Unit::Compiled(compiled) => Ok(compiled),
+        })
     }
 
     /// Reads the sources, each once however often it is named.
-    fn roots(&self, files: &mut Files<'_>, map: &mut SourceMap) -> Result<Vec<Rc<File>>> {
-        let open = |source: &Source| source.open(files, map);
-        let mut roots = self.sources.iter().map(open).collect::<Result<Vec<_>>>()?;
-        let mut seen = FxHashSet::default();
-        roots.retain(|root| seen.insert(root.id));
-        Ok(roots)
+    fn roots(&self, files: &mut Files<'_>, map: &mut SourceMap) -> Result<Vec<(FileId, Root)>> {
+        let open = |source: &Source| match source {
+            Source::Path(path) => files.root(map, path).transpose(),
+            Source::Text { .. } => Some(source.open(files, map).map(Root::Text)),
+            Source::Bytes { name, bytes } => Some(Root::from_bytes(map, name, bytes)),
+        };
+        self.sources
+            .iter()
+            .filter_map(open)
+            .map(|root| root.map(|root| (root.id(), root)))
+            .collect()
     }
 
     /// The macros that the IPU's compiler predefines, the user's, and then the language's lines.
@@ -330,7 +417,8 @@ fn unless_included<'f, S, T>(
 }
 
 /// Whether a unit has to be assembled in order to know the files that it needs.
-fn may_name_files(unit: &Preprocessed) -> bool {
+fn may_name_files(unit: &Unit) -> bool {
+    let Unit::Assembly(unit) = unit else { return false };
     let text = unit.text.to_ascii_lowercase();
     text.contains("include") || text.contains("incbin")
 }

@@ -96,8 +96,11 @@ impl fmt::Debug for Diagnostic {
 fn chain(map: &SourceMap, origin: Origin) -> Vec<Group<'_>> {
     let outermost = map.calls(origin).last().map_or(origin, |call| call.origin);
     let calls = map.calls(origin).map(|call| {
-        let title = format!("in the macro `{}`, called here", printable(&call.name));
-        note(title, map.location(call.origin.line), Some(&call.name))
+        let title = match &call.name {
+            Some(name) => format!("in the macro `{}`, called here", printable(name)),
+            None => "compiled from this line".into(),
+        };
+        note(title, map.location(call.origin.line), call.name.as_deref())
     });
     let includes = map.includes(outermost.line);
     let includes = includes.map(|line| note("included here".into(), map.location(line), None));

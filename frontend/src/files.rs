@@ -1,6 +1,7 @@
 //! Finds and reads source files, each once.
 
 use crate::builtin::{self, Builtin};
+use crate::compiled::Format;
 use crate::limits::FILE_BYTES;
 use crate::preprocess::LogicalLines;
 use crate::problem::{Problem, Result, bail, problem};
@@ -14,6 +15,39 @@ use std::rc::Rc;
 pub struct File {
     pub id: FileId,
     pub lines: LogicalLines,
+}
+
+/// A source, once it is known what kind it is.
+pub enum Root {
+    Text(Rc<File>),
+    Compiled { id: FileId, format: Format, bytes: Vec<u8> },
+}
+
+impl Root {
+    pub fn id(&self) -> FileId {
+        match self {
+            Root::Text(file) => file.id,
+            Root::Compiled { id, .. } => *id,
+        }
+    }
+
+    /// `None` if it is not machine code.
+    fn compiled(map: &mut SourceMap, name: &str, bytes: &[u8]) -> Result<Option<Root>> {
+        check_size(name, bytes)?;
+        let root = |format| Root::Compiled {
+            id: map.add_listing(name.into()),
+            format,
+            bytes: bytes.into(),
+        };
+        Ok(Format::of(name, bytes).map(root))
+    }
+
+    pub fn from_bytes(map: &mut SourceMap, name: &str, bytes: &[u8]) -> Result<Root> {
+        match Root::compiled(map, name, bytes)? {
+            Some(compiled) => Ok(compiled),
+            None => File::new(map, name.into(), bytes).map(Root::Text),
+        }
+    }
 }
 
 /// A file as it was when a program was assembled.
@@ -61,7 +95,10 @@ pub struct Files<'a> {
     identities: FxHashMap<PathBuf, usize>,
     /// Paths that an include has tried, and the index of what was there.
     tried: FxHashMap<PathBuf, Option<usize>>,
+    /// The index in `contents` of each source.
+    roots: FxHashSet<usize>,
     on_disk: FxHashMap<usize, Rc<File>>,
+    quoted: FxHashMap<usize, Option<FileId>>,
     in_memory: FxHashMap<&'a str, Rc<File>>,
     /// The folder of each source on disk.
     folders: FxHashMap<FileId, PathBuf>,
@@ -86,6 +123,28 @@ impl<'a> Files<'a> {
     pub fn read(&mut self, map: &mut SourceMap, path: &Path) -> Result<Rc<File>> {
         let index = self.load(path)?;
         self.source(map, index)
+    }
+
+    /// A source of any kind, or `None` if it has been one before.
+    pub fn root(&mut self, map: &mut SourceMap, path: &Path) -> Result<Option<Root>> {
+        let index = self.load(path)?;
+        if !self.roots.insert(index) {
+            return Ok(None);
+        }
+        match Root::compiled(map, &path.display().to_string(), &self.contents[index].bytes)? {
+            None => self.source(map, index).map(|file| Some(Root::Text(file))),
+            compiled => Ok(compiled),
+        }
+    }
+
+    /// The text of a file that messages may quote, if there is such a file.
+    pub fn quoted(&mut self, map: &mut SourceMap, path: PathBuf) -> Option<FileId> {
+        let index = self.try_path(path).ok()??;
+        *self.quoted.entry(index).or_insert_with(|| {
+            let SavedFile { paths, bytes } = &self.contents[index];
+            let name = paths[0].display().to_string();
+            text_of(&name, bytes).ok().map(|text| map.add_file(name, text))
+        })
     }
 
     /// Reads a file unless another path has led to it, and gives its index in `contents`.
@@ -123,9 +182,6 @@ impl<'a> Files<'a> {
         }
         let SavedFile { paths, bytes } = &self.contents[index];
         let name = paths[0].display().to_string();
-        if paths[0].extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gp")) {
-            return Err(compiled(&name));
-        }
         let file = File::new(map, name, bytes)?;
         self.folders.extend(paths[0].parent().map(|folder| (file.id, folder.to_owned())));
         self.on_disk.insert(index, file.clone());
@@ -239,20 +295,8 @@ impl File {
         File::new(map, name, text.as_bytes())
     }
 
-    fn new(map: &mut SourceMap, name: String, bytes: &[u8]) -> Result<Rc<File>> {
-        if bytes.starts_with(b"\x7fELF") {
-            return Err(compiled(&name));
-        }
-        check_size(&name, bytes)?;
-        if bytes.contains(&0) {
-            return Err(problem!("`{name}` is not source text: it holds NUL bytes")
-                .help("if it is text in UTF-16, save it as UTF-8"));
-        }
-        let text = String::from_utf8_lossy(bytes);
-        let mut text = text.trim_start_matches('\u{feff}').to_owned();
-        if text.contains('\r') {
-            text = text.replace("\r\n", "\n").replace('\r', "\n");
-        }
+    pub fn new(map: &mut SourceMap, name: String, bytes: &[u8]) -> Result<Rc<File>> {
+        let text = text_of(&name, bytes)?;
         let lines = LogicalLines::new(&text);
         let id = map.add_file(name, text);
         let lines = lines.map_err(|number| {
@@ -262,8 +306,38 @@ impl File {
     }
 }
 
-/// The `.S` and `.s` files in a folder and below it, in order of name.
+/// A file's text, with its lines ending in LF.
+fn text_of(name: &str, bytes: &[u8]) -> Result<String> {
+    check_size(name, bytes)?;
+    if bytes.contains(&0) {
+        return Err(match Format::of(name, bytes) {
+            Some(_) => problem!("`{name}` is machine code, where text is needed"),
+            None => problem!("`{name}` is not source text: it holds NUL bytes")
+                .help("if it is text in UTF-16, save it as UTF-8"),
+        });
+    }
+    let text = String::from_utf8_lossy(bytes);
+    let text = text.trim_start_matches('\u{feff}');
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text.into()
+    })
+}
+
+/// The assembly in a folder and below it, or if there is none the machine code, in order of name.
+/// Where there are both, the one has most likely been made from the other.
 pub fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    for extensions in [&["s"][..], &["o", "a", "gp"]] {
+        let sources = files_in(folder, extensions)?;
+        if !sources.is_empty() {
+            return Ok(sources);
+        }
+    }
+    bail!("the folder `{}` holds no .S, .s, .o, .a or .gp file", folder.display())
+}
+
+fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
     let mut sources = Vec::new();
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
@@ -277,15 +351,15 @@ pub fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
             // Links to folders are not followed, as they can form a loop.
             if entry.file_type().map_err(failed)?.is_dir() {
                 folders.push(path);
-            } else if path.extension().is_some_and(|it| it.eq_ignore_ascii_case("s")) {
+            } else if path
+                .extension()
+                .is_some_and(|it| extensions.iter().any(|known| it.eq_ignore_ascii_case(known)))
+            {
                 // To open a pipe is to wait for its writer. A broken link is reported when it is read.
                 let is_special = path.metadata().is_ok_and(|metadata| !metadata.is_file());
                 sources.extend((!is_special).then_some(path));
             }
         }
-    }
-    if sources.is_empty() {
-        bail!("the folder `{}` holds no .S or .s file", folder.display());
     }
     sources.sort();
     Ok(sources)
@@ -300,9 +374,4 @@ fn check_size(name: &str, bytes: &[u8]) -> Result<()> {
 
 fn unreadable(path: &Path, error: &io::Error) -> Box<Problem> {
     problem!("cannot read `{}`: {error}", path.display())
-}
-
-fn compiled(name: &str) -> Box<Problem> {
-    problem!("`{name}` is a compiled object, and ipujit takes assembly source")
-        .help("pass the .S file, or get assembly from a C++ codelet with `popc -S`")
 }

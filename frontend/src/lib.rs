@@ -1,7 +1,8 @@
-//! Turns Graphcore IPU assembly source into a [`Program`](ipujit_isa::Program).
+//! Turns Graphcore IPU assembly and object files into a [`Program`](ipujit_isa::Program).
 //!
-//! Each source goes through a C preprocessor and a GNU-style macro assembler. A linker then joins
-//! the results, and adds the runtime routines that they call.
+//! Assembly goes through a C preprocessor and a GNU-style macro assembler, which makes the same kind
+//! of object as is read from an ELF file, an archive or a .gp. A linker joins the objects, and adds
+//! the runtime routines that they call.
 //!
 //! ```
 //! use ipujit_frontend::Assembler;
@@ -24,6 +25,7 @@
 mod assemble;
 mod assembler;
 mod builtin;
+mod compiled;
 mod conditionals;
 mod constants;
 mod cursor;
@@ -37,10 +39,15 @@ mod object;
 mod preprocess;
 mod problem;
 mod register;
+mod relocation;
 mod source_map;
 
-pub use assembler::{Assembler, Linked, PreprocessedCpp, Source};
+pub use assembler::{Assembler, Linked, ObjectFile, PreprocessedCpp, Source};
+pub use compiled::CompiledClass;
 pub use debug::{DebugInfo, Reach, RegisterName};
 pub use diagnostic::Diagnostic;
 pub use files::SavedFile;
 pub use source_map::Location;
+
+/// What the symbol of every vertex starts with.
+pub const VERTEX_PREFIX: &str = "__runCodelet_";

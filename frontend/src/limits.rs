@@ -2,8 +2,10 @@
 
 use crate::problem::{Result, bail};
 
-/// The bytes in one source file.
+/// The bytes in one file.
 pub const FILE_BYTES: usize = 16 << 20;
+/// The bytes of a packed .gp file, once it is unpacked.
+pub const UNPACKED_BYTES: usize = 32 << 20;
 /// How deeply `#include` nests, and how deeply `.include` does.
 pub const INCLUDE_DEPTH: usize = 64;
 /// How deeply macros nest, in the preprocessor and in the assembler. `.rept` counts as a macro.
@@ -20,7 +22,7 @@ pub const EXPRESSION_DEPTH: usize = 100;
 /// The terms of one expression that cannot be worked out until later.
 pub const EXPRESSION_TERMS: usize = 500;
 /// The symbols, sections and unfinished expressions of one source, together. It also limits the
-/// references to addresses in a whole program.
+/// entries of the tables in a compiled file, and the references to addresses in a whole program.
 pub const OBJECT_ENTRIES: usize = 1 << 20;
 /// The bytes of code and data in all sources, before the linker drops duplicates.
 pub const OBJECT_BYTES: usize = 2 << 20;

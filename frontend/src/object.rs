@@ -1,16 +1,16 @@
-//! An assembled source, before it has addresses.
+//! A source that has been assembled, or an object file that has been read.
 
 use crate::expression::{Dialect, Operator};
 use crate::limits::EXPRESSION_TERMS;
 use crate::problem::{Result, bail};
+use crate::relocation::Relocation;
 use crate::source_map::Origin;
-use ipujit_isa::{Bundle, MAX_OPERANDS, Role, Written};
-use smallvec::SmallVec;
+use ipujit_isa::{Bundle, Operand, Role, Slot};
 use std::sync::Arc;
 
 macro_rules! index {
     ($($id:ident => $field:ident: $entry:ty,)*) => {$(
-        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
         pub struct $id(pub u32);
 
         impl std::ops::Index<$id> for Object {
@@ -44,7 +44,7 @@ pub struct Object {
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contents {
-    /// Padding is `nop`.
+    /// It is linked below the stacks, and its padding is `nop`.
     Code,
     Data,
     /// Notes for other tools, which never reach the tile.
@@ -57,85 +57,88 @@ pub struct Section {
     /// Of the comdat groups that have one name, the linker keeps the first.
     pub group: Option<Arc<str>>,
     pub alignment: u32,
-    /// Instructions are not encoded: their bytes are zero.
+    /// Where it must lie, if it is from a linked image.
+    pub address: Option<u32>,
+    /// For other linkers, as a tile protects no memory.
+    pub is_writable: bool,
+    /// For other linkers: the section that it holds notes on.
+    pub describes: Option<SectionId>,
     pub bytes: Vec<u8>,
     /// In order of offset.
+    pub relocations: Vec<Relocation>,
+    /// In order of offset.
     pub code: Vec<Code>,
-    /// How much of `code` is only there for alignment.
-    pub padding_nops: usize,
-    pub code_fixups: Vec<CodeFixup>,
-    pub data_fixups: Vec<DataFixup>,
 }
 
 impl Section {
+    pub fn new(name: Arc<str>, contents: Contents) -> Section {
+        let (group, address, is_writable, describes, bytes, relocations, code) = Default::default();
+        let alignment = 1;
+        Section {
+            name,
+            contents,
+            group,
+            alignment,
+            address,
+            is_writable,
+            describes,
+            bytes,
+            relocations,
+            code,
+        }
+    }
+
     pub fn size(&self) -> u32 {
         self.bytes.len() as u32
     }
 
-    /// Whether it goes with the code. Plain data does not, whatever its section is called, and a
-    /// label in an empty text section stands for the code after it.
-    pub fn is_code(&self) -> bool {
-        self.code.len() > self.padding_nops || self.size() == 0 && self.contents == Contents::Code
+    pub fn code_at(&self, offset: u32) -> Option<&Code> {
+        self.code_around(offset).filter(|code| code.offset == offset)
     }
 
-    pub fn code_at(&self, offset: u32) -> Option<&Code> {
-        let index = self.code.binary_search_by_key(&offset, |code| code.offset).ok()?;
-        Some(&self.code[index])
+    /// The bundle that holds a byte.
+    pub fn code_around(&self, offset: u32) -> Option<&Code> {
+        let before = &self.code[..self.code.partition_point(|code| code.offset <= offset)];
+        before.last().filter(|code| offset - code.offset < code.size.into())
     }
 }
 
+/// Where a bundle came from. What runs is decoded from the bytes, and owes nothing to this.
+#[derive(Clone, Copy, Debug)]
 pub struct Code {
+    /// In its section, or in the debug information its address.
     pub offset: u32,
-    pub bundle: Bundle,
+    pub size: u8,
     /// Of the first and the last instruction.
     pub origins: [Origin; 2],
-    pub role: Role,
+    /// The runs of registers that each names, as a [`register_bit`] for each first register.
+    pub named: [u32; 2],
+    /// An object file does not say.
+    pub role: Option<Role>,
+    /// Whether the immediate of its first instruction is the target of a branch.
+    pub branches: bool,
+    /// Whether it is a `rpt` in source, whose body is to be checked.
+    pub is_written_repeat: bool,
 }
 
-/// An operand, whose value may have to wait for the linker.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub enum Argument {
-    Known(Written),
-    Later(Value),
+pub fn register_bit(slot: Slot) -> u32 {
+    1 << (slot.index() % 32)
 }
 
-pub type Arguments = SmallVec<[Argument; MAX_OPERANDS]>;
-
-impl Argument {
-    /// What stands in for it until the linker knows better.
-    pub fn provisional(self) -> Written {
-        match self {
-            Argument::Known(written) => written,
-            Argument::Later(_) => Written::Immediate(0),
+impl Code {
+    pub fn new(offset: u32, bundle: &Bundle, origins: [Origin; 2], role: Option<Role>) -> Code {
+        let mut named = [0; 2];
+        for (named, half) in named.iter_mut().zip(bundle.instructions()) {
+            for operand in half.operands() {
+                if let Operand::Registers(slot, _) | Operand::Broadcast(slot, _) = operand {
+                    *named |= register_bit(slot);
+                }
+            }
         }
+        let last = bundle.main().and_then(|main| main.opcode().row().operands.last());
+        let (size, branches) = (bundle.size() as u8, last.is_some_and(|class| class.code));
+        Code { offset, size, origins, named, role, branches, is_written_repeat: false }
     }
-}
-
-impl From<Value> for Argument {
-    fn from(value: Value) -> Argument {
-        match value {
-            Value::Number(number) => Argument::Known(Written::Immediate(number)),
-            _ => Argument::Later(value),
-        }
-    }
-}
-
-/// An instruction that the linker must assemble again.
-pub struct CodeFixup {
-    /// Its bundle's index in the section's code.
-    pub code: usize,
-    /// Its index in the bundle.
-    pub half: usize,
-    pub mnemonic: &'static str,
-    pub arguments: Arguments,
-}
-
-/// Data that the linker must fill in.
-pub struct DataFixup {
-    pub offset: u32,
-    pub width: usize,
-    pub value: Value,
-    pub origin: Origin,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -162,6 +165,18 @@ pub struct Symbol {
     pub origin: Origin,
     /// Whether an expression names it.
     pub used: bool,
+    /// For other tools: what `.type` gave.
+    pub elf_type: u8,
+    /// For other tools: what `.size` gave.
+    pub size: u32,
+}
+
+impl Symbol {
+    /// A local symbol that is not yet defined.
+    pub fn new(name: Option<Arc<str>>, origin: Origin) -> Symbol {
+        let (definition, used, elf_type, size) = Default::default();
+        Symbol { name, binding: Binding::Local, definition, origin, used, elf_type, size }
+    }
 }
 
 /// As much of an expression's value as is known.

@@ -12,7 +12,7 @@ pub struct FileId(u32);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub struct LineId(u32);
 
-/// One call of an assembler macro.
+/// One call of an assembler macro, or a line of source that was compiled to a bundle.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct CallId(u32);
 
@@ -45,6 +45,15 @@ struct File {
     name: String,
     text: String,
     line_starts: OnceLock<Vec<usize>>,
+    /// Whether the text is the disassembly of the file.
+    is_listing: bool,
+}
+
+impl File {
+    fn line_starts(&self) -> &[usize] {
+        let ends = || self.text.match_indices('\n').map(|(at, _)| at + 1);
+        self.line_starts.get_or_init(|| std::iter::once(0).chain(ends()).collect())
+    }
 }
 
 #[derive(Debug)]
@@ -56,7 +65,8 @@ struct Line {
 
 #[derive(Debug)]
 pub struct Call {
-    pub name: Arc<str>,
+    /// Of the macro, if it is one.
+    pub name: Option<Arc<str>>,
     pub origin: Origin,
 }
 
@@ -81,8 +91,32 @@ pub struct SourceMap {
 
 impl SourceMap {
     pub fn add_file(&mut self, name: String, text: String) -> FileId {
-        self.files.push(File { name, text, line_starts: OnceLock::new() });
+        self.files.push(File { name, text, line_starts: OnceLock::new(), is_listing: false });
         FileId(self.files.len() as u32 - 1)
+    }
+
+    /// Adds an object, whose text is to be its disassembly.
+    pub fn add_listing(&mut self, name: String) -> FileId {
+        let id = self.add_file(name, String::new());
+        self.files[id.0 as usize].is_listing = true;
+        id
+    }
+
+    pub fn set_text(&mut self, file: FileId, text: String) {
+        let file = &mut self.files[file.0 as usize];
+        (file.text, file.line_starts) = (text, OnceLock::new());
+    }
+
+    pub fn text(&self, file: FileId) -> &str {
+        &self.files[file.0 as usize].text
+    }
+
+    pub fn is_listing(&self, file: FileId) -> bool {
+        self.files[file.0 as usize].is_listing
+    }
+
+    pub fn has_line(&self, file: FileId, number: u32) -> bool {
+        (1..=self.files[file.0 as usize].line_starts().len()).contains(&(number as usize))
     }
 
     pub fn add_line(&mut self, file: FileId, number: u32, included_by: Option<LineId>) -> LineId {
@@ -90,7 +124,7 @@ impl SourceMap {
         LineId(self.lines.len() as u32 - 1)
     }
 
-    pub fn add_call(&mut self, name: Arc<str>, origin: Origin) -> CallId {
+    pub fn add_call(&mut self, name: Option<Arc<str>>, origin: Origin) -> CallId {
         self.calls.push(Call { name, origin });
         CallId(self.calls.len() as u32 - 1)
     }
@@ -127,12 +161,9 @@ impl SourceMap {
 
     pub fn location(&self, line: LineId) -> Location<'_> {
         let Line { file, number, .. } = self.lines[line.0 as usize];
-        let File { name, text, line_starts } = &self.files[file.0 as usize];
-        let starts = line_starts.get_or_init(|| {
-            std::iter::once(0).chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect()
-        });
-        let text = text[starts[number as usize - 1]..].lines().next().unwrap_or_default();
-        Location { file: name, line: number, text }
+        let file = &self.files[file.0 as usize];
+        let rest = &file.text[file.line_starts()[number as usize - 1]..];
+        Location { file: &file.name, line: number, text: rest.lines().next().unwrap_or_default() }
     }
 
     /// The macro calls that led to a statement, innermost first.

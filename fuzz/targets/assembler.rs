@@ -1,18 +1,10 @@
-//! The assembler and the linker. A form feed parts one source from the next.
+//! The assembler, the linker and the ELF writer. A form feed parts one source from the next.
 #![no_main]
 
-use ipujit::program::Arch;
-use ipujit_frontend::{Assembler, Diagnostic, Linked};
+mod common;
 
-fn link_and_walk(assembler: &Assembler) -> Result<(), Diagnostic> {
-    let Linked { program, debug } = assembler.assemble()?;
-    for symbol in program.symbols().iter().filter(|symbol| symbol.global) {
-        if program.fetch(symbol.address).is_some() {
-            debug.reach(&program, symbol.address)?;
-        }
-    }
-    Ok(())
-}
+use ipujit::Assembler;
+use ipujit::program::Arch;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let text = String::from_utf8_lossy(bytes);
@@ -21,7 +13,10 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     for (index, source) in text.splitn(3, '\x0c').enumerate() {
         assembler = assembler.text(format!("{index}.S"), source);
     }
-    if let Err(error) = link_and_walk(&assembler) {
-        assert!(error.to_string().contains("error"));
+    common::load(&assembler);
+    for object in assembler.object_files().into_iter().flatten() {
+        if let Err(error) = Assembler::new().arch(arch).bytes("a.o", object.bytes).preprocess() {
+            assert!(!error.message().contains("damaged"), "{error}");
+        }
     }
 });

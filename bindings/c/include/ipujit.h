@@ -145,11 +145,11 @@ typedef const ipujit_string *ipujit_strings;
 
 // What to assemble. It needs `files`, `text` or both.
 typedef struct ipujit_sources {
-  // Assembly files, or folders of them.
+  // Assembly, ELF, archive or .gp files, or folders of them.
   ipujit_strings files;
   // Assembly in memory.
   ipujit_string text;
-  // The C++ file of the vertex classes that are not built in.
+  // The C++ file of the vertex classes that are neither built in nor in a .gp file.
   ipujit_string vertex_file;
   // Folders for `#include` to search.
   ipujit_strings include_dirs;

@@ -15,11 +15,11 @@ const _: fn(&ipujit_module) -> &(dyn Send + Sync) = |module| module;
 /// What to assemble. It needs `files`, `text` or both.
 #[repr(C)]
 pub struct ipujit_sources {
-    /// Assembly files, or folders of them.
+    /// Assembly, ELF, archive or .gp files, or folders of them.
     pub files: ipujit_strings,
     /// Assembly in memory.
     pub text: ipujit_string,
-    /// The C++ file of the vertex classes that are not built in.
+    /// The C++ file of the vertex classes that are neither built in nor in a .gp file.
     pub vertex_file: ipujit_string,
     /// Folders for `#include` to search.
     pub include_dirs: ipujit_strings,

@@ -27,7 +27,7 @@ __all__ = [
 SUPERVISOR: int
 VERSION: str
 
-_Named: TypeAlias = tuple[str, str | None]
+_Named: TypeAlias = tuple[str, str | bytes | None]
 
 def cast(
     x: ArrayLike,

@@ -89,7 +89,7 @@ def load(
     host_functions: str | Iterable[str] = (),
     bank_conflicts: bool = True,
 ) -> Program:
-    """Assemble and link files, or folders of them. `vertex` is the C++ of their classes."""
+    """Link assembly, ELF, archive or .gp files, or folders. `vertex` is their classes' C++."""
     if not paths:
         raise InputError("there is no file to load; the bundled codelets are `ipujit.bundled`")
     sources = [(os.fspath(path), None) for path in paths]
@@ -98,7 +98,7 @@ def load(
 
 
 def assemble(
-    source: str,
+    source: str | bytes,
     *,
     vertex: str | None = None,
     include: StrPath | Iterable[StrPath] = (),
@@ -107,14 +107,14 @@ def assemble(
     host_functions: str | Iterable[str] = (),
     bank_conflicts: bool = True,
 ) -> Program:
-    """As `load`, but `source` and `vertex` are the text itself."""
+    """As `load`, but `source` and `vertex` are what the files would hold."""
     classes = [] if vertex is None else [("<vertex>", vertex)]
     sources = [("<source>", source)]
     return _build(sources, classes, include, define, arch, host_functions, bank_conflicts)
 
 
 def _build(
-    sources: Iterable[tuple[str, str | None]],
+    sources: Iterable[tuple[str, str | bytes | None]],
     classes: Iterable[tuple[str, str | None]],
     include: StrPath | Iterable[StrPath],
     define: Defines | None,

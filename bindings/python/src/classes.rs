@@ -23,7 +23,9 @@ pub fn preprocess(sources: Vec<Source>, options: &Assembler) -> Result<Vec<Unit>
                 let files = ClassFile::sources(path)?.into_iter();
                 named.extend(files.map(|file| (file.display().to_string(), Source::Path(file))));
             }
-            Source::Text { name, .. } => named.push((name.clone(), source)),
+            Source::Text { name, .. } | Source::Bytes { name, .. } => {
+                named.push((name.clone(), source))
+            }
         }
     }
     let unit = |(name, source)| {

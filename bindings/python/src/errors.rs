@@ -31,6 +31,9 @@ fn exception(error: Error) -> PyErr {
         Error::NoClass(_) => SourceError::new_err(
             message + "; give its source as `vertex`, or look a function up by its prototype",
         ),
+        Error::DoubtfulClass { .. } => {
+            SourceError::new_err(message + "; give its source as `vertex`")
+        }
         _ => InputError::new_err(message),
     }
 }

@@ -9,8 +9,8 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use std::ffi::OsString;
 
-/// A file's path, or a name and the text itself.
-type Named = (OsString, Option<String>);
+/// A file's path, or a name and the contents themselves.
+type Named = (OsString, Option<Contents>);
 
 /// What a file held: a `str` if it is UTF-8, and otherwise `bytes`.
 #[derive(FromPyObject, IntoPyObject)]
@@ -51,7 +51,8 @@ fn converted<A: Into<B>, B>(paths: Vec<A>) -> Vec<B> {
 
 fn source((name, text): Named) -> Source {
     match text {
-        Some(source) => Source::Text { name: name.display().to_string(), source },
+        Some(Contents::Text(source)) => Source::Text { name: name.display().to_string(), source },
+        Some(Contents::Bytes(bytes)) => Source::Bytes { name: name.display().to_string(), bytes },
         None => Source::Path(name.into()),
     }
 }
@@ -88,7 +89,8 @@ pub fn gather(
         let units = classes::preprocess(vertex.into_iter().map(source).collect(), &assembler);
         let sources = sources.into_iter().map(|source| match source {
             Source::Path(path) => (path.into(), None),
-            Source::Text { name, source } => (name.into(), Some(source)),
+            Source::Text { name, source } => (name.into(), Some(Contents::Text(source))),
+            Source::Bytes { name, bytes } => (name.into(), Some(Contents::Bytes(bytes))),
         });
         let saved =
             saved.into_iter().flatten().map(|file| (converted(file.paths), file.bytes.into()));

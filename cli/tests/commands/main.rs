@@ -8,6 +8,7 @@ mod files;
 mod functions;
 mod host;
 mod limits;
+mod objects;
 mod own_files;
 mod poplibs;
 mod tutorial;
@@ -101,6 +102,7 @@ fn main() -> ExitCode {
         .chain(functions::trials())
         .chain(limits::trials())
         .chain(host::trials())
+        .chain(objects::trials())
         .chain(poplibs::trials());
     let trials =
         trials.chain(debugging::trials()).chain(faulty::trials()).chain(tutorial::trials());

@@ -1,11 +1,11 @@
 //! The instructions that the assembler offers and the hardware lacks.
 
 use super::Unit;
-use crate::expression::{Evaluator, Operator};
-use crate::object::{Argument, Arguments, Value};
+use super::operands::{Argument, Arguments};
+use crate::object::Value;
 use crate::problem::{Result, bail};
 use crate::register::Run;
-use ipujit_isa::memory_map::{BASE, INSTRUCTION};
+use ipujit_isa::memory_map::INSTRUCTION;
 use ipujit_isa::{File, Part, Suffix, Written};
 use smallvec::smallvec;
 use std::ops::RangeInclusive;
@@ -28,11 +28,13 @@ pub struct Form<'a> {
     pub arguments: Arguments,
     /// The index of an operand that was not written.
     pub implied: Option<usize>,
+    /// Whether the immediate is to be encoded as signed, even if it fits the unsigned form.
+    pub is_signed: bool,
 }
 
 impl Form<'_> {
     fn new(mnemonic: &str, arguments: Arguments) -> Form<'_> {
-        Form { mnemonic, arguments, implied: None }
+        Form { mnemonic, arguments, implied: None, is_signed: false }
     }
 }
 
@@ -152,12 +154,6 @@ impl Unit<'_, '_> {
                 check_range(mnemonic, number(amount), -SIGNED.end()..=*SIGNED.end())?;
                 ("add", smallvec![to, from, number(-amount)])
             }
-            // A symbol here is the address of a vertex, and the operand counts words from BASE.
-            ("run", &[entry, offset, Argument::Later(vertex)]) => {
-                let bytes = self.combine(Operator::Sub, vertex, Value::Number(BASE.into()))?;
-                let words = self.combine(Operator::Div, bytes, Value::Number(4))?;
-                (mnemonic, smallvec![entry, offset, words.into()])
-            }
             (
                 "adds" | "addz" | "subs" | "subz" | "mins" | "minz" | "maxs" | "maxz" | "cmpeqs"
                 | "cmpeqz",
@@ -168,7 +164,7 @@ impl Unit<'_, '_> {
                     bail!("`{mnemonic}` needs a number among its operands");
                 };
                 check_range(mnemonic, immediate, if encoding == "s" { SIGNED } else { UNSIGNED })?;
-                (plain, written)
+                return Ok(Form { is_signed: encoding == "s", ..Form::new(plain, written) });
             }
             (_, [_, _, _] | [_, _, _, _]) if has_plain_address(mnemonic) => {
                 return self.plain_access(mnemonic, written);
@@ -191,7 +187,7 @@ impl Unit<'_, '_> {
         if let Argument::Later(offset) = arguments[3] {
             arguments[3] = number(self.known(offset)?);
         }
-        Ok(Form { mnemonic, arguments, implied })
+        Ok(Form { implied, ..Form::new(mnemonic, arguments) })
     }
 
     /// The one or two instructions of `ldconst`.

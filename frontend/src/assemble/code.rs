@@ -2,10 +2,12 @@
 
 use super::Unit;
 use super::aliases::{self, Form};
+use super::operands::{Argument, Arguments};
 use super::repeats::{BUNDLE, is_repeat};
 use crate::cursor::Cursor;
-use crate::object::{Argument, Arguments, Code, CodeFixup, Contents};
+use crate::object::{Code, Contents};
 use crate::problem::{Problem, Result, bail, problem};
+use crate::relocation::{Kind, Relocation};
 use crate::source_map::Origin;
 use ipujit_isa::memory_map::INSTRUCTION;
 use ipujit_isa::{Bundle, FormError, Instruction, Issue, MAX_OPERANDS, Opcode, Role, Written};
@@ -14,8 +16,8 @@ use smallvec::SmallVec;
 /// An instruction that is not yet in a section.
 struct Half {
     instruction: Instruction,
-    /// Its operands, if some have to wait for the linker.
-    unfinished: Option<Arguments>,
+    /// Of the operands that have to wait.
+    relocations: SmallVec<[Relocation; 1]>,
     origin: Origin,
 }
 
@@ -60,8 +62,9 @@ impl Unit<'_, '_> {
     }
 
     fn issue(&mut self, form: Form<'_>, word: &str) -> Result<()> {
-        let Form { mnemonic, mut arguments, implied } = form;
+        let Form { mnemonic, mut arguments, implied, is_signed } = form;
         let instruction = match self.find_row(mnemonic, &mut arguments) {
+            Ok(instruction) if is_signed => instruction.with_signed_immediate(),
             Ok(instruction) => instruction,
             Err(FormError::UnknownMnemonic) => return Err(self.unknown(word)),
             Err(FormError::Operand { index, expected }) => {
@@ -76,9 +79,13 @@ impl Unit<'_, '_> {
         };
         self.check_role(Bundle::solo(instruction).role(), "execute this", word)?;
 
-        let waits = arguments.iter().any(|argument| matches!(argument, Argument::Later(_)));
-        let half =
-            Half { instruction, unfinished: waits.then_some(arguments), origin: self.origin };
+        let mut half = Half { instruction, relocations: SmallVec::new(), origin: self.origin };
+        for (index, &argument) in arguments.iter().enumerate() {
+            if let Argument::Later(value) = argument {
+                let kind = Kind::of_operand(&instruction, index);
+                half.relocations.push(self.relocation(kind, value, self.origin));
+            }
+        }
         match &mut self.bundle {
             Some(bundle) if bundle.halves.len() == 2 => {
                 Err(problem!("a bundle holds two instructions, and this is a third")
@@ -88,7 +95,7 @@ impl Unit<'_, '_> {
                 bundle.halves.push(half);
                 Ok(())
             }
-            None => self.place(Bundle::solo(instruction), &mut [half]),
+            None => self.place(Bundle::solo(instruction), &[half]),
         }
     }
 
@@ -164,9 +171,9 @@ impl Unit<'_, '_> {
             && is_padded_repeat
             && !self.section().size().is_multiple_of(BUNDLE)
         {
-            return self.place(Bundle::solo(main.instruction), &mut halves[..1]);
+            return self.place(Bundle::solo(main.instruction), &halves[..1]);
         }
-        self.place(bundle, &mut halves)
+        self.place(bundle, &halves)
     }
 
     pub(super) fn check_outside_bundle(&self, what: &str) -> Result<()> {
@@ -178,7 +185,7 @@ impl Unit<'_, '_> {
     }
 
     /// Appends a bundle to the current section.
-    fn place(&mut self, bundle: Bundle, halves: &mut [Half]) -> Result<()> {
+    fn place(&mut self, bundle: Bundle, halves: &[Half]) -> Result<()> {
         let (role, promotes) = (self.role, self.options.optimize || self.options.any_repeat);
         let section = self.section();
         let offset = section.size();
@@ -193,16 +200,16 @@ impl Unit<'_, '_> {
         let alignment = if promotes && is_repeat(&bundle) { BUNDLE } else { INSTRUCTION };
         section.alignment = section.alignment.max(alignment);
         section.contents = Contents::Code;
-        for (index, half) in halves.iter_mut().enumerate() {
-            if let Some(arguments) = half.unfinished.take() {
-                let (code, mnemonic) =
-                    (section.code.len(), half.instruction.opcode().row().mnemonic);
-                section.code_fixups.push(CodeFixup { code, half: index, mnemonic, arguments });
-            }
+        for (half, offset) in halves.iter().zip([offset, offset + INSTRUCTION]) {
+            section
+                .relocations
+                .extend(half.relocations.iter().map(|&it| Relocation { offset, ..it }));
         }
         let origins = [halves[0].origin, halves[halves.len() - 1].origin];
-        section.code.push(Code { offset, bundle, origins, role });
-        self.reserve(bundle.size() as usize).map(drop)
+        let code = Code::new(offset, &bundle, origins, Some(role));
+        section.code.push(Code { is_written_repeat: is_repeat(&bundle), ..code });
+        self.draft().has_instructions = true;
+        self.reserve(bundle.size() as usize).map(|bytes| bundle.write_to(bytes))
     }
 
     pub(super) fn check_bundle_closed(&self) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Directives that lay down data or padding.
 
+use super::sections::Words;
 use super::{Unit, reals};
 use crate::cursor::{Cursor, unescape};
 use crate::expression::{Evaluator, Operator, wide_integer};
-use crate::object::{Binding, Contents, DataFixup, Value, store};
+use crate::object::{Binding, Contents, Value, store};
 use crate::problem::{Result, bail};
+use crate::relocation::{Kind, Relocation};
 use ipujit_isa::memory_map::{BANK, INSTRUCTION};
 
 /// What a directive lays down.
@@ -45,19 +47,27 @@ impl Data {
 
 impl Unit<'_, '_> {
     pub(super) fn data(&mut self, data: Data, mut cursor: Cursor<'_>) -> Result<()> {
-        if self.section().contents == Contents::Unloaded {
+        if !self.keeps_data() {
             return Ok(());
         }
         let is_list = data.is_list();
         if is_list && cursor.is_empty() {
             return Ok(());
         }
-        loop {
+        let start = self.section().size();
+        self.item(data, &mut cursor)?;
+        while is_list && cursor.eat(",") {
             self.item(data, &mut cursor)?;
-            if !(is_list && cursor.eat(",")) {
-                return cursor.finish();
-            }
         }
+        if self.section().contents == Contents::Code && !matches!(data, Data::Align { .. }) {
+            let (offsets, origin, role) = (start..self.section().size(), self.origin, self.role);
+            self.draft().words.extend((!offsets.is_empty()).then_some(Words {
+                offsets,
+                origin,
+                role,
+            }));
+        }
+        cursor.finish()
     }
 
     fn item(&mut self, data: Data, cursor: &mut Cursor<'_>) -> Result<()> {
@@ -69,7 +79,8 @@ impl Unit<'_, '_> {
                 if let Value::Number(number) = value {
                     return store(bytes, number);
                 }
-                self.section().data_fixups.push(DataFixup { offset, width, value, origin });
+                let relocation = self.relocation(Kind::Integer(width as u8), value, origin);
+                self.section().relocations.push(Relocation { offset, ..relocation });
                 Ok(())
             }
             Data::WideIntegers => self.bytes(&wide_integer(cursor)?.to_le_bytes()),
@@ -180,8 +191,12 @@ impl Unit<'_, '_> {
             return self.fill(padding as usize / width, width, filler);
         }
         self.reserve((padding % INSTRUCTION) as usize)?;
-        self.section().padding_nops += (padding / INSTRUCTION) as usize;
-        (0..padding / INSTRUCTION).try_for_each(|_| self.instruction("nop", "nop", Cursor::new("")))
+        let had_instructions = self.draft().has_instructions;
+        for _ in 0..padding / INSTRUCTION {
+            self.instruction("nop", "nop", Cursor::new(""))?;
+        }
+        self.draft().has_instructions = had_instructions;
+        Ok(())
     }
 
     /// `.org`, whose operand is an offset in this section or an address in it.
@@ -212,7 +227,7 @@ impl Unit<'_, '_> {
             self.object[id].binding = Binding::Common(size);
         }
         self.push_section();
-        self.enter_section(".bss", None, None)?;
+        self.enter_section(".bss", Default::default())?;
         self.align(alignment.unwrap_or(8), 1, 0, None)?;
         self.label(name)?;
         self.reserve(size)?;

@@ -56,10 +56,22 @@ const DIRECTIVES: &[(&str, Action)] = &[
     ("end", Switch(|unit| unit.leaving = Some(Leaving::Source))),
     ("error err abort", Call(|_, cursor| raise(cursor))),
     ("section", Call(|unit, cursor| unit.named_section(cursor))),
-    ("text", Call(|unit, cursor| cursor.finish().and(unit.enter_section(".text", None, None)))),
-    ("data", Call(|unit, cursor| cursor.finish().and(unit.enter_section(".data", None, None)))),
-    ("bss", Call(|unit, cursor| cursor.finish().and(unit.enter_section(".bss", None, None)))),
-    ("rodata", Call(|unit, cursor| cursor.finish().and(unit.enter_section(".rodata", None, None)))),
+    (
+        "text",
+        Call(|unit, cursor| cursor.finish().and(unit.enter_section(".text", Default::default()))),
+    ),
+    (
+        "data",
+        Call(|unit, cursor| cursor.finish().and(unit.enter_section(".data", Default::default()))),
+    ),
+    (
+        "bss",
+        Call(|unit, cursor| cursor.finish().and(unit.enter_section(".bss", Default::default()))),
+    ),
+    (
+        "rodata",
+        Call(|unit, cursor| cursor.finish().and(unit.enter_section(".rodata", Default::default()))),
+    ),
     ("pushsection", Call(|unit, cursor| unit.push_named_section(cursor))),
     ("popsection", Call(|unit, cursor| cursor.finish().and(unit.pop_section()))),
     ("previous", Call(|unit, cursor| cursor.finish().and(unit.previous_section()))),
@@ -111,8 +123,9 @@ const DIRECTIVES: &[(&str, Action)] = &[
     ("error_on_invalid_operands", Switch(|unit| unit.options.any_operand = false)),
     // What the first lets through can only fault, so it is refused all the same.
     ("warn_on_invalid_bundles error_on_invalid_bundles", Ignore),
-    ("size", Call(|_, mut cursor| cursor.symbol().and_then(|_| cursor.expect(",")))),
-    ("type extern hidden protected internal addrsig addrsig_sym", Ignore),
+    ("size", Call(|unit, cursor| unit.note_size(cursor))),
+    ("type", Call(|unit, cursor| unit.note_type(cursor))),
+    ("extern hidden protected internal addrsig addrsig_sym", Ignore),
     ("file line loc ident version cg_profile pseudoprobe warning print", Ignore),
 ];
 

@@ -182,7 +182,7 @@ impl Unit<'_, '_> {
         }
         let bindings = Bindings { parameters, values, serial: self.macros.calls };
         self.macros.calls += 1;
-        let call = self.map.add_call(name.clone(), self.origin);
+        let call = self.map.add_call(Some(name.clone()), self.origin);
         self.expand(body, [bindings], Some(call))
     }
 

@@ -2,7 +2,7 @@
 //!
 //! It makes one pass. An instruction's size never depends on a later line, so each label has its
 //! offset as soon as it is read, and `.if` can test the layout. An operand that names a later
-//! symbol, or any address, is left to the linker.
+//! symbol is filled in at the end, and one that names an address is left to the linker.
 
 mod aliases;
 mod block;
@@ -10,8 +10,10 @@ mod code;
 mod conditions;
 mod data;
 mod directives;
+mod finish;
 mod includes;
 mod macros;
+mod notes;
 mod operands;
 mod parameters;
 mod reals;
@@ -31,9 +33,18 @@ use block::{Block, split};
 use ipujit_isa::{Arch, Role};
 use parameters::Bindings;
 
+/// What an object is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Link,
+    /// To be written to a file, with what only other tools read.
+    Save,
+}
+
 /// The state of one source that is being assembled.
 struct Unit<'a, 'f> {
     arch: Arch,
+    purpose: Purpose,
     files: &'a mut Files<'f>,
     map: &'a mut SourceMap,
     budget: &'a mut Budget,
@@ -63,6 +74,7 @@ enum Leaving {
 
 pub fn assemble(
     arch: Arch,
+    purpose: Purpose,
     source: &Preprocessed,
     files: &mut Files<'_>,
     map: &mut SourceMap,
@@ -72,6 +84,7 @@ pub fn assemble(
     let mut object = Object::default();
     let mut unit = Unit {
         arch,
+        purpose,
         files,
         map,
         budget,
@@ -96,6 +109,7 @@ pub fn assemble(
     }
     unit.check_bundle_closed()?;
     unit.check_symbols()?;
+    unit.finish_sections()?;
     if !unit.options.any_repeat {
         repeats::check(&unit.object)?;
     }

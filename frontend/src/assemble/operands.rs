@@ -4,11 +4,40 @@ use super::Unit;
 use super::reals::{decimal, nearest_half, real_length};
 use crate::cursor::{Cursor, is_symbol, is_word, lower_case, run_end};
 use crate::expression::Evaluator;
-use crate::object::{Argument, Arguments, Value};
+use crate::object::Value;
 use crate::problem::{Result, bail, problem};
 use crate::register::Run;
 use half::f16;
-use ipujit_isa::{MAX_OPERANDS, Part, Suffix};
+use ipujit_isa::{MAX_OPERANDS, Part, Suffix, Written};
+use smallvec::SmallVec;
+
+/// An operand, whose value may have to wait for a later line or for the linker.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Argument {
+    Known(Written),
+    Later(Value),
+}
+
+pub type Arguments = SmallVec<[Argument; MAX_OPERANDS]>;
+
+impl Argument {
+    /// What stands in for it until then.
+    pub fn provisional(self) -> Written {
+        match self {
+            Argument::Known(written) => written,
+            Argument::Later(_) => Written::Immediate(0),
+        }
+    }
+}
+
+impl From<Value> for Argument {
+    fn from(value: Value) -> Argument {
+        match value {
+            Value::Number(number) => Argument::Known(Written::Immediate(number)),
+            _ => Argument::Later(value),
+        }
+    }
+}
 
 impl Unit<'_, '_> {
     pub(super) fn operands(&mut self, mut cursor: Cursor<'_>) -> Result<Arguments> {

@@ -14,7 +14,7 @@ pub fn is_repeat(bundle: &Bundle) -> bool {
 
 pub fn check(object: &Object) -> Result<()> {
     for section in &object.sections {
-        for rpt in section.code.iter().filter(|code| is_repeat(&code.bundle)) {
+        for rpt in section.code.iter().filter(|code| code.is_written_repeat) {
             check_alignment(section, rpt)?;
         }
     }
@@ -25,9 +25,9 @@ pub fn check(object: &Object) -> Result<()> {
 fn check_alignment(section: &Section, rpt: &Code) -> Result<()> {
     let help = if section.alignment < BUNDLE {
         "put `.align 8` at the start of the section"
-    } else if (rpt.offset + rpt.bundle.size()).is_multiple_of(BUNDLE) {
+    } else if (rpt.offset + u32::from(rpt.size)).is_multiple_of(BUNDLE) {
         return Ok(());
-    } else if rpt.bundle.size() == BUNDLE {
+    } else if u32::from(rpt.size) == BUNDLE {
         "put a `nop` before this bundle"
     } else {
         "bundle the `rpt` with `fnop`, or put a `nop` before it"

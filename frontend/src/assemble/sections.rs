@@ -1,15 +1,40 @@
 //! Choosing a section, and making room in it.
 
-use super::Unit;
+use super::{Purpose, Unit};
 use crate::cursor::Cursor;
-use crate::object::{Contents, Object, Section, SectionId};
+use crate::object::{Contents, Definition, Object, Section, SectionId};
 use crate::problem::{Result, bail, problem};
-use ipujit_isa::Program;
+use crate::source_map::Origin;
+use ipujit_isa::{Program, Role};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-/// A section's name and comdat group.
-type Key = (Arc<str>, Option<Arc<str>>);
+/// A section's name, its comdat group, and the section that it describes.
+type Key = (Arc<str>, Option<Arc<str>>, Option<SectionId>);
+
+/// What `.section` may say after the name.
+#[derive(Clone, Copy, Default)]
+pub struct Attributes<'a> {
+    flags: Option<&'a str>,
+    group: Option<&'a str>,
+    describes: Option<SectionId>,
+}
+
+/// What is noted about a section until the source ends.
+#[derive(Default)]
+pub struct Draft {
+    /// Padding does not count.
+    pub has_instructions: bool,
+    pub words: Vec<Words>,
+}
+
+/// Data in a section for code, which may be instructions.
+pub struct Words {
+    pub offsets: Range<u32>,
+    pub origin: Origin,
+    pub role: Role,
+}
 
 pub struct Sections {
     pub current: SectionId,
@@ -17,33 +42,34 @@ pub struct Sections {
     /// What `.pushsection` saved.
     stack: Vec<(SectionId, SectionId)>,
     by_name: FxHashMap<Key, SectionId>,
+    /// One for each section.
+    pub drafts: Vec<Draft>,
 }
 
 impl Sections {
     /// Starts in `.text`.
     pub fn new(object: &mut Object) -> Sections {
-        let (first, stack, by_name) = (SectionId(0), Vec::new(), FxHashMap::default());
-        let mut sections = Sections { current: first, previous: first, stack, by_name };
-        sections.enter(object, (".text".into(), None), Contents::Code);
+        let (first, (stack, by_name, drafts)) = (SectionId(0), Default::default());
+        let mut sections = Sections { current: first, previous: first, stack, by_name, drafts };
+        sections.enter(object, ".text", Attributes::default());
         sections
     }
 
-    fn enter(&mut self, object: &mut Object, key: Key, contents: Contents) {
+    fn enter(&mut self, object: &mut Object, name: &str, attributes: Attributes<'_>) {
+        let Attributes { flags, group, describes } = attributes;
         self.previous = self.current;
-        self.current = *self.by_name.entry(key).or_insert_with_key(|(name, group)| {
-            let (name, group) = (name.clone(), group.clone());
-            let (bytes, code, code_fixups, data_fixups) = Default::default();
+        let key = (name.into(), group.map(Arc::from), describes);
+        self.current = *self.by_name.entry(key).or_insert_with_key(|(name, group, _)| {
+            let is_writable = [".data", ".bss"].iter().any(|family| name.starts_with(family))
+                || flags.is_some_and(|flags| flags.contains('w'));
+            let section = Section::new(name.clone(), contents_of(name, flags));
             object.sections.push(Section {
-                name,
-                contents,
-                group,
-                alignment: 1,
-                padding_nops: 0,
-                bytes,
-                code,
-                code_fixups,
-                data_fixups,
+                group: group.clone(),
+                describes,
+                is_writable,
+                ..section
             });
+            self.drafts.push(Draft::default());
             SectionId(object.sections.len() as u32 - 1)
         });
     }
@@ -78,20 +104,37 @@ impl Unit<'_, '_> {
         &mut self.object[self.sections.current]
     }
 
-    pub(super) fn enter_section(
-        &mut self,
-        name: &str,
-        flags: Option<&str>,
-        group: Option<&str>,
-    ) -> Result<()> {
+    pub(super) fn draft(&mut self) -> &mut Draft {
+        &mut self.sections.drafts[self.sections.current.0 as usize]
+    }
+
+    /// Whether the data of the current section is of any use. Debug information is not, since it
+    /// is incomplete without the lines that `.loc` gives.
+    pub(super) fn keeps_data(&self) -> bool {
+        let section = &self.object[self.sections.current];
+        section.contents != Contents::Unloaded
+            || self.purpose == Purpose::Save && !section.name.starts_with(".debug")
+    }
+
+    pub(super) fn enter_section(&mut self, name: &str, attributes: Attributes<'_>) -> Result<()> {
         self.check_outside_bundle("a change of section")?;
         self.check_room()?;
-        let key = (name.into(), group.map(Arc::from));
-        self.sections.enter(&mut self.object, key, contents_of(name, flags));
+        self.sections.enter(&mut self.object, name, attributes);
         Ok(())
     }
 
-    /// `.section name[, "flags"[, @type[, entry size][, group, comdat]...]]`.
+    /// The section of this name, or else the one that a label of this name is in.
+    fn section_named(&self, name: &str, group: Option<&str>) -> Option<SectionId> {
+        let key = (name.into(), group.map(Arc::from), None);
+        self.sections.by_name.get(&key).copied().or_else(|| {
+            match self.object[self.defined(name)?].definition? {
+                Definition::Label { section, .. } => Some(section),
+                Definition::Equate(_) => None,
+            }
+        })
+    }
+
+    /// `.section name[, "flags"[, @type[, entry size][, group, comdat][, described section]]]`.
     pub(super) fn named_section(&mut self, mut cursor: Cursor<'_>) -> Result<()> {
         if cursor.is_empty() {
             return Err(cursor.expected("a section's name"));
@@ -111,7 +154,9 @@ impl Unit<'_, '_> {
             group = group.or((next == "comdat").then_some(last));
             last = next;
         }
-        self.enter_section(name, flags, group)
+        let is_note = flags.is_some_and(|flags| flags.contains('o'));
+        let describes = is_note.then(|| self.section_named(last, group)).flatten();
+        self.enter_section(name, Attributes { flags, group, describes })
     }
 
     pub(super) fn push_section(&mut self) {

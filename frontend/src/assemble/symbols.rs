@@ -7,6 +7,8 @@ use crate::limits::OBJECT_ENTRIES;
 use crate::object::{Binding, Definition, Formula, FormulaId, Symbol, SymbolId, Terms, Value};
 use crate::problem::{Problem, Result, bail, problem};
 use crate::register::{self, Control};
+use crate::relocation::{Kind, Packing, RELATIVE_WORDS_16, Relocation, WORDS_18, WORDS_19};
+use crate::source_map::Origin;
 use ipujit_isa::memory_map::BASE;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
@@ -21,6 +23,15 @@ pub struct Names {
     /// A name in the instruction in hand that starts with `$` and has no meaning yet. If the
     /// instruction fails, it is more likely a misspelt register than a later label.
     pub unknown_register: Option<String>,
+    last_packed: Option<Packed>,
+}
+
+/// An expression that ends by naming a relocation, as `address@abs19@s2` does.
+#[derive(Clone, Copy)]
+struct Packed {
+    whole: Value,
+    address: Value,
+    packing: Packing,
 }
 
 impl Unit<'_, '_> {
@@ -38,8 +49,7 @@ impl Unit<'_, '_> {
         let id = SymbolId(self.object.symbols.len() as u32);
         let name = name.map(Arc::<str>::from);
         self.names.named.extend(name.clone().map(|name| (name, id)));
-        let (binding, origin) = (Binding::Local, self.origin);
-        self.object.symbols.push(Symbol { name, binding, definition: None, origin, used: false });
+        self.object.symbols.push(Symbol::new(name, self.origin));
         Ok(id)
     }
 
@@ -101,6 +111,19 @@ impl Unit<'_, '_> {
         // Uses since the earlier definition have copied its value, so it can be replaced.
         self.object[id].definition.take_if(|earlier| matches!(earlier, Definition::Equate(_)));
         self.define(id, Definition::Equate(value))
+    }
+
+    /// The relocation, at offset 0, of a value that has just been read.
+    pub(super) fn relocation(&self, kind: Kind, value: Value, origin: Origin) -> Relocation {
+        let (kind, value) = match self.names.last_packed {
+            Some(Packed { whole, address, packing })
+                if whole == value && kind.has_room_for(packing) =>
+            {
+                (Kind::Packed(packing), address)
+            }
+            _ => (kind, value),
+        };
+        Relocation { offset: 0, kind, value, origin }
     }
 
     /// Reads an expression whose value is needed now.
@@ -264,6 +287,7 @@ impl Evaluator for Unit<'_, '_> {
 
     /// Reads a relocation such as `@relative@16@s2`, which packs an address into fewer bits.
     fn suffix(&mut self, cursor: &mut Cursor<'_>, mut value: Value, _: usize) -> Result<Value> {
+        let (address, text) = (value, cursor.rest());
         while cursor.eat("@") {
             let (op, number) = match cursor.take_while(is_word) {
                 "relative" => (Operator::Sub, BASE.into()),
@@ -273,6 +297,13 @@ impl Evaluator for Unit<'_, '_> {
             };
             value = self.combine(op, value, Value::Number(number))?;
         }
+        let packing = match text[..text.len() - cursor.rest().len()].trim_ascii_end() {
+            "@relative@16@s2" => RELATIVE_WORDS_16,
+            "@abs18@s2" => WORDS_18,
+            "@abs19@s2" => WORDS_19,
+            _ => return Ok(value),
+        };
+        self.names.last_packed = Some(Packed { whole: value, address, packing });
         Ok(value)
     }
 }

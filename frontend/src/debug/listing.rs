@@ -4,7 +4,6 @@ use super::{DebugInfo, Reach};
 use crate::diagnostic::printable;
 use ipujit_isa::{Flow, Program};
 use rustc_hash::FxHashMap;
-use std::path::Path;
 
 /// The column at which comments start.
 const COMMENT_COLUMN: usize = 72;
@@ -31,10 +30,7 @@ impl DebugInfo {
             lines.extend(labels_at(address).map(|name| format!("{name}:")));
 
             let mut notes = Vec::new();
-            notes.extend(self.location(address).map(|at| {
-                let file = Path::new(at.file).file_name().unwrap_or_default();
-                format!("{}:{}", file.display(), at.line)
-            }));
+            notes.extend(self.short_place(address));
             if let Flow::Jump(to) | Flow::Branch(to) | Flow::Call(to) =
                 placed.bundle.effects(address).flow
             {

@@ -5,10 +5,13 @@ mod reach;
 
 pub use reach::Reach;
 
-use crate::Diagnostic;
+use crate::compiled::PLACE;
+use crate::object::{Code, register_bit};
 use crate::problem::Problem;
 use crate::source_map::{Location, Origin, SourceMap};
-use ipujit_isa::{Bundle, Operand, Role, Slot};
+use crate::{CompiledClass, Diagnostic};
+use ipujit_isa::{Operand, Role, Slot};
+use std::path::Path;
 use std::sync::Arc;
 
 /// What a use of a symbol makes reachable.
@@ -28,16 +31,6 @@ pub(crate) struct Reference {
     pub from: u32,
     pub target: Target,
     pub origin: Origin,
-}
-
-#[derive(Debug)]
-struct Place {
-    address: u32,
-    /// Of the first and the last instruction.
-    origins: [Origin; 2],
-    /// The runs of registers that each names, as a bit for each first register.
-    named: [u32; 2],
-    role: Role,
 }
 
 /// The author's name for a register, or for a pair or quad.
@@ -63,49 +56,37 @@ impl RegisterName<'_> {
 pub struct DebugInfo {
     map: SourceMap,
     /// In order of address, as are the references.
-    places: Vec<Place>,
+    pub(crate) places: Vec<Code>,
     pub(crate) code_references: Vec<Reference>,
     pub(crate) data_references: Vec<Reference>,
     pub(crate) undefined: Vec<(Arc<str>, u32)>,
     pub(crate) local_labels: Vec<(Arc<str>, u32)>,
-}
-
-/// The bit of a general register in [`Place::named`].
-fn bit(slot: Slot) -> u32 {
-    1 << (slot.index() % 32)
+    /// In order of symbol.
+    classes: Vec<CompiledClass>,
 }
 
 impl DebugInfo {
-    pub(crate) fn new() -> DebugInfo {
+    pub(crate) fn new(mut classes: Vec<CompiledClass>) -> DebugInfo {
+        classes.sort_by(|a, b| a.symbol.cmp(&b.symbol));
         let (map, places, code_references, data_references, undefined, local_labels) =
             Default::default();
-        DebugInfo { map, places, code_references, data_references, undefined, local_labels }
+        DebugInfo {
+            map,
+            places,
+            code_references,
+            data_references,
+            undefined,
+            local_labels,
+            classes,
+        }
     }
 
     pub(crate) fn with_sources(self, map: SourceMap) -> DebugInfo {
         DebugInfo { map, ..self }
     }
 
-    pub(crate) fn add_bundle(
-        &mut self,
-        address: u32,
-        bundle: &Bundle,
-        origins: [Origin; 2],
-        role: Role,
-    ) {
-        let mut named = [0; 2];
-        for (named, half) in named.iter_mut().zip(bundle.instructions()) {
-            for operand in half.operands() {
-                if let Operand::Registers(slot, _) | Operand::Broadcast(slot, _) = operand {
-                    *named |= bit(slot);
-                }
-            }
-        }
-        self.places.push(Place { address, origins, named, role });
-    }
-
-    fn place(&self, address: u32) -> Option<&Place> {
-        let index = self.places.binary_search_by_key(&address, |place| place.address).ok()?;
+    pub(crate) fn place(&self, address: u32) -> Option<&Code> {
+        let index = self.places.binary_search_by_key(&address, |place| place.offset).ok()?;
         Some(&self.places[index])
     }
 
@@ -130,24 +111,48 @@ impl DebugInfo {
         self.locations(address).next()
     }
 
-    /// The one or two source lines of the bundle at `address`, main half first.
+    /// The one or two source lines of the bundle at `address`, main half first. The lines of an
+    /// object file are those of its disassembly.
     pub fn locations(&self, address: u32) -> impl Iterator<Item = Location<'_>> {
-        let lines = self.place(address).map(|Place { origins: [main, aux], .. }| {
+        let lines = self.place(address).map(|Code { origins: [main, aux], .. }| {
             std::iter::once(main.line).chain((aux.line != main.line).then_some(aux.line))
         });
         lines.into_iter().flatten().map(|line| self.map.location(line))
     }
 
-    /// The lines of the macro calls that led to either half of the bundle at `address`.
+    /// Where the bundle at `address` is, in short: `file:line` without the folder. In an object
+    /// file it is the symbol and offset, and then any line that it was compiled from.
+    pub fn short_place(&self, address: u32) -> Option<String> {
+        let line = self.place(address)?.origins[0].line;
+        let at = self.map.location(line);
+        Some(match at.text.split_once(PLACE) {
+            Some((_, place)) if self.map.is_listing(self.map.file_of(line)) => place.into(),
+            _ => format!(
+                "{}:{}",
+                Path::new(at.file).file_name().unwrap_or_default().display(),
+                at.line
+            ),
+        })
+    }
+
+    /// The class that a .gp file records for an entry point.
+    pub fn class(&self, symbol: &str) -> Option<&CompiledClass> {
+        let first = self.classes.partition_point(|class| &*class.symbol < symbol);
+        self.classes.get(first).filter(|class| &*class.symbol == symbol)
+    }
+
+    /// The lines of the macro calls that led to either half of the bundle at `address`, or the line
+    /// that it was compiled from, if that file is at hand.
     pub fn callers(&self, address: u32) -> impl Iterator<Item = Location<'_>> {
         let origins = self.place(address).into_iter().flat_map(|place| place.origins);
         let calls = origins.flat_map(|origin| self.map.calls(origin));
         calls.map(|call| self.map.location(call.origin.line))
     }
 
-    /// Whether the bundle at `address` was assembled under `.worker` or `.supervisor`.
+    /// Whether the bundle at `address` was assembled under `.worker` or `.supervisor`. For an object
+    /// file, it is what the instructions around it show.
     pub fn role(&self, address: u32) -> Option<Role> {
-        self.place(address).map(|place| place.role)
+        self.place(address)?.role
     }
 
     /// The name and text of every file that was read.
@@ -168,10 +173,10 @@ impl DebugInfo {
                 for alias in self.map.aliases(line) {
                     let (first, count) = (alias.run.slot(), alias.run.count);
                     let name = RegisterName { name: &alias.name, first, count };
-                    if wanted & bit(first) != 0 && !names.contains(&name) {
+                    if wanted & register_bit(first) != 0 && !names.contains(&name) {
                         names.push(name);
                     }
-                    unnamed &= !bit(first);
+                    unnamed &= !register_bit(first);
                 }
             }
         }

@@ -1,9 +1,9 @@
 //! Gives each section its address.
 
 use super::Linker;
-use crate::object::{Section, SectionId};
-use crate::problem::{Result, problem};
-use ipujit_isa::memory_map::{BASE, END, INSTRUCTION, INTERLEAVED, SIZE, Segments};
+use crate::object::{Contents, Section, SectionId};
+use crate::problem::{Result, bail, problem};
+use ipujit_isa::memory_map::{BANK, BASE, END, INSTRUCTION, INTERLEAVED, SIZE, Segments};
 use std::ops::Range;
 
 /// The bytes of memory that an IPU can execute.
@@ -17,39 +17,76 @@ pub struct Layout {
     pub size: usize,
 }
 
-/// Each section of the program with its object, in the order of their addresses within the code,
-/// or within the data.
-fn kept(linker: &Linker, has_code: bool) -> impl Iterator<Item = (usize, SectionId, &Section)> {
+/// Each section of the program, with its object.
+fn kept(linker: &Linker) -> impl Iterator<Item = (usize, SectionId, &Section)> {
     linker.objects.iter().enumerate().flat_map(move |(index, object)| {
         let sections = (0..).map(SectionId).zip(&object.sections);
         sections
-            .filter(move |&(id, section)| linker.keeps(index, id) && section.is_code() == has_code)
-            .map(move |(id, section)| (index, id, section))
+            .filter(move |&(id, _)| linker.keeps(index, id))
+            .map(move |(id, it)| (index, id, it))
     })
+}
+
+/// The addresses of the sections of linked images, in order.
+fn pinned(linker: &Linker) -> Result<Vec<(Range<u32>, &Section)>> {
+    let with_range =
+        |(_, _, section): (_, _, &Section)| section.address.map(|at| at..at + section.size());
+    let mut all: Vec<_> = kept(linker).filter_map(|it| Some((with_range(it)?, it.2))).collect();
+    all.sort_by_key(|(range, _)| range.start);
+    for [(first, lower), (second, upper)] in all.array_windows() {
+        if first.end > second.start {
+            bail!(
+                "the linked sections `{}` and `{}` overlap at {:#x}",
+                lower.name,
+                upper.name,
+                second.start
+            );
+        }
+    }
+    Ok(all)
 }
 
 impl Layout {
     pub fn new(linker: &Linker) -> Result<Layout> {
-        let blank = linker.objects.iter().map(|object| vec![None; object.sections.len()]);
-        let mut addresses: Vec<_> = blank.collect();
-        let mut place = |start: u64, has_code| {
+        let given =
+            linker.objects.iter().map(|it| it.sections.iter().map(|it| it.address).collect());
+        let mut addresses: Vec<Vec<_>> = given.collect();
+        let mut place = |start: u64, contents| {
             let mut end = start;
-            for (object, id, section) in kept(linker, has_code) {
+            for (object, id, section) in kept(linker) {
+                if section.contents != contents || section.address.is_some() {
+                    continue;
+                }
                 let start = end.next_multiple_of(section.alignment.into());
                 addresses[object][id.0 as usize] = Some(start as u32);
                 if section.size() > 0 {
                     // The gap makes code that runs off the end of its section fault.
-                    let gap = if has_code { INSTRUCTION } else { 0 };
+                    let gap = if contents == Contents::Code { INSTRUCTION } else { 0 };
                     end = start + u64::from(section.size() + gap);
                 }
             }
             end
         };
         let bank_conflicts = linker.bank_conflicts;
-        let code_end = place(BASE.into(), true);
-        let beyond = code_end.saturating_sub(END.into());
-        let segments = Segments { code_end: (code_end - beyond) as u32, bank_conflicts };
-        let size = place(u64::from(segments.stacks().end) + beyond, false) - u64::from(BASE);
+        let mut place_code = |start: u32| {
+            let code_end = place(start.into(), Contents::Code);
+            let beyond = code_end.saturating_sub(END.into());
+            (Segments { code_end: (code_end - beyond) as u32, bank_conflicts }, beyond)
+        };
+        // Other code and the stacks go in the first gap after an image's code that has room.
+        let pinned = pinned(linker)?;
+        let last_code = pinned.iter().rposition(|(_, section)| section.contents == Contents::Code);
+        let (mut segments, mut beyond) = place_code(last_code.map_or(BASE, |at| pinned[at].0.end));
+        let mut start = BASE;
+        for (range, _) in &pinned[last_code.map_or(0, |at| at + 1)..] {
+            if range.end > start && range.start < segments.stacks().end {
+                start = range.end.next_multiple_of(BANK);
+                (segments, beyond) = place_code(start);
+            }
+        }
+        let data_start =
+            pinned.last().map_or(BASE, |(range, _)| range.end).max(segments.stacks().end);
+        let size = place(u64::from(data_start) + beyond, Contents::Data) - u64::from(BASE);
         if size > SIZE.into() {
             return Err(problem!(
                 "the program and its stacks take {size} bytes, and at most {SIZE} fit a tile"
@@ -57,7 +94,7 @@ impl Layout {
             .help("assemble fewer sources at a time"));
         }
         if bank_conflicts {
-            kept(linker, true).try_for_each(|(_, _, section)| check_executable(section))?;
+            kept(linker).try_for_each(|(_, _, section)| check_executable(section))?;
         }
         Ok(Layout { addresses, segments, size: size as usize })
     }
@@ -67,22 +104,27 @@ impl Layout {
     }
 
     /// Each section of the program with its object and its addresses, lowest first.
-    pub fn sections<'a>(
-        &'a self,
-        linker: &'a Linker,
-    ) -> impl Iterator<Item = (usize, &'a Section, Range<u32>)> {
-        let all = kept(linker, true).chain(kept(linker, false));
-        all.filter(|(_, _, section)| section.size() > 0).filter_map(|(object, id, section)| {
+    pub fn sections<'a>(&self, linker: &'a Linker) -> Vec<(usize, &'a Section, Range<u32>)> {
+        let filled = kept(linker).filter(|(_, _, section)| section.size() > 0);
+        let placed = filled.filter_map(|(object, id, section)| {
             let start = self.address(object, id)?;
             Some((object, section, start..start + section.size()))
-        })
+        });
+        let mut sections: Vec<_> = placed.collect();
+        sections.sort_by_key(|(_, _, range)| range.start);
+        sections
     }
 }
 
 /// Refuses code that would lie in interleaved memory even if its section came first. Any other
 /// that lies there does so only because unused sections are not dropped, and so is allowed to run.
 fn check_executable(section: &Section) -> Result<()> {
-    let Some(code) = section.code.iter().find(|code| code.offset + code.bundle.size() > EXECUTABLE)
+    let Some(code) = section
+        .code
+        .iter()
+        .rev()
+        .take_while(|code| code.offset + u32::from(code.size) > EXECUTABLE)
+        .last()
     else {
         return Ok(());
     };

@@ -1,11 +1,12 @@
-//! The linker: chooses among definitions, gives sections their addresses, and fills in operands.
+//! The linker: chooses among definitions, gives sections their addresses, and applies relocations.
 
+mod infer;
 mod layout;
 mod relocate;
 
-use crate::DebugInfo;
 use crate::object::{Binding, Contents, Definition, Object, SectionId, Symbol, SymbolId};
 use crate::problem::{Result, problem};
+use crate::{CompiledClass, DebugInfo, VERTEX_PREFIX};
 use ipujit_isa::{Arch, Program};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
@@ -28,12 +29,13 @@ pub struct Linker {
     groups: FxHashMap<Arc<str>, usize>,
     /// The names that objects use and do not define.
     imports: Vec<Arc<str>>,
+    pub classes: Vec<CompiledClass>,
 }
 
 impl Linker {
     pub fn new(arch: Arch, bank_conflicts: bool) -> Linker {
-        let (objects, globals, groups, imports) = Default::default();
-        Linker { arch, bank_conflicts, objects, globals, groups, imports }
+        let (objects, globals, groups, imports, classes) = Default::default();
+        Linker { arch, bank_conflicts, objects, globals, groups, imports, classes }
     }
 
     pub fn add(&mut self, object: Object) -> Result<()> {
@@ -63,14 +65,48 @@ impl Linker {
         Ok(())
     }
 
-    /// The first thing that `find` offers for a name that is used, and that no object defines.
-    pub fn find_wanted<T>(&self, find: impl Fn(&str) -> Option<T>) -> Option<T> {
-        let wanted = self.imports.iter().filter(|&name| !self.globals.contains_key(name));
-        wanted.map(|name| &**name).find_map(find)
+    /// Adds what `supply` offers for each name that is used and that no object defines, and then
+    /// for the names that those use.
+    pub fn add_wanted(
+        &mut self,
+        mut supply: impl FnMut(&str) -> Result<Option<Object>>,
+    ) -> Result<()> {
+        let mut next = 0;
+        while let Some(name) = self.imports.get(next) {
+            next += 1;
+            if !self.globals.contains_key(name)
+                && let Some(object) = supply(name)?
+            {
+                self.add(object)?;
+            }
+        }
+        Ok(())
     }
 
-    pub fn finish(self) -> Result<(Program, DebugInfo)> {
-        relocate::relocate(&self, &layout::Layout::new(&self)?)
+    /// Adds those members of archives that are needed: each that defines a vertex, or a name that
+    /// is wanted. With nothing else to link, all are.
+    pub fn add_members(&mut self, members: Vec<Object>) -> Result<()> {
+        if self.objects.is_empty() {
+            return members.into_iter().try_for_each(|member| self.add(member));
+        }
+        let mut exporters = FxHashMap::default();
+        for (index, member) in members.iter().enumerate() {
+            let exports = member
+                .symbols
+                .iter()
+                .filter(|it| it.definition.is_some() && it.binding != Binding::Local);
+            for name in exports.filter_map(|symbol| symbol.name.as_ref()) {
+                exporters.entry(name.clone()).or_insert(index);
+                self.imports.extend(name.starts_with(VERTEX_PREFIX).then(|| name.clone()));
+            }
+        }
+        let mut members: Vec<_> = members.into_iter().map(Some).collect();
+        self.add_wanted(|name| Ok(exporters.get(name).and_then(|&index| members[index].take())))
+    }
+
+    pub fn finish(mut self) -> Result<(Program, DebugInfo)> {
+        let debug = DebugInfo::new(std::mem::take(&mut self.classes));
+        relocate::relocate(&self, &layout::Layout::new(&self)?, debug)
     }
 
     /// Whether a section is part of the program.

@@ -1,22 +1,24 @@
 //! Works out every value that had to wait for addresses, and builds the program.
 
 use super::layout::Layout;
-use super::{Linker, Owned};
+use super::{Linker, Owned, infer};
+use crate::VERTEX_PREFIX;
 use crate::debug::{DebugInfo, Reference, Target};
 use crate::expression::{Dialect, Operator};
 use crate::limits::OBJECT_ENTRIES;
-use crate::object::{Argument, Binding, CodeFixup, Definition, Formula, Section, SymbolId};
-use crate::object::{Terms, Value, store};
+use crate::object::{Binding, Code, Definition, Formula, Section, SymbolId, Terms, Value};
 use crate::problem::{Result, bail, problem};
 use crate::source_map::Origin;
-use ipujit_isa::memory_map::{BASE, END, HOST_RETURN};
-use ipujit_isa::{Bundle, FormError, Instruction, MAX_OPERANDS, Program, Role, Symbol, Written};
+use ipujit_isa::memory_map::{BASE, END, HOST_RETURN, SCRATCH};
+use ipujit_isa::{Program, ProgramError, Role, Symbol};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use std::sync::Arc;
 
 /// The distance between the addresses of undefined symbols, which lie just above tile memory.
 const UNDEFINED_STRIDE: u32 = 8;
+
+/// The top of the supervisor's stack, which compiled code measures its depth from.
+const SUPERVISOR_BASE: &str = "__supervisor_base";
 
 /// A symbol that an expression names.
 struct Mention {
@@ -35,101 +37,58 @@ struct Relocator<'a> {
     mentions: Vec<Mention>,
 }
 
-pub fn relocate(linker: &Linker, layout: &Layout) -> Result<(Program, DebugInfo)> {
+pub fn relocate(
+    linker: &Linker,
+    layout: &Layout,
+    debug: DebugInfo,
+) -> Result<(Program, DebugInfo)> {
     let (undefined, mentions) = Default::default();
-    let mut relocator = Relocator { linker, layout, debug: DebugInfo::new(), undefined, mentions };
-    let mut image = vec![0; layout.size];
-    let mut bundles = Vec::with_capacity(layout.sections(linker).map(|it| it.1.code.len()).sum());
-    for (object, section, range) in layout.sections(linker) {
+    let mut relocator = Relocator { linker, layout, debug, undefined, mentions };
+    let (sections, mut image) = (layout.sections(linker), vec![0; layout.size]);
+    relocator.debug.places.reserve(sections.iter().map(|it| it.1.code.len()).sum());
+    for &(object, section, ref range) in &sections {
         let bytes = &mut image[(range.start - BASE) as usize..(range.end - BASE) as usize];
-        relocator.data(object, section, range.start, bytes)?;
-        if section.is_code() {
-            relocator.code(object, section, range.start, &mut bundles)?;
-        }
+        relocator.section(object, section, range.start, bytes)?;
     }
+    for (_, _, range) in sections.into_iter().filter(|(_, section, _)| section.address.is_some()) {
+        infer::taken_addresses(linker.arch, &image, range, &mut relocator.debug);
+    }
+    infer::roles(linker.arch, &image, &mut relocator.debug);
     let symbols = relocator.symbols()?;
-    let debug = relocator.debug;
-    for (address, bundle) in &bundles {
-        bundle.write_to(&mut image[(address - BASE) as usize..]);
+    let mut debug = relocator.debug;
+    debug.code_references.sort_by_key(|reference| reference.from);
+
+    let blame = |error: ProgramError| debug.problem_at(error.address, error.message);
+    let program = Program::decode(linker.arch, layout.segments, image, symbols).map_err(blame)?;
+    for rpt in debug.places.iter().filter(|place| place.is_written_repeat) {
+        program.check_repeat(rpt.offset).map_err(blame)?;
     }
-    let program =
-        Program::decode(linker.arch, layout.segments, image, symbols).and_then(|program| {
-            bundles.iter().try_for_each(|&(address, _)| program.check_repeat(address))?;
-            Ok(program)
-        });
-    match program {
-        Ok(program) => Ok((program, debug)),
-        Err(error) => Err(debug.problem_at(error.address, error.message)),
-    }
+    Ok((program, debug))
 }
 
 impl Relocator<'_> {
-    fn data(&mut self, object: usize, section: &Section, start: u32, out: &mut [u8]) -> Result<()> {
-        out.copy_from_slice(&section.bytes);
-        for fixup in &section.data_fixups {
-            let bytes = &mut out[fixup.offset as usize..][..fixup.width];
-            let number = self.evaluate(object, fixup.value, &mut Terms::default());
-            let stored = number.and_then(|number| store(bytes, number));
-            self.settle(stored, start, fixup.origin, Use::Data)?;
-        }
-        Ok(())
-    }
-
-    fn code(
+    fn section(
         &mut self,
         object: usize,
         section: &Section,
         start: u32,
-        bundles: &mut Vec<(u32, Bundle)>,
+        out: &mut [u8],
     ) -> Result<()> {
-        let first = bundles.len();
-        for code in &section.code {
-            bundles.push((start + code.offset, code.bundle));
-            self.debug.add_bundle(start + code.offset, &code.bundle, code.origins, code.role);
+        out.copy_from_slice(&section.bytes);
+        let placed = section.code.iter().map(|&code| Code { offset: start + code.offset, ..code });
+        self.debug.places.extend(placed);
+        for relocation in &section.relocations {
+            let offset = relocation.offset;
+            let number = self.evaluate(object, relocation.value, &mut Terms::default());
+            let applied =
+                number.and_then(|it| relocation.kind.apply(&mut out[offset as usize..], it));
+            let (from, how) = match section.code_around(offset) {
+                Some(code) if code.branches && code.offset == offset => (code.offset, Use::Branch),
+                Some(code) => (code.offset, Use::Operand),
+                None => (0, Use::Data),
+            };
+            self.settle(applied, start + from, relocation.origin, how)?;
         }
-        for fixup in &section.code_fixups {
-            let (address, bundle) = &mut bundles[first + fixup.code];
-            let row = bundle.instructions().nth(fixup.half).map(|half| half.opcode().row());
-            let branches = row.is_some_and(|row| row.operands.iter().any(|class| class.code));
-            let patched = self.patch(object, fixup, bundle);
-            let origin = section.code[fixup.code].origins[fixup.half];
-            self.settle(
-                patched,
-                *address,
-                origin,
-                if branches { Use::Branch } else { Use::Operand },
-            )?;
-        }
-        Ok(())
-    }
-
-    fn patch(&mut self, object: usize, fixup: &CodeFixup, bundle: &mut Bundle) -> Result<()> {
-        let mut written = SmallVec::<[Written; MAX_OPERANDS]>::new();
-        for &argument in &fixup.arguments {
-            written.push(match argument {
-                Argument::Known(known) => known,
-                Argument::Later(value) => {
-                    Written::Immediate(self.evaluate(object, value, &mut Terms::default())?)
-                }
-            });
-        }
-        let mnemonic = fixup.mnemonic;
-        let patched = Instruction::assemble(self.linker.arch, mnemonic, &written).and_then(|new| {
-            match (bundle.main().zip(bundle.aux()), fixup.half) {
-                (None, _) => Ok(Bundle::solo(new)),
-                (Some((_, &aux)), 0) => Bundle::pair(new, aux),
-                (Some((&main, _)), _) => Bundle::pair(main, new),
-            }
-        });
-        *bundle = match patched {
-            Ok(patched) => patched,
-            Err(FormError::Operand { index, expected })
-                if let Written::Immediate(number) = written[index] =>
-            {
-                bail!("`{mnemonic}` needs {expected} here, and the value is {number}")
-            }
-            Err(error) => bail!("`{mnemonic}`: {error}"),
-        };
         Ok(())
     }
 
@@ -201,7 +160,10 @@ impl Relocator<'_> {
                 let code = section.code_at(pointed).or_else(|| section.code_at(offset));
                 let target = code.map_or(Target::Data(start), |it| Target::Code(start + it.offset));
                 self.mentions.push(Mention { target, section: Some(start) });
-                Ok((start + offset).into())
+                Ok(i64::from(start) + i64::from(offset))
+            }
+            None if symbol.name.as_deref() == Some(SUPERVISOR_BASE) => {
+                Ok((self.layout.segments.stacks().end - SCRATCH).into())
             }
             None if symbol.binding == Binding::Weak => Ok(0),
             None => self.placeholder(symbol.name.clone().unwrap_or_default()),
@@ -263,10 +225,19 @@ impl Relocator<'_> {
         else {
             return None;
         };
+        let address = self.layout.address(owned.object, section)?.wrapping_add(offset);
         // Compilers write `.supervisor` after the label, so the instruction there knows better.
-        let code = self.linker.objects[owned.object][section].code_at(offset);
-        let start = self.layout.address(owned.object, section)?;
-        Some((start + offset, code.map_or(role, |code| code.role)))
+        let is_code = self.linker.objects[owned.object][section].code_at(offset).is_some();
+        let role = match self.debug.role(address) {
+            _ if !is_code => role,
+            Some(known) => known,
+            // A worker's vertex would lead to an exit.
+            None if self.linker.symbol(owned).name.as_ref()?.starts_with(VERTEX_PREFIX) => {
+                Role::Supervisor
+            }
+            None => role,
+        };
+        Some((address, role))
     }
 
     /// The value and role of a global equate, unless it depends on an undefined symbol.

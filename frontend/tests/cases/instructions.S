@@ -158,7 +158,7 @@ ld64 $a0:x, $m0, 0              // error: found `x`
 ld64 $a15:16, $m0, 0            // error: found `16`
 f32v2mul $a0:1, $a2:BU, $a4:5   // error: `$aN:B`
 bri $m0                         // error: a code address
-bri entry + 2                   // error: a code address
+bri entry + 2                   // error: must be a multiple of 4
 bri entyr                       // error: undefined symbol `entyr` | did you mean `entry`?
 mov $a0, $m0                    // error: store the word and load it
 mov $m0, 1                      // error: use `setzi`

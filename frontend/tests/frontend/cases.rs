@@ -87,6 +87,10 @@ impl Case {
             return assert_eq!(lines.collect::<Vec<_>>(), text);
         }
         let program = link_and_walk(&assembler).unwrap().program;
+        match crate::through_objects(&assembler) {
+            Ok(objects) => assert_eq!(code(&objects.assemble().unwrap().program), code(&program)),
+            Err(error) => assert!(error.message().starts_with("an object file"), "{error}"),
+        }
         let bundles: Vec<_> =
             self.expected("// => ").iter().flat_map(|it| it.split(" | ")).collect();
         let bytes = self.expected("// bytes: ").join(" ");

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 
 trials![
     a_file_as_users_save_it_equals_the_clean_one,
-    what_is_not_assembly_source_is_refused,
+    what_is_no_kind_of_source_is_refused,
     includes_are_searched_in_order,
     a_missing_include_suggests_a_neighbour,
     a_folder_leaves_out_the_files_that_others_include,
@@ -51,7 +51,7 @@ fn a_file_as_users_save_it_equals_the_clean_one() {
     }
 }
 
-fn what_is_not_assembly_source_is_refused() {
+fn what_is_no_kind_of_source_is_refused() {
     let utf16: Vec<_> = "\u{feff}nop\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let folder = folder(&[
         ("a.o", b"\x7fELF\x01\x01\x01\0"),
@@ -60,13 +60,13 @@ fn what_is_not_assembly_source_is_refused() {
         ("empty/notes.txt", b""),
     ]);
     let file = |name| Assembler::new().file(folder.path().join(name));
-    for compiled in ["a.o", "b.GP"] {
-        let error = refused(file(compiled), "popc -S");
-        assert!(error.message().contains("ipujit takes assembly source"));
-    }
+    refused(file("a.o"), "the file is damaged");
+    refused(file("b.GP"), "is not a .gp file");
+    let includer = Assembler::new().include_dir(folder.path()).text("a.S", "#include <a.o>");
+    refused(includer, "is machine code, where text is needed");
     refused(file("c.S"), "save it as UTF-8");
     refused(file("absent.S"), "cannot read");
-    refused(file("empty"), "holds no .S or .s file");
+    refused(file("empty"), "holds no .S, .s, .o, .a or .gp file");
 }
 
 fn includes_are_searched_in_order() {

@@ -16,10 +16,14 @@ macro_rules! trials {
 mod cases;
 mod debug_info;
 mod files;
+mod graph_programs;
 mod limits;
 mod linking;
+mod makers;
 mod mutation;
 mod poplibs;
+mod reading;
+mod writing;
 
 use ipujit_frontend::{Assembler, Diagnostic};
 use ipujit_isa::Program;
@@ -30,10 +34,13 @@ fn main() {
         cases::trials(),
         debug_info::trials(),
         files::trials(),
+        graph_programs::trials(),
         limits::trials(),
         linking::trials(),
         mutation::trials(),
         poplibs::trials(),
+        reading::trials(),
+        writing::trials(),
     ];
     let trials = trials.into_iter().flatten().collect();
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), trials).exit();
@@ -44,6 +51,13 @@ fn sources(texts: &[&str]) -> Assembler {
     let add =
         |all: Assembler, (letter, text): (char, &&str)| all.text(format!("{letter}.S"), *text);
     ('a'..).zip(texts).fold(Assembler::new(), add)
+}
+
+/// The same sources, each by way of an object file.
+fn through_objects(assembler: &Assembler) -> Result<Assembler, Diagnostic> {
+    let objects = assembler.object_files()?.into_iter();
+    Ok(objects
+        .fold(Assembler::new().arch(assembler.arch), |all, it| all.bytes(it.source, it.bytes)))
 }
 
 /// Every bundle, in order of address.

@@ -1,6 +1,6 @@
 //! Assembles the checkout of PopLibs 3.4 that `POPLIBS_DIR` names.
 
-use crate::code;
+use crate::{code, through_objects};
 use ipujit_frontend::{Assembler, Linked};
 use ipujit_isa::Arch;
 use libtest_mimic::Trial;
@@ -33,6 +33,8 @@ pub fn trials() -> Vec<Trial> {
         let links = move |root: &Path| the_library_links(root, library, entries);
         let assemble = move |root: &Path| each_file_assembles(root, library, files);
         trials.push(trial(format!("{library}_links"), Box::new(links)));
+        let reloads = move |root: &Path| its_objects_make_the_same_program(root, library);
+        trials.push(trial(format!("{library}_objects"), Box::new(reloads)));
         trials.push(trial(format!("{library}_files"), Box::new(assemble)));
     }
     trials
@@ -81,6 +83,20 @@ fn the_library_links(root: &Path, library: &str, expected: usize) {
         code(&program)
     });
     assert!(ipu2 == ipu21, "PopLibs' assembly is the same for both architectures");
+}
+
+fn its_objects_make_the_same_program(root: &Path, library: &str) {
+    let sources = options(root, library).file(root.join("lib").join(library));
+    let [direct, loaded] =
+        [sources.clone(), through_objects(&sources).unwrap()].map(|it| it.assemble().unwrap());
+    assert!(direct.program.image() == loaded.program.image());
+    let entries = direct.program.symbols().iter().filter(|it| it.name.starts_with("__runCodelet_"));
+    for entry in entries.filter(|it| it.global && direct.program.fetch(it.address).is_some()) {
+        assert_eq!(loaded.program.symbol(&entry.name), Some(entry));
+        let [direct, loaded] =
+            [&direct, &loaded].map(|it| it.debug.reach(&it.program, entry.address).unwrap());
+        assert!(direct == loaded, "{}", entry.name);
+    }
 }
 
 fn each_file_assembles(root: &Path, library: &str, expected: usize) {

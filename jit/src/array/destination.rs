@@ -45,6 +45,11 @@ impl Destination {
         matches!(self.kind, Kind::File) && self == other
     }
 
+    /// Writes it. A file is replaced whole, or else left as it was.
+    pub fn write(&self, bytes: &[u8]) -> Result<()> {
+        write_to(self.clone(), |file| file.write_all(bytes)).map_err(Error::file(&self.path))
+    }
+
     fn probe(&self) -> io::Result<()> {
         match self.kind {
             Kind::File => temporary_beside(&self.path).map(drop),
@@ -110,11 +115,17 @@ pub(crate) fn write_whole(
     path: &Path,
     write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
 ) -> io::Result<()> {
+    write_to(Destination::find(path)?, write)
+}
+
+fn write_to(
+    Destination { path, kind }: Destination,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> io::Result<()>,
+) -> io::Result<()> {
     let fill = |file: &File| {
         let mut writer = BufWriter::new(file);
         write(&mut writer).and_then(|()| writer.flush())
     };
-    let Destination { path, kind } = Destination::find(path)?;
     match kind {
         Kind::Descriptor(number) => fill(&ipujit_host::duplicate_descriptor(number)?),
         Kind::Stream => fill(&File::options().append(true).open(path)?),

@@ -19,7 +19,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// Source text could not be preprocessed, assembled or linked.
+    /// A source could not be read, preprocessed, assembled or linked.
     #[error(transparent)]
     Source(Box<Diagnostic>),
     /// A file could not be read or written, or is not in the format that it should be.
@@ -39,6 +39,16 @@ pub enum Error {
     /// The entry point of this name is not built in, and was given no class.
     #[error("the fields of {0} are not known without its C++ class")]
     NoClass(String),
+    /// What a .gp file records of a class can be read in several ways, or not at all.
+    #[error("{file} leaves the class of {entry} in doubt: {doubt}")]
+    DoubtfulClass {
+        /// The name of the entry point.
+        entry: String,
+        /// The .gp file.
+        file: String,
+        /// What is in doubt.
+        doubt: String,
+    },
     /// The layout of a vertex cannot be worked out from its C++ source.
     #[error("{file}:{line}: {message}")]
     Class {

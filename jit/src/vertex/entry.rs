@@ -2,6 +2,7 @@
 
 use crate::machine::{Coverage, CpuLevel, Role, Stage, VertexKind};
 use crate::program::Symbol;
+use crate::vertex::class_file::compiled::laid_out;
 use crate::vertex::{Banks, BoundVertex, Direction, History, VertexClass, builtin};
 use crate::{Bindings, ClassFile, Error, InterruptHandle, Module, Result, RunOptions, Slot, Tile};
 use ipujit_host::sync::OnceLock;
@@ -209,8 +210,8 @@ impl Entry {
         Ok(Entry { class: Some(Arc::new(class)).into(), ..self })
     }
 
-    /// As [`Entry::with_class`], but a prototype stays, and so does a built-in class that the file
-    /// does not declare.
+    /// As [`Entry::with_class`], but a prototype stays, and so does a built-in or recorded class
+    /// that the file does not declare.
     pub fn described_by(self, file: Option<&ClassFile>) -> Result<Entry> {
         let file = file.filter(|_| !self.is_function());
         match file.filter(|file| file.declares(self.symbol()) || self.class().is_none()) {
@@ -266,12 +267,22 @@ impl Entry {
     }
 
     fn shared_class(&self) -> Option<&Arc<VertexClass>> {
-        self.class.get_or_init(|| builtin::class_for(self.symbol()).map(Arc::new)).as_ref()
+        let recorded = || laid_out(self.module.debug().class(self.symbol())?).ok();
+        let find = || recorded().or_else(|| builtin::class_for(self.symbol())).map(Arc::new);
+        self.class.get_or_init(find).as_ref()
     }
 
-    /// Its class, if it is built in or has been given.
+    /// Its class, if it is built in, is recorded in a .gp file, or has been given.
     pub fn class(&self) -> Option<&VertexClass> {
         self.shared_class().map(Arc::as_ref)
+    }
+
+    /// Why it has no class, although a .gp file records one.
+    pub fn doubt(&self) -> Option<Error> {
+        let recorded =
+            self.module.debug().class(self.symbol()).filter(|_| self.class().is_none())?;
+        let (entry, file) = (self.to_string(), recorded.file.to_string());
+        Some(Error::DoubtfulClass { entry, file, doubt: laid_out(recorded).err()? })
     }
 
     /// How it is launched. Without a class, a `MultiVertex` cannot be told from a `Vertex`.
@@ -403,7 +414,8 @@ impl Entry {
     /// Its class, if it has all that a launch needs.
     pub(crate) fn runnable_class(&self) -> Result<&Arc<VertexClass>> {
         self.banks()?;
-        self.shared_class().ok_or_else(|| Error::NoClass(self.to_string()))
+        self.shared_class()
+            .ok_or_else(|| self.doubt().unwrap_or_else(|| Error::NoClass(self.to_string())))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The two spellings of a vertex's name: its symbol, and C++.
 
 /// What the symbol of every vertex starts with.
-pub const PREFIX: &str = "__runCodelet_";
+pub const PREFIX: &str = ipujit_frontend::VERTEX_PREFIX;
 
 /// The symbol of a C++ name, without the prefix.
 pub fn mangle(name: &str) -> String {

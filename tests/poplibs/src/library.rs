@@ -57,9 +57,15 @@ impl Library {
         root().map(|_| self.codelets().join("asm"))
     }
 
-    /// All its assembly, afresh.
+    /// All its assembly, afresh. With `IPUJIT_OBJECTS`, it is loaded back from object files.
     pub fn assemble(self, arch: Arch) -> Module {
-        let linked = self.options().arch(arch).file(self.codelets()).assemble();
+        let mut sources = self.options().arch(arch).file(self.codelets());
+        if env::var_os("IPUJIT_OBJECTS").is_some() {
+            let objects = sources.object_files().unwrap().into_iter();
+            sources =
+                objects.fold(Assembler::new().arch(arch), |all, it| all.bytes(it.source, it.bytes));
+        }
+        let linked = sources.assemble();
         as_asked(Module::new(linked.unwrap_or_else(|error| panic!("{error}"))))
     }
 

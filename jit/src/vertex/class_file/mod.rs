@@ -1,5 +1,6 @@
 //! Reading vertex classes from C++ source.
 
+pub(super) mod compiled;
 #[cfg(test)]
 mod tests;
 

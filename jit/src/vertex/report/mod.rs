@@ -7,18 +7,15 @@ mod stops;
 pub(crate) use stops::explain;
 
 use crate::Module;
-use std::path::Path;
 
 /// Keeps source text from steering a terminal.
 pub fn printable(text: &str) -> String {
     text.replace('\t', "    ").replace(char::is_control, " ")
 }
 
-/// `file:line` of a bundle, without the file's folder.
+/// Where a bundle came from, in short, or else its address.
 pub fn short_place(module: &Module, address: u32) -> String {
-    let Some(at) = module.debug().location(address) else { return format!("{address:#x}") };
-    let name = Path::new(at.file).file_name().unwrap_or_default();
-    printable(&format!("{}:{}", name.display(), at.line))
+    module.debug().short_place(address).map_or_else(|| format!("{address:#x}"), |it| printable(&it))
 }
 
 /// A count with its noun.
