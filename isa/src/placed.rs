@@ -150,10 +150,10 @@ impl Placed {
         Ok(())
     }
 
-    /// The cycles that it takes beyond one turn, given the target of its branch if it takes one.
+    /// The cycles that it takes beyond one turn, unless a branch waits longer for its target.
     #[inline(always)]
-    pub fn stall(&self, memory: &[u8], target: Option<u32>) -> u64 {
-        stall_of(self.slots).max(target.map_or(0, |target| stall_for_target(memory, target)))
+    pub fn stall(&self) -> u64 {
+        stall_of(self.slots)
     }
 }
 

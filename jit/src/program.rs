@@ -1,4 +1,4 @@
 //! From assembly and object files to a linked program, with the lines that its code came from.
 
 pub use ipujit_frontend::{Assembler, CompiledClass, DebugInfo, Linked, ObjectFile, Source};
-pub use ipujit_isa::{Arch, Program, Symbol};
+pub use ipujit_isa::{Arch, Bundle, Program, Symbol};

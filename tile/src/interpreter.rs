@@ -1,6 +1,7 @@
 //! The interpreter: runs each bundle's meaning on values.
 
-use crate::fetch::check_fetch;
+use crate::code::wait_for_target;
+use crate::fetch::{Floors, check_fetch};
 use crate::{AccessKind, Context, Journal, Memory};
 use ipujit_isa::memory_map::{SIZE, Segments};
 use ipujit_isa::op::{self, Lanewise, Portable};
@@ -37,7 +38,11 @@ impl Core<'_> {
     /// Takes the time that a branch to the PC waits for its target.
     #[inline(always)]
     pub fn wait_for_target(&mut self) {
-        if let cycles @ 1.. = self.program.stall_for_target(self.context.pc()) {
+        let Core { program, context, memory, role, journal, .. } = self;
+        let issued = context.get(Slot::CLOCK) - role.cycles_per_issue();
+        let journal = journal.as_deref_mut();
+        if let cycles @ 1.. = wait_for_target(program, memory.all(), journal, context.pc(), issued)
+        {
             self.context.put(Slot::CLOCK, self.context.get(Slot::CLOCK) + cycles);
             self.context.stall(cycles);
         }
@@ -118,10 +123,29 @@ impl Interpreter {
     }
 
     fn run(self, core: &mut Core<'_>, stop_at_jump: bool) -> Option<Pause> {
+        let program = core.program;
+        match self.run_in(core, |pc| program.code_from(pc), Floors::of(program), stop_at_jump) {
+            Some(Pause::Fault(Fault::NoInstruction(pc)))
+                if program.is_fork() && program.segments().can_execute(pc) =>
+            {
+                self.step_from_memory(core)
+            }
+            pause => pause,
+        }
+    }
+
+    /// `code_from` gives the bundle at an address and those after it.
+    pub(crate) fn run_in<'c>(
+        self,
+        core: &mut Core<'_>,
+        code_from: impl Fn(u32) -> &'c [Placed],
+        floors: Floors,
+        stop_at_jump: bool,
+    ) -> Option<Pause> {
         let Core { program, role, status_is_read, .. } = *core;
         let (deadline, issue) = (core.context.get(Slot::DEADLINE), role.cycles_per_issue());
         let (mut pc, mut clock) = (core.context.pc(), core.context.get(Slot::CLOCK));
-        let Some(placed) = program.fetch(pc) else {
+        let Some(placed) = code_from(pc).first() else {
             return Some(Pause::Fault(Fault::NoInstruction(pc)));
         };
         let mut state = State {
@@ -132,7 +156,8 @@ impl Interpreter {
             context: core.context,
             memory: core.memory.all_mut(),
             segments: program.segments(),
-            floor: program.segments().floor(),
+            program,
+            floors,
             journal: core.journal.as_deref_mut(),
             straight_end: 0,
             placed,
@@ -144,7 +169,7 @@ impl Interpreter {
             pending_values: [0; MAX_PENDING],
         };
         let pause = 'run: loop {
-            let mut code = program.code_from(pc);
+            let mut code = code_from(pc);
             let Some(first) = code.first() else {
                 break Some(Pause::Fault(Fault::NoInstruction(pc)));
             };
@@ -178,7 +203,7 @@ impl Interpreter {
             (pc, clock) = (state.next, clock + issue);
             if placed.may_stall {
                 std::hint::cold_path();
-                let stall = program.stall(placed, state.has_branched.then_some(pc));
+                let stall = state.stall(placed);
                 state.context.stall(stall);
                 clock += stall;
             }
@@ -233,8 +258,8 @@ struct State<'a> {
     context: &'a mut Context,
     memory: &'a mut [u8; SIZE as usize],
     segments: Segments,
-    /// [`Segments::floor`], which every access is compared with.
-    floor: u32,
+    program: &'a Program,
+    floors: Floors,
     journal: Option<&'a mut Journal>,
     /// The clock after the bundles that run straight on from this one.
     straight_end: u64,
@@ -260,6 +285,16 @@ impl<'a> State<'a> {
             ipujit_isa::repeat(&mut Pipeline::<false>(self), first);
         }
         Ok(())
+    }
+
+    /// The cycles that the bundle has taken beyond one turn.
+    #[inline(always)]
+    fn stall(&mut self, placed: &Placed) -> u64 {
+        if !self.has_branched {
+            return placed.stall();
+        }
+        let (clock, journal) = (self.context.get(Slot::CLOCK), self.journal.as_deref_mut());
+        placed.stall().max(wait_for_target(self.program, self.memory, journal, self.next, clock))
     }
 
     /// A trap squashes an instruction's results, but not its flags or its use of the generator.
@@ -313,6 +348,16 @@ impl<'a> State<'a> {
         }
     }
 
+    /// Faults if a store would change code that the program holds, unless it faults anyway.
+    #[inline(never)]
+    fn check_store_near_code(&self, address: u32, width: Width, value: u64) -> Result<(), Fault> {
+        Memory::locate(address, width)?;
+        if address < self.floors.access {
+            check_fetch(self.context, self.role, self.placed.address, address)?;
+        }
+        self.program.check_store(address, &value.to_le_bytes()[..width.bytes() as usize])
+    }
+
     /// Where an access falls in memory, if it can be made.
     #[inline(always)]
     fn locate(
@@ -322,7 +367,7 @@ impl<'a> State<'a> {
         kind: AccessKind,
     ) -> Result<Range<usize>, Fault> {
         let bytes = Memory::locate(address, width)?;
-        if address < self.floor {
+        if address < self.floors.access {
             std::hint::cold_path();
             check_fetch(self.context, self.role, self.placed.address, address)?;
         }
@@ -421,6 +466,10 @@ impl<const AUX: bool> Machine for Pipeline<'_, '_, AUX> {
 
     #[inline(always)]
     fn store(&mut self, address: u64, width: Width, value: u64) -> Result<(), Fault> {
+        if (address as u32) < self.0.floors.store {
+            std::hint::cold_path();
+            self.0.check_store_near_code(address as u32, width, value)?;
+        }
         let place = self.0.locate(address as u32, width, AccessKind::Store)?;
         let bytes = &mut self.0.memory[place];
         bytes.copy_from_slice(&value.to_le_bytes()[..bytes.len()]);

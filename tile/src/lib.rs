@@ -4,6 +4,7 @@
 //! The [`Interpreter`] is one executor, and is the reference for any other.
 #![warn(clippy::disallowed_types)]
 
+mod code;
 mod context;
 mod difference;
 mod fetch;
@@ -14,6 +15,7 @@ mod preview;
 mod schedule;
 mod tile;
 
+pub use code::Fetches;
 pub use context::{Context, ContextId};
 pub use difference::Difference;
 pub use interpreter::{Core, Executor, Interpreter, Pause};

@@ -1,5 +1,6 @@
 //! Tile memory.
 
+use crate::Fetches;
 use ipujit_isa::memory_map::{BASE, END, SIZE};
 use ipujit_isa::{Fault, Width};
 use std::ops::Range;
@@ -11,6 +12,7 @@ const HOST_ALIGNMENT: usize = 64;
 pub struct Memory {
     padded: Vec<u8>,
     start: usize,
+    fetches: Fetches,
 }
 
 /// The host asked for bytes that are not all in tile memory.
@@ -27,7 +29,7 @@ impl Default for Memory {
     fn default() -> Memory {
         let padded = vec![0; HOST_ALIGNMENT + SIZE as usize + Memory::SLACK];
         let start = padded.as_ptr().addr().wrapping_neg() % HOST_ALIGNMENT;
-        Memory { padded, start }
+        Memory { padded, start, fetches: Fetches::default() }
     }
 }
 
@@ -63,6 +65,11 @@ impl Memory {
     #[inline(always)]
     pub fn all_mut(&mut self) -> &mut [u8; SIZE as usize] {
         self.padded[self.start..].first_chunk_mut().expect("it was made this long")
+    }
+
+    /// Every byte, and what has been fetched from them.
+    pub(crate) fn with_fetches(&mut self) -> (&[u8], &mut Fetches) {
+        (&self.padded[self.start..][..SIZE as usize], &mut self.fetches)
     }
 
     /// Some bytes.

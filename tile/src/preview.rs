@@ -3,10 +3,11 @@
 //! Meanings run here on a tile that they cannot change, so watching a program cannot change its
 //! results, and the interpreter's own loop has nothing to record.
 
-use crate::fetch::check_fetch;
+use crate::fetch::{Floors, check_fetch};
 use crate::{Context, ContextId, Interpreter, Memory, Tile};
-use ipujit_isa::memory_map::Segments;
+use ipujit_isa::memory_map::{INSTRUCTION, Segments};
 use ipujit_isa::op::{Lanewise, MAX_ARGS, Op};
+use ipujit_isa::{Bundle, Instruction, Opcode, Operand, stall_for_target};
 use ipujit_isa::{Csr, Fault, FpControl, Machine, Mode, Slot, SlotSet, Transfer, Ty, Width};
 use std::ops::Range;
 
@@ -57,12 +58,19 @@ pub struct Footprint {
     pub pc: u32,
     /// The tile cycles that it takes, not counting any wait for other contexts.
     pub cycles: u64,
+    /// There is none only while the host reaches a CSR.
+    bundle: Option<Bundle>,
     reads: SlotSet,
     writes: Vec<(Slot, u64)>,
     accesses: Vec<Access>,
 }
 
 impl Footprint {
+    /// The bundle, as it was when it was fetched.
+    pub fn bundle(&self) -> &Bundle {
+        self.bundle.as_ref().expect("a preview is of a bundle")
+    }
+
     /// The slots that it reads, other than those that are always zero.
     pub fn reads(&self) -> impl Iterator<Item = Slot> + use<> {
         self.reads.iter()
@@ -92,13 +100,16 @@ pub enum CsrError {
     /// Nothing has been keeping it up to date.
     #[error("${0} is not kept for a program that never reads it; ask for `track_fp_status` first")]
     Untracked(Csr),
+    /// An answer has no question.
+    #[error("the supervisor has not just read a CSR that the host supplies")]
+    NotAsked,
 }
 
 impl Tile {
     /// What the next bundle will do. There is nothing if the tile is idle or the bundle faults.
     pub fn preview(&self, interpreter: Interpreter) -> Option<Footprint> {
         let id = self.current()?;
-        let placed = self.program.fetch(self.context(id).pc())?;
+        let placed = self.next_bundle(id)?;
         placed.can_issue(id.role()).ok()?;
         let mut machine = Preview { next: placed.next, ..Preview::new(self, id, interpreter) };
         if let Some(main) = placed.bundle.main() {
@@ -110,8 +121,9 @@ impl Tile {
         if let Some(first) = placed.repeats_from {
             ipujit_isa::repeat(&mut machine, first);
         }
-        let cycles = id.role().cycles_per_issue() + self.program.stall(placed, machine.target);
-        Some(Footprint { cycles, ..machine.footprint })
+        let wait = machine.target.map_or(0, |target| stall_for_target(self.memory.all(), target));
+        let cycles = id.role().cycles_per_issue() + placed.stall().max(wait);
+        Some(Footprint { cycles, bundle: Some(placed.bundle), ..machine.footprint })
     }
 
     /// Reads a CSR as an instruction would.
@@ -124,6 +136,24 @@ impl Tile {
             return Err(CsrError::Untracked(csr));
         }
         Ok(ipujit_isa::read_csr(&mut machine, csr) as u32)
+    }
+
+    /// Gives the value of the CSR whose read has just stopped the run.
+    pub fn answer(&mut self, value: u32) -> Result<(), CsrError> {
+        let id =
+            self.current().filter(|&id| id == ContextId::SUPERVISOR).ok_or(CsrError::NotAsked)?;
+        let last = self.fetch(self.context(id).pc().wrapping_sub(INSTRUCTION));
+        let get =
+            last.and_then(|it| it.bundle.main().copied()).filter(|it| it.opcode() == Opcode::Get);
+        match get.iter().flat_map(Instruction::operands).collect::<Vec<_>>()[..] {
+            [Operand::Registers(slot, _), csr] if Csr::is_unmodelled(csr.immediate()) => {
+                if slot.is_writable() {
+                    self.set_register(id, slot, value.into());
+                }
+                Ok(())
+            }
+            _ => Err(CsrError::NotAsked),
+        }
     }
 
     /// Writes a CSR as an instruction would.
@@ -153,6 +183,7 @@ struct Preview<'a> {
     context: &'a Context,
     memory: &'a Memory,
     segments: Segments,
+    floors: Floors,
     next: u32,
     /// Where the bundle has branched to.
     target: Option<u32>,
@@ -165,9 +196,20 @@ impl<'a> Preview<'a> {
         let (arch, control) = (tile.program.arch(), context.fp_control());
         let mode = Mode { arch, role: id.role(), control, status_is_read, is_logged: false };
         let (pc, (reads, writes, accesses)) = (context.pc(), Default::default());
-        let footprint = Footprint { context: id, pc, cycles: 0, reads, writes, accesses };
+        let footprint =
+            Footprint { context: id, pc, cycles: 0, bundle: None, reads, writes, accesses };
         let (memory, segments) = (&tile.memory, tile.program.segments());
-        Preview { interpreter, mode, context, memory, segments, next: pc, target: None, footprint }
+        Preview {
+            interpreter,
+            mode,
+            context,
+            memory,
+            segments,
+            floors: Floors::anywhere(&tile.program),
+            next: pc,
+            target: None,
+            footprint,
+        }
     }
 
     fn of_csr(
@@ -198,7 +240,7 @@ impl<'a> Preview<'a> {
     ) -> Result<(), Fault> {
         let Footprint { context, pc, .. } = self.footprint;
         let address = address as u32;
-        if address < self.segments.floor() {
+        if address < self.floors.access {
             check_fetch(self.context, context.role(), pc, address)?;
         }
         self.footprint.accesses.push(Access { context, pc, kind, address, width, value });

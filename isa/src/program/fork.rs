@@ -120,12 +120,19 @@ impl Program {
         can_execute.then(|| Placed::decode(self.arch, self.segments, memory, address))?
     }
 
-    /// The addresses of the words that it depends on, in order.
-    pub fn decoded(&self) -> &[Range<u32>] {
-        &self.decoded
+    /// The address of each bundle that it holds, in order.
+    pub fn addresses(&self) -> impl ExactSizeIterator<Item = u32> {
+        self.code.iter().map(|placed| placed.address)
+    }
+
+    /// The first address after all the words that it depends on.
+    #[inline]
+    pub fn decoded_end(&self) -> u32 {
+        BASE + self.bytes.len() as u32
     }
 
     /// Whether it depends on the byte at an address.
+    #[inline]
     pub(super) fn depends_on(&self, address: u32) -> bool {
         let index = self.decoded.partition_point(|range| range.end <= address);
         self.decoded.get(index).is_some_and(|range| range.start <= address)

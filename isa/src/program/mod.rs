@@ -216,12 +216,6 @@ impl Program {
         self.bytes.len() / INSTRUCTION as usize
     }
 
-    /// The cycles that a bundle takes beyond one turn, given the target of its branch if it takes one.
-    #[inline(always)]
-    pub fn stall(&self, placed: &Placed, target: Option<u32>) -> u64 {
-        placed.stall(&self.bytes, target)
-    }
-
     /// The cycles that a branch waits for its target, if [that is known](Program::knows_stall_for).
     #[inline(always)]
     pub fn stall_for_target(&self, target: u32) -> u64 {
@@ -229,8 +223,9 @@ impl Program {
     }
 
     /// Whether the wait for a target can be told without looking at the tile's memory.
+    #[inline]
     pub fn knows_stall_for(&self, target: u32) -> bool {
-        target.is_multiple_of(PAIR) || target >= END || self.depends_on(target)
+        target % PAIR != INSTRUCTION || !(BASE..END).contains(&target) || self.depends_on(target)
     }
 
     /// Where the code, the stacks and the data lie.

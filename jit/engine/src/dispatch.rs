@@ -96,10 +96,12 @@ impl Executor for Jit<'_> {
         }
         while core.has_time() {
             let Some(region) = self.cache.find(core.context.pc(), core.mode()) else {
-                if core.program.fetch(core.context.pc()).is_none() {
-                    break;
-                }
-                match self.miss(core) {
+                let pause = match core.program.fetch(core.context.pc()) {
+                    Some(_) => self.miss(core),
+                    // It is fetched from memory, or it faults.
+                    None => self.interpreter.run_to_jump(core),
+                };
+                match pause {
                     Some(pause) => return pause,
                     None => continue,
                 }

@@ -1,6 +1,7 @@
 //! Modules and tiles: loading a program, running it, and reaching its state.
 
 mod exchange;
+mod forks;
 mod module;
 mod places;
 mod pool;

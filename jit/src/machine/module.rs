@@ -1,5 +1,6 @@
 //! A program with its compiled code.
 
+use super::forks::Forks;
 use crate::{Error, Result};
 use ipujit_engine::CodeCache;
 use ipujit_frontend::{DebugInfo, Diagnostic, Linked, Reach};
@@ -15,6 +16,7 @@ use std::sync::Arc;
 pub struct Module {
     debug: Arc<DebugInfo>,
     cache: Arc<CodeCache>,
+    pub(super) forks: Arc<Forks>,
     host_functions: Arc<[HostFunction]>,
     /// Whether the library made it from its own codelets.
     pub(crate) is_bundled: bool,
@@ -48,6 +50,7 @@ impl Module {
         Module {
             debug: Arc::new(linked.debug),
             cache: Arc::new(cache),
+            forks: Arc::default(),
             host_functions: Arc::default(),
             is_bundled: false,
         }
@@ -68,7 +71,7 @@ impl Module {
 
     fn afresh(&self, cpu: Cpu, is_eager: bool) -> Module {
         let cache = CodeCache::new(self.cache.program.clone(), cpu, is_eager);
-        Module { cache: Arc::new(cache), ..self.clone() }
+        Module { cache: Arc::new(cache), forks: Arc::default(), ..self.clone() }
     }
 
     /// The same program and compiled code, with these undefined symbols, and no others, left to

@@ -8,6 +8,12 @@ use std::array::from_fn;
 const GENERATOR: [Slot; 2] = [Slot::PRNG_0, Slot::PRNG_1];
 
 impl Tile {
+    /// Gives the value of the CSR whose read has just stopped the run, with
+    /// [`Stop::CsrRead`](crate::Stop::CsrRead). It fails after any other stop.
+    pub fn answer(&mut self, value: u32) -> Result<(), CsrError> {
+        self.state.answer(value)
+    }
+
     /// Reads a register, such as `Slot::m(0)`, `Slot::a(7)` or `Slot::PC`.
     pub fn register(&self, id: ContextId, slot: Slot) -> u64 {
         self.state.context(id).get(slot)

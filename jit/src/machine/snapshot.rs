@@ -1,8 +1,8 @@
 //! Saving a tile's state, and going back to it.
 
+use super::forks::Code;
 use super::tile::Resume;
-use crate::{Error, Result, Tile};
-use std::sync::Arc;
+use crate::{Error, Module, Result, Tile};
 
 /// All that a program can see or change: memory, every context's registers and random state, the
 /// clocks, and which contexts have work.
@@ -12,21 +12,29 @@ use std::sync::Arc;
 pub struct Snapshot {
     state: ipujit_tile::Tile,
     resume: Resume,
+    code: Code,
+    module: Module,
 }
 
 impl Tile {
     /// Copies the state, which takes about 640 KiB.
     pub fn snapshot(&self) -> Snapshot {
-        Snapshot { state: self.state.clone(), resume: self.resume }
+        Snapshot {
+            state: self.state.clone(),
+            resume: self.resume,
+            code: self.code.clone(),
+            module: self.module.clone(),
+        }
     }
 
     /// Goes back to a snapshot, from this tile or any other of the same module.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<()> {
-        if !Arc::ptr_eq(self.state.program(), snapshot.state.program()) {
+        if !std::ptr::eq(self.module.program(), snapshot.module.program()) {
             return Err(Error::OtherProgram);
         }
         self.state.copy_from(&snapshot.state);
         self.resume = snapshot.resume;
+        self.restore_code(&snapshot.code, &snapshot.module);
         Ok(())
     }
 }

@@ -1,5 +1,6 @@
 //! A tile that runs a module.
 
+use super::forks::Code;
 use super::watch::Watch;
 use crate::Module;
 use crate::machine::Activity;
@@ -10,7 +11,7 @@ use ipujit_frontend::Diagnostic;
 use ipujit_host::in_default_float_mode;
 use ipujit_host::sync::LazyLock;
 use ipujit_isa::memory_map::INSTRUCTION;
-use ipujit_isa::{Fault, FpControl, Slot, WORKERS};
+use ipujit_isa::{Bundle, Fault, FpControl, Slot, WORKERS};
 use ipujit_tile::{ContextId, Difference, Interpreter, Launch, MemoryError, Stop};
 use std::ops::Range;
 
@@ -56,6 +57,7 @@ pub struct Tile {
     pub(crate) compile_threshold: Option<u64>,
     pub(crate) local: Local,
     pub(crate) resume: Resume,
+    pub(crate) code: Code,
     /// Set only while a run has something to look out for.
     pub(crate) watch: Option<Box<Watch>>,
 }
@@ -72,6 +74,7 @@ impl Tile {
             compile_threshold: (cache.is_eager || *COMPILES_AT_ONCE).then_some(0),
             local: Local::default(),
             resume: Resume::AtBlock,
+            code: Code::default(),
             watch: None,
         }
     }
@@ -95,7 +98,19 @@ impl Tile {
     /// Some bytes of memory, for changing.
     #[inline]
     pub fn bytes_mut(&mut self, address: u32, length: usize) -> Result<&mut [u8], MemoryError> {
+        self.code.may_be_stale |= address < self.state.program().decoded_end();
         self.state.memory_mut().bytes_mut(address, length)
+    }
+
+    /// All of memory, for a tool that changes no linked code.
+    pub(crate) fn memory_mut(&mut self) -> &mut [u8] {
+        self.code.may_be_stale |= self.state.program().is_fork();
+        self.state.memory_mut().all_mut()
+    }
+
+    /// The bundle that memory holds at an address, if code can be executed there. It prints as source.
+    pub fn bundle_at(&self, address: u32) -> Option<Bundle> {
+        self.state.fetch(address).map(|placed| placed.bundle)
     }
 
     /// Copies bytes into memory.
@@ -204,20 +219,37 @@ impl Tile {
 
     /// The same, with more to tell the JIT.
     pub(crate) fn run_with(&mut self, engine: Engine, run: &Run, budget: u64) -> Stop {
-        let Tile { state, module, interpreter, local, resume, .. } = self;
-        let before = state.instructions();
+        if !self.code.is_linked() {
+            return self.run_changing(engine, run, budget);
+        }
+        let before = self.instructions();
+        let stop = self.run_program(engine, run, budget);
+        if let Stop::Exit(_) = stop {
+            return stop;
+        }
+        let stop = self.settle(stop, before);
+        if !self.has_outgrown_program(stop) {
+            return stop;
+        }
+        self.outgrow_program(stop);
+        self.run_changing(engine, run, budget - (self.instructions() - before))
+    }
+
+    /// Runs for as long as the tile's program serves.
+    #[inline(always)]
+    pub(super) fn run_program(&mut self, engine: Engine, run: &Run, budget: u64) -> Stop {
+        let Tile { state, module, interpreter, local, resume, code, .. } = self;
         // A call of its own would cost the shortest launch a fifth more.
-        let stop = in_default_float_mode(
+        in_default_float_mode(
             #[inline(always)]
             || match engine {
                 Engine::Interpreter => state.run(interpreter, budget),
                 Engine::Jit => {
                     let resuming = *resume != Resume::AtBlock;
-                    module.cache().run(state, *interpreter, local, resuming, run, budget)
+                    code.cache(module).run(state, *interpreter, local, resuming, run, budget)
                 }
             },
-        );
-        if let Stop::Exit(_) = stop { stop } else { self.settle(stop, before) }
+        )
     }
 
     /// Notes where the next run starts, and tells a call to the host from a stray jump.
@@ -296,8 +328,7 @@ impl Tile {
                 format!("{id} wrote {value:#x} to CSR {csr:#04x}, which is not modelled"),
             ),
             Stop::Fault(fault @ Fault::NoInstruction(_)) => {
-                let falls =
-                    |at| self.module.program().fetch(at).is_some_and(|placed| placed.next == pc);
+                let falls = |at| self.state.fetch(at).is_some_and(|placed| placed.next == pc);
                 let fell_from = [previous, previous.wrapping_sub(INSTRUCTION)]
                     .into_iter()
                     .find(|&at| falls(at));
@@ -308,6 +339,13 @@ impl Tile {
             }
             Stop::Fault(fault) => (pc, format!("{id} faulted: {fault}")),
         };
-        Some(self.module.debug().diagnostic_at(address, message))
+        let diagnostic = self.module.debug().diagnostic_at(address, message);
+        let linked = self.module.program().fetch(address).map(|placed| placed.bundle);
+        Some(match self.bundle_at(address).filter(|&bundle| Some(bundle) != linked) {
+            Some(bundle) => {
+                diagnostic.with_note(format!("memory at {address:#x} holds `{bundle}`"))
+            }
+            None => diagnostic,
+        })
     }
 }

@@ -55,7 +55,7 @@ impl Tile {
     /// Stops every context before the bundle at this address. Functions that can reach it by
     /// direct jumps are interpreted, and the rest still run as compiled code.
     pub fn add_breakpoint(&mut self, address: u32) -> Result<()> {
-        self.module.program().fetch(address).ok_or(Error::NoBundle(address))?;
+        self.state.fetch(address).ok_or(Error::NoBundle(address))?;
         let watch = self.watch.get_or_insert_default();
         watch.breakpoints.insert(address);
         watch.clearances.clear();
@@ -69,6 +69,13 @@ impl Tile {
         watch.clearances.clear();
         self.watch.take_if(|watch| watch.breakpoints.is_empty() && watch.interrupt.is_none());
         was_set
+    }
+
+    /// Forgets what is known of compiled code, which the tile has left.
+    pub(super) fn forget_clearances(&mut self) {
+        if let Some(watch) = &mut self.watch {
+            watch.clearances.clear();
+        }
     }
 
     /// The addresses of the breakpoints, in order.
@@ -191,9 +198,10 @@ impl Tile {
     }
 
     fn run_clear_of_breakpoints(&mut self, budget: u64) -> Stop {
-        let Tile { state, module, local, watch, resume, .. } = self;
+        self.notice_host_writes();
+        let Tile { state, module, local, watch, resume, code, .. } = self;
         let Watch { breakpoints, clearances: known, .. } = &mut **watch.get_or_insert_default();
-        let (cache, before) = (module.cache(), state.instructions());
+        let (cache, before) = (code.cache(module), state.instructions());
         let mut executor = ClearOf { breakpoints, known, cache, local };
         let stop = in_default_float_mode(|| state.run(&mut executor, budget));
         *resume = Resume::Anywhere;
@@ -202,7 +210,7 @@ impl Tile {
 
     /// Runs the bundle at `pc` and no other, and notes whether it jumped.
     fn step_from(&mut self, pc: u32) -> Stop {
-        let next = self.module.program().fetch(pc).map(|placed| placed.next);
+        let next = self.state.fetch(pc).map(|placed| placed.next);
         // A context that has returned ends for free, and a budget would go to the next one.
         let stop = self.run_on(Engine::Interpreter, next.is_some().into());
         if stop == Stop::Budget && self.pc() != next {

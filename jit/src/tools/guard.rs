@@ -25,7 +25,7 @@ impl Guard {
     /// Marks the margins of the outputs, on a tile that holds nothing above this vertex.
     pub fn new(tile: &mut Tile, vertex: &BoundVertex) -> Guard {
         let (regions, used) = (vertex.regions(tile), vertex.memory());
-        let memory = tile.state.memory_mut().all_mut();
+        let memory = tile.memory_mut();
         let mut marked = used.start;
         for piece in sorted(regions.writable()).into_iter().filter(|it| it.start >= used.start) {
             for margin in [piece.start - MARGIN..piece.start, piece.end..piece.end + MARGIN] {
@@ -46,18 +46,18 @@ impl Guard {
     /// Takes the tile back to how it was.
     pub fn restore(&self, tile: &mut Tile) {
         self.restore_vertex(tile);
-        tile.state.memory_mut().all_mut()[self.before.len()..].fill(0);
+        tile.memory_mut()[self.before.len()..].fill(0);
     }
 
     /// The same, but for the memory after the vertex.
     pub fn restore_vertex(&self, tile: &mut Tile) {
-        tile.state.memory_mut().all_mut()[..self.before.len()].copy_from_slice(&self.before);
+        tile.memory_mut()[..self.before.len()].copy_from_slice(&self.before);
         self.restore_contexts(tile);
     }
 
     /// The same, after runs that stored only to their outputs and the stacks.
     pub fn restore_writable(&self, tile: &mut Tile) {
-        let memory = tile.state.memory_mut().all_mut();
+        let memory = tile.memory_mut();
         for piece in self.regions.writable().filter(|piece| !piece.is_empty()) {
             let bytes = (piece.start - BASE) as usize..(piece.end - BASE) as usize;
             memory[bytes.clone()].copy_from_slice(&self.before[bytes]);

@@ -101,7 +101,7 @@ impl Shadow {
     /// Marks what the next bundle writes, and says whether it does the same with any data.
     fn follow(&mut self, tile: &Tile, footprint: &Footprint) -> bool {
         let (id, program) = (footprint.context, tile.module().program());
-        let Some(placed) = program.fetch(footprint.pc) else { return false };
+        let Some(placed) = &tile.state.next_bundle(id) else { return false };
         let control = tile.state.context(id).fp_control();
         let mode = Mode {
             arch: program.arch(),

@@ -5,7 +5,7 @@ use crate::vertex::Regions;
 use crate::vertex::report::regions::Place;
 use crate::vertex::report::registers::{Run, View};
 use crate::vertex::report::short_place;
-use crate::{ContextId, Module, Slot, Stop, Tile, WORKERS};
+use crate::{ContextId, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::{Bundle, Operand};
 use rustc_hash::FxHashMap;
 use std::ops::ControlFlow;
@@ -34,7 +34,7 @@ impl TraceFilter {
         let end = self.count.map_or(u64::MAX, |count| self.skip.saturating_add(count));
         let (mut tracer, mut seen) = (Tracer::new(regions), 0);
         let stop = tile.run_traced(budget, |tile, footprint| {
-            tracer.follow_views(&tile.module, footprint);
+            tracer.follow_views(footprint);
             if self.contexts.is_empty() || self.contexts.contains(&footprint.context) {
                 if (self.skip..end).contains(&seen) {
                     show(&tracer.line(tile, footprint))?;
@@ -50,6 +50,7 @@ impl TraceFilter {
 
 /// What is the same each time that a bundle runs.
 struct Fixed {
+    bundle: Bundle,
     text: String,
     /// The registers that it names.
     runs: Vec<Run>,
@@ -61,10 +62,6 @@ struct Tracer<'a> {
     /// What each register and each stored word seems to hold, from how it was made.
     views: [[View; Slot::COUNT]; WORKERS + 1],
     stored_views: FxHashMap<u32, View>,
-}
-
-fn bundle_at(module: &Module, address: u32) -> &Bundle {
-    &module.program().fetch(address).expect("it has just run").bundle
 }
 
 impl<'a> Tracer<'a> {
@@ -80,8 +77,8 @@ impl<'a> Tracer<'a> {
         }
     }
 
-    fn follow_views(&mut self, module: &Module, footprint: &Footprint) {
-        let (bundle, id) = (bundle_at(module, footprint.pc), footprint.context.index());
+    fn follow_views(&mut self, footprint: &Footprint) {
+        let (bundle, id) = (footprint.bundle(), footprint.context.index());
         let before = self.views[id];
         // Moves, masks and stores pass on the kind of number that they were given.
         let passed_on = |half| {
@@ -116,12 +113,15 @@ impl<'a> Tracer<'a> {
         let (id, pc, module) = (footprint.context, footprint.pc, &tile.module);
         let stores = footprint.accesses().iter().filter(|access| access.kind == AccessKind::Store);
         let stores: Vec<String> = stores.map(|access| self.store(access)).collect();
-        let Fixed { text, runs } = self.bundles.entry(pc).or_insert_with(|| {
-            let bundle = bundle_at(module, pc);
+        let bundle = footprint.bundle();
+        if self.bundles.get(&pc).is_some_and(|known| known.bundle != *bundle) {
+            self.bundles.remove(&pc);
+        }
+        let Fixed { text, runs, .. } = self.bundles.entry(pc).or_insert_with(|| {
             let runs = bundle.instructions().flat_map(|half| Run::of_operands(module, pc, half));
             let runs: Vec<Run> = runs.collect();
             let text = format!("{:<16} {:<44}", short_place(module, pc), with_names(bundle, &runs));
-            Fixed { text, runs }
+            Fixed { bundle: *bundle, text, runs }
         });
 
         let mut left = footprint.writes().to_vec();

@@ -133,8 +133,19 @@ impl Window {
         self.align <= other.align && self.contains(other.first) && self.contains(other.last())
     }
 
-    /// Values that both have, unless there are none. That is all of them if both are below 2^31.
+    /// Whether all that it leaves out lies between two values of `other`.
+    fn splits(self, other: Window) -> bool {
+        let [before, after] = [self.first.wrapping_add(self.size).wrapping_sub(1), self.first]
+            .map(|edge| edge.wrapping_sub(other.first));
+        before < after && after < other.size
+    }
+
+    /// Values that both have, unless there are none or one splits the other. That is all of them
+    /// if both are below 2^31.
     pub fn intersection(self, other: Window) -> Option<Window> {
+        if self.splits(other) || other.splits(self) {
+            return None;
+        }
         let (coarse, fine) = if self.align >= other.align { (self, other) } else { (other, self) };
         let shift = i64::from(fine.first.wrapping_sub(coarse.first).cast_signed());
         let start = (shift.max(0) as u64).next_multiple_of(coarse.align.into()) as i64;

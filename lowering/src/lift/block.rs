@@ -16,6 +16,7 @@ pub struct Lifted {
     /// Its exits. So far they hold only what the block itself wrote.
     pub exits: Vec<Exit>,
 }
+use std::ops::Range;
 
 /// One way out of a bundle, with what happens only on that way.
 #[derive(Clone, Default)]
@@ -23,14 +24,19 @@ pub struct Way {
     pub to: u32,
     /// The cycles that it takes beyond those of any other way.
     pub stall: u64,
+    /// Whether only the tile's memory can tell how long it waits for its target.
+    pub may_wait: bool,
     pub constants: Vec<(Slot, u32)>,
 }
 
 impl Way {
     /// The way of a bundle's branch to an address.
     pub fn taken(program: &Program, placed: &Placed, to: u32) -> Way {
-        let stall = program.stall(placed, Some(to)) - program.stall(placed, None);
-        Way { to, stall, constants: Vec::new() }
+        if !program.knows_stall_for(to) {
+            return Way { to, may_wait: placed.stall() == 0, ..Way::default() };
+        }
+        let stall = program.stall_for_target(to).saturating_sub(placed.stall());
+        Way { to, stall, ..Way::default() }
     }
 }
 
@@ -142,7 +148,7 @@ impl<'a> BlockLifter<'a> {
             self.function.values.suggest_origin(value, Some((address, slot)));
             self.lifted.outputs.insert(slot, value);
         }
-        self.stall(self.program.stall(placed, None));
+        self.stall(placed.stall());
         let (program, constants) = (self.program, std::mem::take(&mut self.branch_writes));
         let taken = |target| Way::taken(program, placed, target);
         let onward = Way { to: placed.next, ..Way::default() };
@@ -191,6 +197,27 @@ impl<'a> BlockLifter<'a> {
             self.lifted.exits.push(exit);
             *self.exit.insert(exit)
         })
+    }
+
+    /// Leaves an access to the interpreter if it is below `floor`, or within any of the fences.
+    fn keep_clear<'f>(
+        &mut self,
+        address: Value,
+        width: Width,
+        floor: u32,
+        fences: impl Iterator<Item = &'f Range<u32>>,
+    ) {
+        let (place, exit) = (Builder::address(self, address, 0), self.exit());
+        self.push(Inst::Check(
+            place.base,
+            Window::of_access_above(floor, place.offset, width),
+            exit,
+        ));
+        for fence in fences {
+            let distance = self.apply_constant(Op::Sub, Ty::I32, address, fence.start.into());
+            let is_within = self.apply_constant(Op::Ult, Ty::I32, distance, fence.len() as u64);
+            self.push(Inst::Guard(is_within, exit));
+        }
     }
 
     /// Not generic, so that each meaning's lifted form is a few calls.
@@ -263,10 +290,14 @@ impl Machine for BlockLifter<'_> {
     /// An access near the code is left to the interpreter, which knows what is being fetched.
     #[inline(never)]
     fn check(&mut self, address: Value, width: Width) -> Result<(), Fault> {
-        let (address, exit) = (Builder::address(self, address, 0), self.exit());
-        let window =
-            Window::of_access_above(self.program.segments().floor(), address.offset, width);
-        self.push(Inst::Check(address.base, window, exit));
+        let (segments, here) = (self.program.segments(), self.address);
+        let is_fetched = |fence: &&Range<u32>| segments.bank_conflicts && fence.contains(&here);
+        self.keep_clear(
+            address,
+            width,
+            segments.floor(),
+            self.program.fences().iter().filter(is_fetched),
+        );
         Ok(())
     }
 
@@ -288,7 +319,8 @@ impl Machine for BlockLifter<'_> {
 
     #[inline(never)]
     fn store(&mut self, address: Value, width: Width, value: Value) -> Result<(), Fault> {
-        self.check(address, width)?;
+        let program = self.program;
+        self.keep_clear(address, width, program.segments().store_floor(), program.fences().iter());
         let address = Builder::address(self, address, 0);
         self.stores.push(Inst::Store(address, width, value));
         Ok(())

@@ -145,7 +145,7 @@ impl Lifter<'_> {
                 break Next::Leave(address, Reason::Interpret);
             };
             self.extent.bundles.push(address);
-            self.stalls += self.program.stall(placed, None);
+            self.stalls += placed.stall();
             last = Some(placed);
             self.extent.waits.extend((placed.pace == Some(Pace::Wait)).then_some(address));
             match lifter.bundle(address, placed, path.returns.last().copied()) {
@@ -180,13 +180,14 @@ impl Lifter<'_> {
         let mut go = |way: &Way, path: &Path, possible: bool| {
             let edge = match last.and_then(|last| last.pace?.request(way.to)) {
                 Some(request) => self.leave(Some(way.to), Reason::Request(request)),
+                None if way.may_wait => self.leave(Some(way.to), Reason::Branch),
                 None if possible && !changed_mode => self.go_to(way.to, path),
                 None => self.leave(Some(way.to), Reason::Jump),
             };
             self.along(way, edge)
         };
         // A long instruction beside a branch hides any wait for the target.
-        let is_short = last.is_some_and(|last| program.stall(last, None) == 0);
+        let is_short = last.is_some_and(|last| last.stall() == 0);
         let indirect = if is_short { Reason::Branch } else { Reason::Jump };
         match next {
             Next::Onward(to) => Terminator::Jump(go(&Way { to, ..Way::default() }, path, true)),

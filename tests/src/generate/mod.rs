@@ -4,12 +4,14 @@ mod banks;
 mod hot;
 mod instruction;
 mod loops;
+mod patches;
 mod shapes;
 mod soup;
 
 pub use banks::banks_case;
 pub use hot::{lanewise_case, rows_case, shared_case};
 pub use loops::loop_case;
+pub use patches::patch_case;
 pub use shapes::{Shape, shaped_case};
 pub use soup::soup_case;
 

@@ -5,7 +5,8 @@ use ipujit::machine::{CpuLevel, Fault, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{
-    Shape, banks_case, lanewise_case, loop_case, rows_case, shaped_case, shared_case, soup_case,
+    Shape, banks_case, lanewise_case, loop_case, patch_case, rows_case, shaped_case, shared_case,
+    soup_case,
 };
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
@@ -24,6 +25,9 @@ const CONFLICTS: Feature = ("met a bank conflict after using vectors", |run| {
         && VECTORS.1(run)
 });
 
+/// The linked code makes only a few calls before it changes.
+const FORKS: Feature = ("compiled code that had changed", |run| run.activity.native_calls > 20);
+
 pub fn trials() -> Vec<Trial> {
     let range = |text: String| {
         let (first, end) = text.split_once("..")?;
@@ -32,6 +36,7 @@ pub fn trials() -> Vec<Trial> {
     let chosen = std::env::var("IPUJIT_FUZZ").ok().map(|text| range(text).expect("FIRST..END"));
     let seeds = |count| chosen.clone().unwrap_or(0..count);
     let [soups, loops, shared, rows, lanewise, banks] = [400, 1200, 300, 200, 100, 400].map(seeds);
+    let [patches, forks] = [150, 150].map(seeds);
     let mut trials = vec![
         Trial::test("differential/any-instructions", move || {
             compare(soup_case, soups, VECTORS, 0.0)
@@ -41,6 +46,8 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("differential/rows", move || compare(rows_case, rows, SPECIALISED, 0.2)),
         Trial::test("differential/lanewise", move || compare(lanewise_case, lanewise, TABLES, 0.2)),
         Trial::test("differential/banks", move || compare(banks_case, banks, CONFLICTS, 0.1)),
+        Trial::test("differential/patches", move || compare(patch_case, patches, FORKS, 0.2)),
+        Trial::test("differential/forks", move || crate::forks::compare(forks)),
         Trial::test("differential/text-form", text_form),
     ];
     // Only a loop that has been straightened gives these any vectors.

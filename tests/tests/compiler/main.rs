@@ -2,6 +2,7 @@
 
 mod differential;
 mod extremes;
+mod forks;
 mod golden;
 #[cfg(unix)]
 mod guard_pages;

@@ -1,5 +1,6 @@
 //! Tests of the interface that a host drives tiles through.
 
+mod code;
 mod control;
 mod exchange;
 mod float_mode;

@@ -23,6 +23,7 @@ mod csr_page;
 mod lockstep;
 mod page;
 mod run;
+mod words;
 
 use case::Case;
 use libtest_mimic::{Arguments, Trial};
@@ -38,6 +39,7 @@ fn cases() -> Vec<Case> {
 fn main() -> std::process::ExitCode {
     let mut trials = vec![
         Trial::test("every form is run by a case", || coverage::check(&cases())),
+        Trial::test("every form assembles from its disassembly", words::check),
         Trial::test("docs/instructions.md is current", page::check),
         Trial::test("docs/csrs.md is current", csr_page::check),
         Trial::test("lockstep shows a race", lockstep::check),

@@ -101,9 +101,9 @@ impl Counts {
     }
 }
 
-/// The counts of each bundle that has run, by its address.
+/// The counts of each bundle that has run, by its address, and the workers' use of their pipelines.
 #[derive(Default)]
-pub(crate) struct Tally(FxHashMap<u32, Counts>);
+pub(crate) struct Tally(FxHashMap<u32, Counts>, Pipelines);
 
 impl Tally {
     /// Runs a tile, and counts each bundle.
@@ -113,6 +113,7 @@ impl Tally {
                 (self.0.entry(footprint.pc).or_default(), footprint.context.index());
             here.bundles[index] += 1;
             here.cycles[index] += footprint.cycles;
+            *self.1.kind_of(footprint.bundle()) += u64::from(index < WORKERS);
             ControlFlow::Continue(())
         })
     }
@@ -126,7 +127,7 @@ impl Tally {
         compiled: &Module,
         vector_rounds: u64,
     ) -> Profile {
-        let (counts, module) = (self.0, entry.module().clone());
+        let (Tally(counts, pipelines), module) = (self, entry.module().clone());
         let mut total = Counts::default();
         counts.values().for_each(|counts| total.add(counts));
         let contexts = ContextId::all().map(|id| ContextProfile {
@@ -134,11 +135,6 @@ impl Tally {
             bundles: total.bundles[id.index()],
             cycles: total.cycles[id.index()],
         });
-        let mut pipelines = Pipelines::default();
-        for (&address, counts) in &counts {
-            let placed = module.program().fetch(address).expect("it has run");
-            *pipelines.kind_of(&placed.bundle) += counts.bundles[..WORKERS].iter().sum::<u64>();
-        }
         Profile {
             entry: entry.to_string(),
             outputs,

@@ -27,8 +27,8 @@ impl Tile {
         let (mut sanitizer, mut effects) = (Sanitizer::new(self, regions), Effects::default());
         let mut stop = self.run_on(Engine::Interpreter, 0);
         while stop == Stop::Budget && self.instructions() < budget {
-            if let Some((id, pc)) = self.current().zip(self.pc())
-                && let Some(placed) = self.module.program().fetch(pc)
+            if let Some(id) = self.current()
+                && let Some(placed) = &self.state.next_bundle(id)
             {
                 sanitizer.examine(&Step { tile: self, id, placed }, &mut effects);
             }
@@ -177,8 +177,8 @@ fn name_of(tile: &Tile, address: u32, slot: Slot) -> String {
         let kind = if slot >= Slot::weight(0) { "a weight" } else { "an accumulator" };
         return format!("{kind}, ${slot},");
     }
-    let halves = tile.module.program().fetch(address).into_iter();
-    let mut runs = (halves.flat_map(|placed| placed.bundle.instructions()))
+    let halves = tile.bundle_at(address);
+    let mut runs = (halves.iter().flat_map(|bundle| bundle.instructions()))
         .flat_map(|half| Run::of_operands(&tile.module, address, half));
     match runs.find(|run| run.slots().any(|other| other == slot)) {
         Some(run) if run.count > 1 => format!("a register, ${slot} of {},", run.short_name()),

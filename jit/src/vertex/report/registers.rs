@@ -128,7 +128,7 @@ impl Run {
 /// The registers that a context's next bundle names, with their values, if it names any.
 pub(crate) fn operands(tile: &Tile, id: ContextId, address: u32) -> Option<String> {
     let mut shown = Vec::new();
-    for instruction in tile.module.program().fetch(address)?.bundle.instructions() {
+    for instruction in tile.bundle_at(address)?.instructions() {
         let view = View::of_sources(instruction).unwrap_or_default();
         for run in Run::of_operands(&tile.module, address, instruction) {
             let value = view.show(run.slots().map(|slot| tile.register(id, slot) as u32));
