@@ -17,7 +17,7 @@ const MAX_FENCES: usize = 4;
 const FENCED_GAP: u32 = 64;
 
 /// Joins ranges, which are in order of their starts, wherever they are at most `gap` apart.
-fn coalesce(ranges: impl Iterator<Item = Range<u32>>, gap: u32) -> Vec<Range<u32>> {
+pub(super) fn coalesce(ranges: impl Iterator<Item = Range<u32>>, gap: u32) -> Vec<Range<u32>> {
     let mut joined = Vec::<Range<u32>>::new();
     for range in ranges {
         match joined.last_mut() {

@@ -13,6 +13,9 @@ use std::sync::Arc;
 use std::{fmt, str::FromStr};
 use symbols::Symbols;
 
+/// A longer run of zeros among the code is a buffer, and may be written without leaving the program.
+const LONGEST_GAP: u32 = 64;
+
 /// A version of the instruction set.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 #[non_exhaustive]
@@ -115,13 +118,19 @@ impl Program {
             address += if is_pair { PAIR } else { INSTRUCTION };
             code.extend(placed);
         }
+        // The word after a bundle, or a body, may be the reason for its fault.
+        let extents = code.iter().map(|placed| {
+            let end = placed.body().map_or(placed.next + INSTRUCTION, |body| body.end);
+            placed.address..end.min(addresses.end)
+        });
+        let decoded = fork::coalesce(extents, LONGEST_GAP);
         let mut program = Program {
             arch,
             segments,
             image: Arc::new(image),
             symbols: Arc::new(Symbols::new(symbols)),
             bytes,
-            decoded: vec![addresses],
+            decoded,
             code,
             starts: Vec::new(),
             aux_reads,

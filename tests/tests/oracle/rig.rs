@@ -5,6 +5,7 @@ use crate::model::memory::{POPULATED, background};
 use crate::model::{self, Exception, Latitude, Place, State};
 use ipujit::error::Diagnostic;
 use ipujit::machine::{Csr, Engine, Fault};
+use ipujit::program::Program;
 use ipujit::{Assembler, ContextId, Module, Slot, Stop, Tile};
 use std::sync::LazyLock;
 
@@ -112,6 +113,15 @@ fn variant(debug: &str) -> String {
     innermost.unwrap_or_default().trim_end_matches([')', ' ']).to_owned()
 }
 
+fn background_around(program: &Program) -> Vec<u8> {
+    let first = program.addresses().next().expect("a case has code");
+    let [first, end] =
+        [first, program.segments().code_end].map(|it| (it - POPULATED.start) as usize);
+    let mut memory = BACKGROUND.to_vec();
+    memory[first..end].copy_from_slice(&program.image()[first..end]);
+    memory
+}
+
 /// A tile with a case's program on it, for many states in turn.
 pub struct Rig {
     tile: Tile,
@@ -120,6 +130,8 @@ pub struct Rig {
     witness: ContextId,
     tracks_status: bool,
     pub start: u32,
+    /// The model's memory, with the code in it.
+    background: Vec<u8>,
 }
 
 impl Rig {
@@ -140,6 +152,7 @@ impl Rig {
             witness: worker(case.setting.worker.map_or(0, |number| number + 1)),
             tracks_status: case.tracks_status || tile.module().program().reads_fp_status(),
             start: tile.module().address("start").expect("the source defines it"),
+            background: background_around(tile.module().program()),
             tile,
         };
         rig.reset_memory();
@@ -147,18 +160,18 @@ impl Rig {
     }
 
     fn reset_memory(&mut self) {
-        self.tile.write(POPULATED.start, &BACKGROUND).unwrap();
+        self.tile.write(POPULATED.start, &self.background).unwrap();
     }
 
     /// The address of a word that some run changed and the model did not. It is too slow to look
     /// for after each run.
     pub fn stray_store(&self) -> Option<u32> {
         let memory = self.tile.read(POPULATED.start, BACKGROUND.len()).unwrap();
-        if memory == *BACKGROUND {
+        if memory == self.background {
             return None;
         }
         POPULATED
-            .zip(memory.iter().zip(&*BACKGROUND))
+            .zip(memory.iter().zip(&self.background))
             .find(|(_, (a, b))| a != b)
             .map(|it| it.0 & !3)
     }
@@ -221,7 +234,8 @@ impl Rig {
         };
         let memory = &run.after.memory;
         for &address in memory.written.keys().chain(&memory.unsettled) {
-            self.tile.write(address, &background(address).to_le_bytes()).unwrap();
+            let word = &self.background[(address - POPULATED.start) as usize..][..4];
+            self.tile.write(address, word).unwrap();
         }
         if difference.is_some() {
             self.reset_memory();
