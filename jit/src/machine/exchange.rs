@@ -1,4 +1,8 @@
 //! Moving data between tiles.
+//!
+//! The batch is cut into groups of neighbouring tiles, and a thread takes a group at a time. A copy
+//! between two tiles of a group is made directly, unless another overwrites its source. Any other is
+//! staged: its source is packed before its group is written to, and is delivered in a second pass.
 
 use crate::error::MemoryError;
 use crate::memory_map::{BASE, END, SIZE};
@@ -7,6 +11,9 @@ use rustc_hash::FxHashMap;
 use std::borrow::BorrowMut;
 use std::collections::BTreeMap;
 use std::ops::Range;
+
+/// More groups suit more threads, and fewer leave less to be staged.
+const GROUPS: usize = 32;
 
 /// One end of a [`StridedCopy`].
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -76,42 +83,52 @@ impl From<CopyError> for Error {
 /// ```
 #[derive(Clone, Debug)]
 pub struct Exchange {
-    /// By the tile that sends.
-    outboxes: BTreeMap<usize, Outbox>,
-    /// By the tile that receives.
-    deliveries: BTreeMap<usize, Vec<Delivery>>,
+    /// The last tile that a copy names.
+    last_tile: Option<usize>,
+    group_size: usize,
+    groups: Vec<Group>,
 }
 
-/// All that one tile sends, packed.
+/// The work on some neighbouring tiles.
 #[derive(Clone, Default, Debug)]
-struct Outbox {
-    /// Each with its place in `bytes`.
-    sources: Vec<(Items, usize)>,
-    bytes: Vec<u8>,
+struct Group {
+    /// The sources that are staged, each with its place in `outbox`.
+    packed: Vec<(Items, usize)>,
+    outbox: Vec<u8>,
+    /// Sources and destinations.
+    direct: Vec<[Items; 2]>,
+    deliveries: Vec<Delivery>,
 }
 
+/// The second half of a copy that is staged.
 #[derive(Clone, Debug)]
 struct Delivery {
+    /// The group whose outbox holds it.
     sender: usize,
-    /// Its place in the sender's outbox.
     offset: usize,
     to: Items,
-    /// Its index in the list of copies.
-    copy: usize,
 }
 
-/// At least one item, all in tile memory.
+/// At least one item, all in the memory of one tile.
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 struct Items {
+    tile: usize,
     /// From the lowest byte of any item to the highest.
     hull: Range<u32>,
-    stride: i32,
+    spacing: Spacing,
+}
+
+/// How items lie within their hull.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+struct Spacing {
+    /// The offset of the first.
+    first: usize,
+    stride: isize,
     size: usize,
     count: usize,
 }
 
 impl Items {
-    /// There may be no more bytes in them than a tile holds.
     fn new(end: Endpoint, size: u32, count: u32) -> Result<Items, MemoryError> {
         let (first, reach) = (i64::from(end.address), i64::from(end.stride) * i64::from(count - 1));
         let (start, stop) = (first + reach.min(0), first + reach.max(0) + i64::from(size));
@@ -119,136 +136,189 @@ impl Items {
             let address = u32::try_from(start).unwrap_or(end.address);
             return Err(MemoryError { address, length: (stop - start) as usize });
         }
-        let is_dense = i64::from(end.stride) == i64::from(size);
-        let (size, count) = if is_dense { (size * count, 1) } else { (size, count) };
-        let (size, count) = (size as usize, count as usize);
-        Ok(Items { hull: start as u32..stop as u32, stride: end.stride, size, count })
+        let (first, stride) = ((first - start) as usize, end.stride as isize);
+        let spacing = Spacing { first, stride, size: size as usize, count: count as usize };
+        Ok(Items { tile: end.tile, hull: start as u32..stop as u32, spacing })
     }
 
-    fn bytes(&self) -> usize {
+    /// The addresses of each item.
+    fn ranges(&self) -> impl Iterator<Item = Range<u32>> {
+        let starts = self.spacing.offsets().map(|offset| self.hull.start + offset as u32);
+        starts.map(|start| start..start + self.spacing.size as u32)
+    }
+
+    fn bytes<'t>(&self, tile: &'t Tile) -> Result<&'t [u8], MemoryError> {
+        tile.read(self.hull.start, self.hull.len())
+    }
+
+    fn bytes_mut<'t>(&self, tile: &'t mut Tile) -> Result<&'t mut [u8], MemoryError> {
+        tile.bytes_mut(self.hull.start, self.hull.len())
+    }
+}
+
+impl Spacing {
+    fn bytes(self) -> usize {
         self.size * self.count
     }
 
-    /// The distance of each item from the start of the hull, in order.
-    #[inline(always)]
-    fn offsets(&self) -> impl Iterator<Item = usize> + use<> {
-        let first = if self.stride < 0 { self.hull.len() - self.size } else { 0 };
-        let stride = self.stride as isize;
-        (0..self.count as isize).map(move |index| first.wrapping_add_signed(index * stride))
+    /// The same items side by side, from an offset on.
+    fn packed_at(self, first: usize) -> Spacing {
+        Spacing { first, stride: self.size as isize, ..self }
     }
 
-    /// Calls `copy` with each item's bytes within the hull, and within the packed items.
     #[inline(always)]
-    fn for_each(&self, mut copy: impl FnMut(Range<usize>, Range<usize>)) {
-        // With a constant size, each copy is one load and one store, and their misses overlap.
-        macro_rules! with_size {
-            ($size:expr) => {
-                for (index, offset) in self.offsets().enumerate() {
-                    copy(offset..offset + $size, index * $size..index * $size + $size);
-                }
-            };
+    fn offsets(self) -> impl Iterator<Item = usize> {
+        let indices = 0..self.count as isize;
+        indices.map(move |index| self.first.wrapping_add_signed(index * self.stride))
+    }
+}
+
+/// Copies items that have one size and count, and any two spacings.
+fn copy((source, from): (&[u8], Spacing), (target, to): (&mut [u8], Spacing)) {
+    #[inline(always)]
+    fn each(size: usize, source: &[u8], from: Spacing, target: &mut [u8], to: Spacing) {
+        for (from, to) in from.offsets().zip(to.offsets()) {
+            target[to..to + size].copy_from_slice(&source[from..from + size]);
         }
-        match self.size {
-            2 => with_size!(2),
-            4 => with_size!(4),
-            8 => with_size!(8),
-            size => with_size!(size),
+    }
+    // With a constant size, an item is one load and one store, and their cache misses overlap.
+    match from.size {
+        2 => each(2, source, from, target, to),
+        4 => each(4, source, from, target, to),
+        8 => each(8, source, from, target, to),
+        size => each(size, source, from, target, to),
+    }
+}
+
+impl StridedCopy {
+    /// Its source and its destination, unless it is empty. `index` is for errors.
+    fn ends(&self, index: usize) -> Result<Option<[Items; 2]>, CopyError> {
+        let StridedCopy { from, to, size, count } = *self;
+        let is_dense = [from, to].iter().all(|end| i64::from(end.stride) == i64::from(size));
+        let (size, count) = match u64::from(size) * u64::from(count) {
+            0 => return Ok(None),
+            bytes if bytes > SIZE.into() => return Err(CopyError::TooLarge(index, bytes)),
+            bytes if is_dense => (bytes as u32, 1),
+            _ => (size, count),
+        };
+        let items = |end| Items::new(end, size, count).map_err(|why| CopyError::Memory(index, why));
+        Ok(Some([items(from)?, items(to)?]))
+    }
+}
+
+/// The items that are written to one tile, each with the index of its copy.
+#[derive(Default)]
+struct Written {
+    items: Vec<(Range<u32>, usize)>,
+    bytes: usize,
+}
+
+impl Written {
+    fn add(&mut self, items: &Items, copy: usize) {
+        // Once they are more than a tile holds, some overlap, and no more are needed to show it.
+        if self.bytes <= SIZE as usize {
+            self.items.extend(items.ranges().map(|range| (range, copy)));
+            self.bytes += items.spacing.bytes();
         }
+    }
+
+    /// Puts them in order, and fails if two share a byte.
+    fn sort(&mut self) -> Result<(), CopyError> {
+        self.items.sort_by_key(|(range, _)| range.start);
+        let overlap = self.items.array_windows().find(|[lower, upper]| lower.0.end > upper.0.start);
+        match overlap {
+            None => Ok(()),
+            Some([(_, a), (upper, b)]) if a == b => Err(CopyError::OverlapsItself(*a, upper.start)),
+            Some([(_, a), (upper, b)]) => {
+                Err(CopyError::Overlap(*a.min(b), *a.max(b), upper.start))
+            }
+        }
+    }
+
+    /// Whether they share a byte with other items. They must be in order.
+    fn reach(&self, other: &Items) -> bool {
+        other.ranges().any(|other| {
+            let next = self.items.partition_point(|(range, _)| range.end <= other.start);
+            self.items.get(next).is_some_and(|(range, _)| range.start < other.end)
+        })
     }
 }
 
 impl Exchange {
     /// Checks that every item is in tile memory, and that no byte is written twice.
     pub fn new(copies: &[StridedCopy]) -> Result<Exchange, CopyError> {
-        let mut exchange = Exchange { outboxes: BTreeMap::new(), deliveries: BTreeMap::new() };
-        // What goes to several tiles is packed once.
-        let mut packed = FxHashMap::default();
-        for (copy, &StridedCopy { from, to, size, count }) in copies.iter().enumerate() {
-            match u64::from(size) * u64::from(count) {
-                0 => continue,
-                bytes if bytes > SIZE.into() => return Err(CopyError::TooLarge(copy, bytes)),
-                _ => {}
+        let (mut ends, mut written) = (Vec::new(), BTreeMap::<usize, Written>::new());
+        for (index, copy) in copies.iter().enumerate() {
+            if let Some([from, to]) = copy.ends(index)? {
+                written.entry(to.tile).or_default().add(&to, index);
+                ends.push([from, to]);
             }
-            let source =
-                Items::new(from, size, count).map_err(|why| CopyError::Memory(copy, why))?;
-            let target = Items::new(to, size, count).map_err(|why| CopyError::Memory(copy, why))?;
-            let offset = *packed.entry((from.tile, source.clone())).or_insert_with(|| {
-                let outbox = exchange.outboxes.entry(from.tile).or_default();
-                let offset = outbox.size();
-                outbox.sources.push((source, offset));
-                offset
-            });
-            let delivery = Delivery { sender: from.tile, offset, to: target, copy };
-            exchange.deliveries.entry(to.tile).or_default().push(delivery);
         }
-        exchange.deliveries.values().try_for_each(|deliveries| refuse_overlaps(deliveries))?;
-        for outbox in exchange.outboxes.values_mut() {
-            outbox.bytes = vec![0; outbox.size()];
+        written.values_mut().try_for_each(Written::sort)?;
+
+        let last_tile = ends.iter().flatten().map(|items| items.tile).max();
+        let group_size = last_tile.unwrap_or(0) / GROUPS + 1;
+        let mut groups = vec![Group::default(); GROUPS];
+        // What goes to several tiles is packed once.
+        let mut offsets = FxHashMap::default();
+        for [from, to] in ends {
+            let [sender, receiver] = [from.tile, to.tile].map(|tile| tile / group_size);
+            let is_overwritten = || written.get(&from.tile).is_some_and(|it| it.reach(&from));
+            if sender == receiver && from.tile != to.tile && !is_overwritten() {
+                groups[sender].direct.push([from, to]);
+                continue;
+            }
+            let offset = *offsets.entry(from.clone()).or_insert_with(|| groups[sender].stage(from));
+            groups[receiver].deliveries.push(Delivery { sender, offset, to });
         }
-        Ok(exchange)
+        Ok(Exchange { last_tile, group_size, groups })
     }
 
     /// Does the copies on a pool's threads. The items may be tiles, or references to them.
     pub fn run<T: BorrowMut<Tile> + Send>(&mut self, pool: &Pool, tiles: &mut [T]) -> Result<()> {
-        let last = self.outboxes.keys().next_back().max(self.deliveries.keys().next_back());
-        if let Some(last) = last.filter(|&&last| last >= tiles.len()) {
-            let count = tiles.len();
+        let (size, count) = (self.group_size, tiles.len());
+        if let Some(last) = self.last_tile.filter(|&last| last >= count) {
             return Err(Error::Value(format!(
                 "a copy names tile {last}, and the batch has {count}"
             )));
         }
-        let senders = tiles.iter_mut().enumerate().filter(|it| self.outboxes.contains_key(&it.0));
-        let senders: Vec<&mut T> = senders.map(|(_, tile)| tile).collect();
-        let mut senders: Vec<_> = senders.into_iter().zip(self.outboxes.values_mut()).collect();
-        let sent = pool.map(&mut senders, |_, (tile, outbox)| outbox.fill(T::borrow(tile)));
-        sent.into_iter().collect::<Result<(), _>>()?;
-        let received = pool.map(tiles, |index, tile| self.deliver(index, tile.borrow_mut()));
-        Ok(received.into_iter().collect::<Result<(), _>>()?)
-    }
-
-    fn deliver(&self, index: usize, tile: &mut Tile) -> Result<(), MemoryError> {
-        for Delivery { sender, offset, to, .. } in self.deliveries.get(&index).into_iter().flatten()
-        {
-            let packed = &self.outboxes[sender].bytes[*offset..];
-            let memory = tile.bytes_mut(to.hull.start, to.hull.len())?;
-            to.for_each(|item, place| memory[item].copy_from_slice(&packed[place]));
-        }
-        Ok(())
+        let mut work: Vec<_> = self.groups.iter_mut().zip(tiles.chunks_mut(size)).collect();
+        let sent = pool.map(&mut work, |_, (group, tiles)| group.send(tiles, size));
+        let mut work: Vec<_> = self.groups.iter().zip(tiles.chunks_mut(size)).collect();
+        let received = pool.map(&mut work, |_, (group, tiles)| {
+            for Delivery { sender, offset, to } in &group.deliveries {
+                let target = to.bytes_mut(tiles[to.tile % size].borrow_mut())?;
+                let outbox = &self.groups[*sender].outbox;
+                copy((outbox, to.spacing.packed_at(*offset)), (target, to.spacing));
+            }
+            Ok(())
+        });
+        sent.into_iter().chain(received).collect()
     }
 }
 
-impl Outbox {
-    fn size(&self) -> usize {
-        self.sources.last().map_or(0, |(items, offset)| offset + items.bytes())
+impl Group {
+    /// Makes room in the outbox for a source, and gives its offset.
+    fn stage(&mut self, source: Items) -> usize {
+        let offset = self.outbox.len();
+        self.outbox.resize(offset + source.spacing.bytes(), 0);
+        self.packed.push((source, offset));
+        offset
     }
 
-    fn fill(&mut self, tile: &Tile) -> Result<(), MemoryError> {
-        for (items, offset) in &self.sources {
-            let memory = tile.read(items.hull.start, items.hull.len())?;
-            let packed = &mut self.bytes[*offset..];
-            items.for_each(|item, place| packed[place].copy_from_slice(&memory[item]));
+    /// Fills the outbox, and then makes the direct copies. A whole group has `size` tiles.
+    fn send<T: BorrowMut<Tile>>(&mut self, tiles: &mut [T], size: usize) -> Result<()> {
+        for (from, offset) in &self.packed {
+            let source = from.bytes(tiles[from.tile % size].borrow())?;
+            copy((source, from.spacing), (&mut self.outbox, from.spacing.packed_at(*offset)));
+        }
+        for [from, to] in &self.direct {
+            let pair = tiles.get_disjoint_mut([from.tile % size, to.tile % size]);
+            let [sender, receiver] = pair.expect("they are two tiles of the group");
+            let (source, target) =
+                (from.bytes(T::borrow(sender))?, to.bytes_mut(receiver.borrow_mut())?);
+            copy((source, from.spacing), (target, to.spacing));
         }
         Ok(())
     }
-}
-
-/// Fails if two items that go to one tile share a byte.
-fn refuse_overlaps(deliveries: &[Delivery]) -> Result<(), CopyError> {
-    let (mut items, mut bytes) = (Vec::new(), 0);
-    for Delivery { to, copy, .. } in deliveries {
-        let start = to.hull.start as usize;
-        items.extend(to.offsets().map(|at| (start + at, start + at + to.size, *copy)));
-        bytes += to.bytes();
-        // Some of these must overlap, however many more there are.
-        if bytes > SIZE as usize {
-            break;
-        }
-    }
-    items.sort_unstable();
-    let overlap = items.array_windows().find(|[lower, upper]| lower.1 > upper.0);
-    let Some(&[(.., lower), (address, _, upper)]) = overlap else { return Ok(()) };
-    Err(match lower == upper {
-        true => CopyError::OverlapsItself(lower, address as u32),
-        false => CopyError::Overlap(lower.min(upper), lower.max(upper), address as u32),
-    })
 }

@@ -5,7 +5,8 @@ use ipujit::machine::{CopyError, Endpoint, Exchange, StridedCopy};
 use ipujit::memory_map::{BASE, END};
 use ipujit::{Pool, Tile};
 
-const TILES: usize = 3;
+/// Enough that a thread takes several at once.
+const TILES: usize = 70;
 /// The test keeps to the last bytes of memory, so that some copies run off its end.
 const WINDOW: u32 = 400;
 
@@ -21,12 +22,12 @@ fn copies_read_old_bytes_and_are_refused_only_if_they_clash_or_stray() {
     let (mut random, pool) = (fastrand::Rng::with_seed(1), Pool::new(2).unwrap());
     let mut tiles = vec![Tile::new(&module("nop")); TILES];
     let (start, mut outcomes) = (END - WINDOW, [0; 3]);
-    for _ in 0..2000 {
-        let mut copies = Vec::new();
+    for _ in 0..3000 {
+        let (mut copies, lowest) = (Vec::new(), random.usize(..TILES - 2));
         for _ in 0..random.usize(..5) {
             let (size, count) = (random.u32(..10), random.u32(..5));
             let [from, to] = [(); 2].map(|()| Endpoint {
-                tile: random.usize(..TILES),
+                tile: lowest + random.usize(..3),
                 address: random.u32(start + 100..END),
                 stride: if random.bool() { size as i32 } else { random.i32(-20..20) },
             });
