@@ -137,7 +137,7 @@ fn an_over_read_is_refused_only_if_it_decides_the_result() {
             for _ in 0..2 {
                 let arguments = |count| [("in", data(&values)), ("count", number(count))];
                 assert_eq!(call(&mut kernel, &arguments(3)).unwrap(), [value.to_bits()]);
-                let parts = ["`out[0]` depends on a load", "test.S:8", "just past the end of `in`"];
+                let parts = ["`out` depends on a load", "test.S:8", "just past the end of `in`"];
                 assert_refused(call(&mut kernel, &arguments(4)), &parts);
                 assert_refused(entry.run(&arguments(4).into_iter().collect(), &options), &parts);
             }
