@@ -379,6 +379,35 @@ static void mistakes_with_a_vertex_are_refused(void) {
     ipujit_module_free(other);
 }
 
+static void the_chip_is_left_to_the_host(void) {
+    ipujit_sources sources = {
+        .text = ".supervisor\n.globl start\n"
+                "start: .long 0x78000005\n get $m0, 3\n add $m0, $m0, 1\n put 0xa0, $m0\n br $lr\n",
+    };
+    ipujit_module *module;
+    ipujit_tile *tile;
+    ipujit_stop stop;
+    uint32_t start, written;
+    OK(ipujit_module_new(&sources, &module));
+    OK(ipujit_module_address(module, "start", &start));
+    OK(ipujit_tile_new(module, NULL, &tile));
+    OK(ipujit_tile_call(tile, IPUJIT_SUPERVISOR, start));
+    OK(ipujit_tile_run(tile, 100, &stop));
+    assert(stop.reason == IPUJIT_EXCHANGE && stop.value == 0x78000005 && stop.pc == start + 4);
+    REFUSED(ipujit_tile_answer(tile, 41), "has not just read a CSR");
+    OK(ipujit_tile_run(tile, 100, &stop));
+    assert(stop.reason == IPUJIT_CSR_READ && stop.value == 3);
+    REFUSED(ipujit_tile_written(tile, &written), "not a write");
+    OK(ipujit_tile_answer(tile, 41));
+    OK(ipujit_tile_run(tile, 100, &stop));
+    OK(ipujit_tile_written(tile, &written));
+    assert(stop.reason == IPUJIT_CSR_WRITE && stop.value == 0xa0 && written == 42);
+    OK(ipujit_tile_run(tile, 100, &stop));
+    assert(stop.reason == IPUJIT_EXIT);
+    ipujit_tile_free(tile);
+    ipujit_module_free(module);
+}
+
 int main(void) {
     select_takes_any_length_in_place();
     casts_follow_their_options();
@@ -386,6 +415,7 @@ int main(void) {
     a_host_stops_and_resumes_tiles();
     a_function_takes_a_prototype_and_breakpoints();
     an_exchange_swaps_data();
+    the_chip_is_left_to_the_host();
     bank_conflicts_can_be_turned_off();
     only_a_given_seed_repeats_noise();
     mistakes_with_a_vertex_are_refused();

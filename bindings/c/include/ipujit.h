@@ -35,9 +35,9 @@ typedef enum ipujit_reason {
   IPUJIT_INTERRUPT,
   // An instruction of the exchange, whose first word is the value.
   IPUJIT_EXCHANGE,
-  // A read of a CSR that is not modelled, whose index is the value.
+  // A read of a CSR that is not modelled, whose index is the value. See `ipujit_tile_answer`.
   IPUJIT_CSR_READ,
-  // A write to such a CSR, whose index is the value.
+  // A write to such a CSR, whose index is the value. See `ipujit_tile_written`.
   IPUJIT_CSR_WRITE,
 } ipujit_reason;
 
@@ -404,6 +404,12 @@ struct ipujit_error *ipujit_tile_step(struct ipujit_tile *tile, struct ipujit_st
 
 // The last stop or step in words, at its source line, or NULL if it was an exit.
 struct ipujit_error *ipujit_tile_explain(const struct ipujit_tile *tile);
+
+// After `IPUJIT_CSR_READ`, gives the value that was read, which is otherwise 0.
+struct ipujit_error *ipujit_tile_answer(struct ipujit_tile *tile, uint32_t value);
+
+// After `IPUJIT_CSR_WRITE`, the value that was written.
+struct ipujit_error *ipujit_tile_written(const struct ipujit_tile *tile, uint32_t *value);
 
 // Sets or removes the breakpoint at an address.
 struct ipujit_error *ipujit_tile_set_breakpoint(struct ipujit_tile *tile,

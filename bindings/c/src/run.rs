@@ -30,9 +30,9 @@ pub enum ipujit_reason {
     IPUJIT_INTERRUPT,
     /// An instruction of the exchange, whose first word is the value.
     IPUJIT_EXCHANGE,
-    /// A read of a CSR that is not modelled, whose index is the value.
+    /// A read of a CSR that is not modelled, whose index is the value. See `ipujit_tile_answer`.
     IPUJIT_CSR_READ,
-    /// A write to such a CSR, whose index is the value.
+    /// A write to such a CSR, whose index is the value. See `ipujit_tile_written`.
     IPUJIT_CSR_WRITE,
 }
 
@@ -130,6 +130,27 @@ pub extern "C" fn ipujit_tile_explain(tile: Option<&ipujit_tile>) -> Option<Box<
         let ipujit_tile { tile, last_stop, was_step, .. } = need(tile, "`tile`")?;
         let explain = if *was_step { Tile::explain_step } else { Tile::explain };
         last_stop.and_then(|stop| explain(tile, stop)).map_or(Ok(()), |it| Err(it.into()))
+    })
+}
+
+/// After `IPUJIT_CSR_READ`, gives the value that was read, which is otherwise 0.
+#[unsafe(no_mangle)]
+pub extern "C" fn ipujit_tile_answer(
+    tile: Option<&mut ipujit_tile>,
+    value: u32,
+) -> Option<Box<ipujit_error>> {
+    guard(|| Ok(exclusive(tile)?.answer(value)?))
+}
+
+/// After `IPUJIT_CSR_WRITE`, the value that was written.
+#[unsafe(no_mangle)]
+pub extern "C" fn ipujit_tile_written(
+    tile: Option<&ipujit_tile>,
+    value: Option<&mut MaybeUninit<u32>>,
+) -> Option<Box<ipujit_error>> {
+    give(value, || match need(tile, "`tile`")?.last_stop {
+        Some(Stop::CsrWrite { value, .. }) => Ok(value),
+        _ => Err("the last stop was not a write to a CSR".into()),
     })
 }
 

@@ -7,10 +7,22 @@ class Stop(NamedTuple):
     """Why a run stopped. After any reason but "exit", another run goes on from `pc`."""
 
     reason: Literal[
-        "exit", "budget", "breakpoint", "trap", "sync", "host_call", "fault", "interrupt"
+        "exit",
+        "budget",
+        "breakpoint",
+        "trap",
+        "sync",
+        "host_call",
+        "fault",
+        "interrupt",
+        "exchange",
+        "csr_read",
+        "csr_write",
     ]
-    value: bool | int | str | None
-    """The exit status, the trap's number, the sync zone, or the name of the host function."""
+    value: bool | int | str | tuple[int, int] | None
+    """The exit status, the trap's number, the sync zone, the name of the host function, the
+    exchange instruction's word, the index of the CSR that is read, or the index and the value
+    of the CSR that is written."""
     context: int | None
     """The worker that stopped, or `SUPERVISOR`."""
     pc: int | None

@@ -225,6 +225,11 @@ impl Tile {
         self.state()?.tile.set_csr(id(context)?, parse(name)?, value).or_raise()
     }
 
+    /// After a "csr_read" stop, give the value that was read, which is otherwise 0.
+    fn answer(&self, value: u32) -> PyResult<()> {
+        self.state()?.tile.answer(value).or_raise()
+    }
+
     /// The 64 weight registers, which all contexts share. `$CWEI_r_c` is number 4r + c.
     #[getter]
     fn weights<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {

@@ -132,3 +132,32 @@ def test_ctrl_c_works_and_other_threads_run(endless):
 def test_bad_input_is_named(call, words):
     with pytest.raises(ipujit.Error, match=words):
         call(started())
+
+
+def test_the_chip_is_left_to_the_host():
+    source = """
+    .supervisor
+    .globl start
+    start: .long 0x78000005
+           get $m0, 3
+           add $m0, $m0, 1
+           put 0xa0, $m0
+           br $lr
+    """
+    tile = ipujit.Tile(ipujit.assemble(source))
+    tile.call("start", ipujit.SUPERVISOR)
+    assert tile.run()[:2] == ("exchange", 0x78000005)
+    with pytest.raises(ipujit.Error, match="has not just read a CSR"):
+        tile.answer(41)
+    assert tile.run()[:2] == ("csr_read", 3)
+    tile.answer(41)
+    assert tile.run()[:2] == ("csr_write", (0xA0, 42))
+    assert tile.run().reason == "exit"
+
+
+def test_code_can_be_patched():
+    patched, other = started(), started()
+    start = patched.register("pc")
+    patched.write(start, patched.read(start, 1, np.uint32) + 5)
+    assert patched.run().reason == other.run().reason == "host_call"
+    assert (patched.register("m0"), other.register("m0")) == (15, 10)
