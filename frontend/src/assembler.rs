@@ -305,7 +305,7 @@ impl Assembler {
         linker.add_members(members)?;
         // The runtime sees none of the user's macros or headers.
         let mut files = Files::default();
-        linker.add_wanted(|name| {
+        linker.add_wanted(|name, _| {
             let Some(member) = builtin::runtime_member(name) else { return Ok(None) };
             let file = File::builtin(map, member)?;
             let unit = Preprocessor::new(&mut files, map, &mut budget).run(&[&file])?;

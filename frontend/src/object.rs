@@ -47,7 +47,7 @@ pub enum Contents {
     /// It is linked below the stacks, and its padding is `nop`.
     Code,
     Data,
-    /// Notes for other tools, which never reach the tile.
+    /// It never reaches the tile: notes for other tools, or a later copy of a comdat group.
     Unloaded,
 }
 

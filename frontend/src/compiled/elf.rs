@@ -263,7 +263,10 @@ impl Reader<'_, '_> {
                 return Err(damaged(format_args!("a relocation lies outside `{name}`")));
             }
             let symbol = object.symbols.get_mut(id as usize);
-            symbol.ok_or_else(|| damaged("a relocation's symbol is missing"))?.used |= is_loaded;
+            let symbol = symbol.ok_or_else(|| damaged("a relocation's symbol is missing"))?;
+            symbol.used |= is_loaded;
+            // The linker looks the name up for each.
+            self.budget.expand(symbol.name.as_deref().map_or(0, str::len))?;
             let value = Value::Offset(SymbolId(id), entry.r_addend.get(LE).into());
             section.relocations.push(Relocation { offset, kind, value, origin: file.origin });
         }

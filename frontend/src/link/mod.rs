@@ -27,8 +27,8 @@ pub struct Linker {
     globals: FxHashMap<Arc<str>, Owned>,
     /// The object whose copy of each comdat group is kept.
     groups: FxHashMap<Arc<str>, usize>,
-    /// The names that objects use and do not define.
-    imports: Vec<Arc<str>>,
+    /// The names that objects use and do not define, and how they bind them.
+    imports: Vec<(Arc<str>, Binding)>,
     pub classes: Vec<CompiledClass>,
 }
 
@@ -38,16 +38,20 @@ impl Linker {
         Linker { arch, bank_conflicts, objects, globals, groups, imports, classes }
     }
 
-    pub fn add(&mut self, object: Object) -> Result<()> {
+    pub fn add(&mut self, mut object: Object) -> Result<()> {
         let index = self.objects.len();
-        for group in object.sections.iter().filter_map(|section| section.group.clone()) {
-            self.groups.entry(group).or_insert(index);
+        for section in &mut object.sections {
+            if let Some(group) = section.group.clone()
+                && *self.groups.entry(group).or_insert(index) != index
+            {
+                section.contents = Contents::Unloaded;
+            }
         }
         self.objects.push(object);
         for (id, symbol) in (0..).map(SymbolId).zip(&self.objects[index].symbols) {
             let Some(name) = &symbol.name else { continue };
             match symbol.definition {
-                None if symbol.used => self.imports.push(name.clone()),
+                None if symbol.used => self.imports.push((name.clone(), symbol.binding)),
                 None => {}
                 Some(_) if symbol.binding == Binding::Local => {}
                 Some(Definition::Label { section, .. }) if !self.keeps(index, section) => {}
@@ -69,13 +73,13 @@ impl Linker {
     /// for the names that those use.
     pub fn add_wanted(
         &mut self,
-        mut supply: impl FnMut(&str) -> Result<Option<Object>>,
+        mut supply: impl FnMut(&str, Binding) -> Result<Option<Object>>,
     ) -> Result<()> {
         let mut next = 0;
-        while let Some(name) = self.imports.get(next) {
+        while let Some((name, binding)) = self.imports.get(next) {
             next += 1;
             if !self.globals.contains_key(name)
-                && let Some(object) = supply(name)?
+                && let Some(object) = supply(name, *binding)?
             {
                 self.add(object)?;
             }
@@ -84,7 +88,7 @@ impl Linker {
     }
 
     /// Adds those members of archives that are needed: each that defines a vertex, or a name that
-    /// is wanted. With nothing else to link, all are.
+    /// is used and is not weak. With nothing else to link, all are.
     pub fn add_members(&mut self, members: Vec<Object>) -> Result<()> {
         if self.objects.is_empty() {
             return members.into_iter().try_for_each(|member| self.add(member));
@@ -97,11 +101,16 @@ impl Linker {
                 .filter(|it| it.definition.is_some() && it.binding != Binding::Local);
             for name in exports.filter_map(|symbol| symbol.name.as_ref()) {
                 exporters.entry(name.clone()).or_insert(index);
-                self.imports.extend(name.starts_with(VERTEX_PREFIX).then(|| name.clone()));
+                self.imports.extend(
+                    name.starts_with(VERTEX_PREFIX).then(|| (name.clone(), Binding::Global)),
+                );
             }
         }
         let mut members: Vec<_> = members.into_iter().map(Some).collect();
-        self.add_wanted(|name| Ok(exporters.get(name).and_then(|&index| members[index].take())))
+        self.add_wanted(|name, binding| {
+            let exporter = exporters.get(name).filter(|_| binding != Binding::Weak);
+            Ok(exporter.and_then(|&index| members[index].take()))
+        })
     }
 
     pub fn finish(mut self) -> Result<(Program, DebugInfo)> {
@@ -111,9 +120,7 @@ impl Linker {
 
     /// Whether a section is part of the program.
     fn keeps(&self, object: usize, section: SectionId) -> bool {
-        let section = &self.objects[object][section];
-        section.contents != Contents::Unloaded
-            && section.group.as_ref().is_none_or(|group| self.groups[group] == object)
+        self.objects[object][section].contents != Contents::Unloaded
     }
 
     fn symbol(&self, owned: Owned) -> &Symbol {

@@ -188,7 +188,7 @@ fn an_archive_gives_its_vertices_and_what_is_wanted() {
     };
     let alone = Assembler::new().bytes("lib.a", library);
     assert_eq!(names(alone.clone()), "__runCodelet_V inner memset outer unused");
-    let user = alone.text("a.S", "bri outer\nbri memset");
+    let user = alone.text("a.S", "bri outer\nbri memset\n.weak unused\nsetzi $m0, unused");
     assert_eq!(names(user.clone()), "__runCodelet_V inner memset outer");
     let Linked { program, debug } = user.assemble().unwrap();
     assert_eq!(debug.location(address(&program, "outer")).unwrap().file, "lib.a(outer.o)");
