@@ -44,6 +44,52 @@ def test_a_view_keeps_its_tile_alive_and_no_longer():
     assert (part == 7).all() and not np.any(others)
 
 
+CHANGING = ipujit.assemble(
+    """
+    one:   setzi $m0, 1
+           br $lr
+    two:   setzi $m0, 2
+           br $lr
+    later: st32 $m0, $sp, 0
+           bri one
+    """
+)
+
+
+def result(tile, function):
+    tile.call(function)
+    assert tile.run().reason == "exit"
+    return tile.register("m0")
+
+
+@pytest.mark.parametrize("engine", ["jit", "interp"])
+@pytest.mark.parametrize("address", [CHANGING.address("one"), 0x70000])
+def test_code_that_is_written_through_a_view_runs(engine, address):
+    tile, other = ipujit.Tile(CHANGING, engine=engine), ipujit.Tile(CHANGING)
+    code = tile.view(address, 2, np.uint32)
+    one, two = (other.view(CHANGING.address(name), 2, np.uint32) for name in ["one", "two"])
+    for words, expected in [(one, 1), (two, 2), (one, 1)]:
+        code[:] = words
+        assert [result(tile, address) for _ in range(3)] == [expected] * 3
+    before = tile.snapshot()
+    ipujit.Exchange([(two, code)]).run()
+    assert (result(tile, address), result(other, "one")) == (2, 1)
+    tile.restore(before)
+    assert result(tile, address) == 1
+    code[:] = two
+    tile.call(address)
+    ipujit.run_tiles([tile])
+    assert tile.register("m0") == 2
+
+
+def test_a_hook_may_write_code_through_a_view():
+    tile = ipujit.Tile(CHANGING)
+    code = tile.view(CHANGING.address("one"), 4, np.uint32)
+    tile.call("later")
+    assert tile.run(hook=lambda access: code.put(0, code[2])).reason == "exit"
+    assert tile.register("m0") == 2
+
+
 @pytest.mark.parametrize("dtype", [np.uint8, np.float16, np.int32, np.int64])
 @pytest.mark.parametrize("threads", [1, 3])
 def test_copies_do_what_numpy_does_with_the_old_values(random, dtype, threads):

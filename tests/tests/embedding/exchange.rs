@@ -3,7 +3,7 @@
 use crate::module;
 use ipujit::machine::{CopyError, Endpoint, Exchange, StridedCopy};
 use ipujit::memory_map::{BASE, END};
-use ipujit::{Pool, Tile};
+use ipujit::{ContextId, Pool, Slot, Stop, Tile};
 
 /// Enough that a thread takes several at once.
 const TILES: usize = 70;
@@ -83,4 +83,23 @@ fn extreme_copies_are_refused() {
     let mut exchange = Exchange::new(&[StridedCopy { from: end, to, size: 4, count: 1 }]).unwrap();
     let error = exchange.run(&Pool::new(1).unwrap(), &mut [Tile::new(&module("nop"))]).unwrap_err();
     assert!(error.to_string().ends_with("and the batch has 1"), "{error}");
+}
+
+#[test]
+fn code_that_is_copied_runs() {
+    let module = module("one: setzi $m0, 1\n br $lr\n two: setzi $m0, 2\n br $lr");
+    let [one, two] = ["one", "two"].map(|name| module.address(name).unwrap());
+    let mut tiles = vec![Tile::new(&module); 2];
+    let result = |tile: &mut Tile| {
+        let worker = ContextId::worker(0).unwrap();
+        tile.call(worker, one, &[]);
+        assert_eq!(tile.run(10), Stop::Exit(true));
+        tile.register(worker, Slot::m(0))
+    };
+    assert_eq!(result(&mut tiles[1]), 1);
+    let [from, to] =
+        [(0, two), (1, one)].map(|(tile, address)| Endpoint { tile, address, stride: 0 });
+    let mut exchange = Exchange::new(&[StridedCopy { from, to, size: 4, count: 1 }]).unwrap();
+    exchange.run(&Pool::new(1).unwrap(), &mut tiles).unwrap();
+    assert_eq!(tiles.iter_mut().map(result).collect::<Vec<_>>(), [1, 2]);
 }
