@@ -204,7 +204,7 @@ impl Csr {
     }
 
     /// The bits of a field, for use in constants: a wrong name then stops the build.
-    pub(crate) const fn field(self, name: &str) -> u32 {
+    pub const fn field(self, name: &str) -> u32 {
         let mut fields = self.row().fields;
         while let [field, rest @ ..] = fields {
             if field.name.eq_ignore_ascii_case(name) {

@@ -227,15 +227,13 @@ pub enum Request {
     ReadCsr,
     /// Tell the host of a write to such a CSR. Arguments: its index and the value.
     WriteCsr,
-    /// Let the next worker have a turn.
-    Yield,
-    /// From here on, run the workers one bundle each in turn.
-    Lockstep,
+    /// Show every context the value that has been written to `DBG_DATA`.
+    Share,
 }
 
 impl Request {
     /// Every request, in order of discriminant.
-    pub const ALL: [Request; 10] = [
+    pub const ALL: [Request; 9] = [
         Request::Exit,
         Request::Run,
         Request::RunAll,
@@ -244,8 +242,7 @@ impl Request {
         Request::Exchange,
         Request::ReadCsr,
         Request::WriteCsr,
-        Request::Yield,
-        Request::Lockstep,
+        Request::Share,
     ];
 }
 

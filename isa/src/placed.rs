@@ -2,7 +2,7 @@
 
 use crate::encoding::{BUNDLED, first_word};
 use crate::memory_map::{BASE, END, HOST_RETURN, INSTRUCTION, Segments};
-use crate::{Arch, Bundle, Fault, Flow, Instruction, Issue, Opcode, Pace, Role};
+use crate::{Arch, Bundle, Fault, Flow, Instruction, Issue, Opcode, Role};
 use std::ops::Range;
 
 const CSR_ACCESSES: [Opcode; 4] = [Opcode::Get, Opcode::Put, Opcode::Uget, Opcode::Uput];
@@ -36,8 +36,6 @@ pub struct Placed {
     pub straight: u16,
     /// The cycles that those take beyond one turn each.
     pub straight_stall: u32,
-    /// What it has to do with the other workers, if anything.
-    pub pace: Option<Pace>,
 }
 
 /// Why a `rpt` cannot run its body.
@@ -97,7 +95,6 @@ impl Placed {
             may_stall: true,
             straight: 0,
             straight_stall: 0,
-            pace: None,
             uses_aux: bundle.aux().is_some_and(|aux| !aux.is_nop()),
         };
         if let Err((_, why)) = placed.check_body(arch, memory) {

@@ -71,6 +71,8 @@ named_slots! {
     REQUEST_1 "request1" I32,
     /// The third argument of a request.
     REQUEST_2 "request2" I32,
+    /// While the supervisor issues, the fields of `CTXT_STS` for the workers that are active.
+    WORKER_STATUS "worker_status" I32,
 }
 
 impl Slot {

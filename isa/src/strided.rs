@@ -96,7 +96,7 @@ mod tests {
         for start in 48..58 {
             for stride in [-9, -4, 0, 2, 3, 4, 6, 7, 10, 12] {
                 for (length, count) in [(1, 0), (1, 6), (2, 1), (2, 5), (3, 2), (4, 4)] {
-                    let item = |index| ((1 << length) - 1) << (start + stride * index);
+                    let item = |index| ((1_u128 << length) - 1) << (start + stride * index);
                     let bytes: u128 = (0..count).map(item).fold(0, |all, item: u128| all | item);
                     sets.push((Strided::new(start as u32, stride, length, count as u32), bytes));
                 }

@@ -15,5 +15,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(BankConflict(98000, 9c580))
-// vector rounds: 980
+// vector rounds: 2053
+// joint rounds: 1073
 // loop: vectorised

@@ -1,4 +1,4 @@
-// A second `runall` needs a `sync` first.
+// A second `runall` faults, since it issues as soon as one worker has ended.
 // run: workers=0
 .supervisor
 main:
@@ -8,7 +8,11 @@ main:
   br $lr
 .worker
 work:
+  get $m0, $WSR
+1:
+  brnzdec $m0, 1b
   exitz $mzero
 // ---- gives
 // stop: Fault(WorkersActive)
 // vector rounds: 0
+// loop: vectorised

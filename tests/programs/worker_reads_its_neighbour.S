@@ -18,5 +18,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 1188
+// vector rounds: 10428
 // loop: vectorised

@@ -21,4 +21,5 @@ main:
 // ---- gives
 // stop: Exit(true)
 // vector rounds: 1196
+// joint rounds: 1196
 // loop: vectorised

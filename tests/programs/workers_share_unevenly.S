@@ -20,4 +20,5 @@ main:
 // ---- gives
 // stop: Exit(true)
 // vector rounds: 1179
+// joint rounds: 1169
 // loop: vectorised

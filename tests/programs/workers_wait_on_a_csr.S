@@ -12,5 +12,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
-// interpreted: workers wait for each other here, so they run one bundle each in turn
+// vector rounds: 41625
+// loop: vectorised
+// loop: vectorised

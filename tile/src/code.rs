@@ -177,10 +177,7 @@ impl Tile {
     pub fn move_to(&mut self, fork: Arc<Program>) {
         if !self.program.reads_weights() {
             // Workers have been launched without them.
-            let [workers @ .., supervisor] = &mut *self.contexts;
-            for slot in (0..64).map(Slot::weight) {
-                workers.iter_mut().for_each(|worker| worker.put(slot, supervisor.get(slot)));
-            }
+            self.share_weights();
         }
         self.program = fork;
     }

@@ -2,6 +2,7 @@
 
 use ipujit_isa::{FpControl, Role, Slot, WORKERS};
 use std::fmt;
+use std::ops::Range;
 
 /// The supervisor, or a worker by number.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -53,6 +54,13 @@ impl fmt::Display for ContextId {
     }
 }
 
+/// A clock that the host sets has only these, so that no deadline overflows.
+const CLOCK_BITS: u64 = (1 << 62) - 1;
+const WEIGHTS: Range<usize> = Slot::weight(0).index()..Slot::COUNT;
+
+/// The slots that are a context's own: all but the weights.
+pub(crate) type Registers = [u64; WEIGHTS.start];
+
 /// One 64-bit word for each [`Slot`], in order of index. A 32-bit slot has zeros above.
 ///
 /// There is a word for any index that a slot can hold, so that no access needs a bounds check.
@@ -83,7 +91,8 @@ impl Context {
     #[inline]
     pub fn set(&mut self, slot: Slot, value: u64) {
         if !slot.is_zero() {
-            self.put(slot, value & slot.ty().mask());
+            let bits = if slot == Slot::CLOCK { CLOCK_BITS } else { slot.ty().mask() };
+            self.put(slot, value & bits);
         }
     }
 
@@ -112,17 +121,26 @@ impl Context {
     }
 
     /// Takes what a worker inherits from the supervisor at launch.
-    ///
-    /// The weights are shared on an IPU. Copies serve, since only the supervisor writes them and
-    /// it waits while a worker runs.
     #[inline]
-    pub(crate) fn inherit(&mut self, supervisor: &Context, weights: bool) {
-        for slot in [Slot::FP_CTL, Slot::FP_NFMT, Slot::FP_SCL, Slot::CLOCK] {
+    pub(crate) fn inherit(&mut self, supervisor: &Context) {
+        for slot in [Slot::FP_CTL, Slot::FP_NFMT, Slot::FP_SCL] {
             self.put(slot, supervisor.get(slot));
         }
-        if weights {
-            let weights = Slot::weight(0).index()..Slot::COUNT;
-            self.0[weights.clone()].copy_from_slice(&supervisor.0[weights]);
-        }
+    }
+
+    /// The weights are the supervisor's. An active worker reads them from a mirror among its own
+    /// slots, which the tile keeps up to date.
+    #[inline]
+    pub(crate) fn mirror_weights(&mut self, supervisor: &Context) {
+        self.0[WEIGHTS].copy_from_slice(&supervisor.0[WEIGHTS]);
+    }
+
+    #[inline]
+    pub(crate) fn registers(&self) -> &Registers {
+        self.0.first_chunk().expect("the weights come after them")
+    }
+
+    pub(crate) fn registers_mut(&mut self) -> &mut Registers {
+        self.0.first_chunk_mut().expect("the weights come after them")
     }
 }

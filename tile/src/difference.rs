@@ -42,7 +42,7 @@ impl Tile {
         }
         let slots = ContextId::all().flat_map(|id| Slot::all().map(move |slot| (id, slot)));
         slots
-            .map(|(id, slot)| (id, slot, [self, other].map(|tile| tile.context(id).get(slot))))
+            .map(|(id, slot)| (id, slot, [self, other].map(|tile| tile.register(id, slot))))
             .find(|(_, _, [a, b])| a != b)
             .map(|(id, slot, values)| Difference::Slot(id, slot, values))
             .or((self.schedule != other.schedule).then_some(Difference::Schedule))

@@ -80,6 +80,11 @@ pub trait Executor {
     /// Runs the context from its PC until it must pause.
     fn advance(&mut self, core: &mut Core<'_>) -> Pause;
 
+    /// The most cycles for which it is worth running a context ahead of the others.
+    fn longest_window(&self) -> u64 {
+        u64::MAX
+    }
+
     /// Runs the loops that it has deferred. The window has passed its check.
     fn commit(&mut self, _: &mut Memory) {}
 
@@ -87,11 +92,16 @@ pub trait Executor {
     fn discard(&mut self) {}
 }
 
-/// The reference executor.
+/// The executor that others are compared with.
 #[derive(Clone, Copy, Debug)]
 pub struct Interpreter(pub(crate) &'static Evaluator);
 
 impl Executor for Interpreter {
+    /// It loses nothing by a pause, and a short log stays in the host's cache.
+    fn longest_window(&self) -> u64 {
+        1 << 13
+    }
+
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
         loop {
             if let Some(pause) = self.run(core, false) {
@@ -206,9 +216,6 @@ impl Interpreter {
                 let stall = state.stall(placed);
                 state.context.stall(stall);
                 clock += stall;
-            }
-            if let Some(pace) = placed.pace {
-                state.request = pace.request(pc);
             }
             if state.request.is_some() || stop_at_jump && pc != placed.next {
                 break state.request.map(Pause::Request);

@@ -1,20 +1,24 @@
 //! The state of a Graphcore IPU tile, and the interpreter.
 //!
-//! A [`Tile`] schedules its supervisor and six workers, and hands each in turn to an [`Executor`].
-//! The [`Interpreter`] is one executor, and is the reference for any other.
+//! A [`Tile`] keeps its supervisor and six workers in order, and hands each to an [`Executor`].
+//! The [`Interpreter`] is one executor. With [`Tile::run_in_lockstep`] it is the reference.
 #![warn(clippy::disallowed_types)]
 
+mod breakpoints;
 mod code;
 mod context;
 mod difference;
 mod fetch;
 mod interpreter;
 mod journal;
+mod lockstep;
 mod memory;
 mod preview;
+mod run_ahead;
 mod schedule;
 mod tile;
 
+pub use breakpoints::UpToBreakpoint;
 pub use code::Fetches;
 pub use context::{Context, ContextId};
 pub use difference::Difference;

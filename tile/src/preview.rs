@@ -4,7 +4,8 @@
 //! results, and the interpreter's own loop has nothing to record.
 
 use crate::fetch::{Floors, check_fetch};
-use crate::{Context, ContextId, Interpreter, Memory, Tile};
+use crate::schedule::Turn;
+use crate::{ContextId, Interpreter, Memory, Tile};
 use ipujit_isa::memory_map::{INSTRUCTION, Segments};
 use ipujit_isa::op::{Lanewise, MAX_ARGS, Op};
 use ipujit_isa::{Bundle, Instruction, Opcode, Operand, stall_for_target};
@@ -56,6 +57,8 @@ pub struct Footprint {
     pub context: ContextId,
     /// Its address.
     pub pc: u32,
+    /// The tile cycle in which it issues.
+    pub cycle: u64,
     /// The tile cycles that it takes, not counting any wait for other contexts.
     pub cycles: u64,
     /// There is none only while the host reaches a CSR.
@@ -108,10 +111,11 @@ pub enum CsrError {
 impl Tile {
     /// What the next bundle will do. There is nothing if the tile is idle or the bundle faults.
     pub fn preview(&self, interpreter: Interpreter) -> Option<Footprint> {
-        let id = self.current()?;
+        let Turn { id, cycle } = self.next_turn()?;
         let placed = self.next_bundle(id)?;
         placed.can_issue(id.role()).ok()?;
         let mut machine = Preview { next: placed.next, ..Preview::new(self, id, interpreter) };
+        machine.footprint.cycle = cycle;
         if let Some(main) = placed.bundle.main() {
             ipujit_isa::execute_main(&mut machine, main).ok()?;
         }
@@ -180,8 +184,7 @@ impl Tile {
 struct Preview<'a> {
     interpreter: Interpreter,
     mode: Mode,
-    context: &'a Context,
-    memory: &'a Memory,
+    tile: &'a Tile,
     segments: Segments,
     floors: Floors,
     next: u32,
@@ -196,20 +199,11 @@ impl<'a> Preview<'a> {
         let (arch, control) = (tile.program.arch(), context.fp_control());
         let mode = Mode { arch, role: id.role(), control, status_is_read, is_logged: false };
         let (pc, (reads, writes, accesses)) = (context.pc(), Default::default());
+        let cycle = tile.clock(id);
         let footprint =
-            Footprint { context: id, pc, cycles: 0, bundle: None, reads, writes, accesses };
-        let (memory, segments) = (&tile.memory, tile.program.segments());
-        Preview {
-            interpreter,
-            mode,
-            context,
-            memory,
-            segments,
-            floors: Floors::anywhere(&tile.program),
-            next: pc,
-            target: None,
-            footprint,
-        }
+            Footprint { context: id, pc, cycle, cycles: 0, bundle: None, reads, writes, accesses };
+        let (segments, floors) = (tile.program.segments(), Floors::anywhere(&tile.program));
+        Preview { interpreter, mode, tile, segments, floors, next: pc, target: None, footprint }
     }
 
     fn of_csr(
@@ -241,7 +235,7 @@ impl<'a> Preview<'a> {
         let Footprint { context, pc, .. } = self.footprint;
         let address = address as u32;
         if address < self.floors.access {
-            check_fetch(self.context, context.role(), pc, address)?;
+            check_fetch(self.tile.context(context), context.role(), pc, address)?;
         }
         self.footprint.accesses.push(Access { context, pc, kind, address, width, value });
         Ok(())
@@ -276,7 +270,13 @@ impl Machine for Preview<'_> {
         if !slot.is_zero() {
             self.footprint.reads.insert(slot);
         }
-        self.context.get(slot)
+        match slot {
+            Slot::CLOCK => self.footprint.cycle,
+            Slot::WORKER_STATUS => {
+                self.tile.next_turn().map_or(0, |turn| self.tile.worker_status(turn.cycle))
+            }
+            _ => self.tile.register(self.footprint.context, slot),
+        }
     }
 
     #[inline(never)]
@@ -299,7 +299,7 @@ impl Machine for Preview<'_> {
 
     #[inline(never)]
     fn load(&mut self, address: u64, width: Width) -> Result<u64, Fault> {
-        let bytes = &self.memory.all()[Memory::locate(address as u32, width)?];
+        let bytes = &self.tile.memory.all()[Memory::locate(address as u32, width)?];
         let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
         self.note(AccessKind::Load, address, width, value)?;
         Ok(value)

@@ -1,16 +1,19 @@
-//! Which context runs next.
+//! The order in which contexts issue, and what they ask of the tile.
 //!
-//! A worker runs to its end as soon as it is launched, and the supervisor then goes on, so runs
-//! repeat exactly. Workers take turns only where [`ipujit_isa::Pace`] says that they rely on it.
-//!
-//! Each context has its own clock, which makes the cycle count that of contexts
-//! running side by side: a worker starts at the supervisor's time, and `sync` waits for the latest.
+//! Cycles go round six slots. An active worker holds the slot of its number, and the supervisor has
+//! all the others, so it is suspended while six workers run. At most one bundle issues in a cycle,
+//! and each context's clock says when its next one may.
 
-use crate::{ContextId, Core, Executor, Pause, Tile};
+use crate::run_ahead::Pacing;
+use crate::{ContextId, Core, Executor, Journal, Pause, Tile};
 use ipujit_isa::memory_map::{HOST_RETURN, INSTRUCTION};
 use ipujit_isa::{Csr, CsrAccess, Fault, Opcode, Request, Role, SYNC_ZONE_LOCAL, Slot, WORKERS};
 
 const VERTEX_BASE_BITS: u32 = Csr::VertexBase.bits(CsrAccess::ReadOnly);
+/// The cycles in which each slot comes once.
+pub(crate) const ROTATION: u64 = WORKERS as u64;
+/// More than could ever be run, and little enough that no deadline overflows.
+pub(crate) const MAX_BUDGET: u64 = 1 << 60;
 
 /// How a vertex is launched, which its C++ base class says.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
@@ -81,55 +84,76 @@ pub enum Stop {
     Interrupt,
 }
 
-/// Sets of contexts, with one bit for each index.
+/// A set of contexts.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
+pub(crate) struct Contexts(u8);
+
+impl Contexts {
+    #[inline]
+    pub fn only(id: ContextId) -> Contexts {
+        Contexts(1 << id.index())
+    }
+
+    #[inline]
+    pub fn contains(self, id: ContextId) -> bool {
+        self.0 >> id.index() & 1 != 0
+    }
+
+    #[inline]
+    pub fn set(&mut self, id: ContextId, is_member: bool) {
+        self.0 = self.0 & !(1 << id.index()) | u8::from(is_member) << id.index();
+    }
+
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    #[inline]
+    pub fn count(self) -> u64 {
+        self.0.count_ones().into()
+    }
+
+    /// The workers among them.
+    #[inline]
+    pub fn workers(self) -> Contexts {
+        Contexts(self.0 & !(1 << WORKERS))
+    }
+
+    /// In order of index.
+    #[inline]
+    pub fn iter(self) -> impl Iterator<Item = ContextId> {
+        let mut left = self.0;
+        std::iter::from_fn(move || {
+            let lowest = (left != 0).then(|| left.trailing_zeros() as usize)?;
+            left &= left - 1;
+            Some(ContextId::worker(lowest).unwrap_or(ContextId::SUPERVISOR))
+        })
+    }
+}
+
+/// Which contexts have work.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 pub(crate) struct Schedule {
-    /// Those that have yet to end. Workers go before the supervisor.
-    runnable: u8,
-    /// The workers that were launched since the last `sync`.
-    busy: u8,
-    /// The workers that have yielded, and wait until the others have had their turn.
-    resting: u8,
-    /// Whether the worker whose clock is furthest behind runs, for one bundle.
-    lockstep: bool,
-    /// Whether that holds for the whole of each launch, and for the supervisor too.
-    always_lockstep: bool,
-    /// The context that stopped the run during a lockstep. It keeps its turn, so that the host is
-    /// told of the right one.
-    stopped: u8,
+    /// Those that have yet to end, other than a supervisor that waits in `sync`.
+    pub runnable: Contexts,
+    /// The workers whose clocks count, because they have been launched and not waited for.
+    launched: Contexts,
+    /// Worker 0's slot is the cycles that leave this remainder.
+    phase: u8,
+    /// The zone of the `sync` that the supervisor waits in.
+    syncing: Option<u8>,
+    /// The context whose request stopped the last run. Another may be the next to issue.
+    stopped: Option<ContextId>,
     any_false_status: bool,
-    instructions: u64,
+    pub instructions: u64,
 }
 
-const fn bit(id: ContextId) -> u8 {
-    1 << id.index()
-}
-
-impl Schedule {
-    /// Marks a context as ended.
-    #[inline]
-    fn retire(&mut self, id: ContextId) {
-        self.runnable &= !bit(id);
-        self.stopped = 0;
-        self.settle();
-    }
-
-    /// Keeps a context as the current one while the host looks at why it stopped.
-    #[cold]
-    fn hold(&mut self, id: ContextId, stop: Stop) -> Stop {
-        self.stopped = if self.lockstep { bit(id) } else { 0 };
-        stop
-    }
-
-    /// Starts a new turn once every worker has had one, and ends a lockstep of one worker.
-    #[inline]
-    fn settle(&mut self) {
-        let workers = self.runnable & !bit(ContextId::SUPERVISOR);
-        if workers & !self.resting == 0 {
-            self.resting = 0;
-        }
-        self.lockstep &= self.always_lockstep || workers & workers.wrapping_sub(1) != 0;
-    }
+/// A context, and the cycle in which its next bundle issues.
+#[derive(Clone, Copy)]
+pub(crate) struct Turn {
+    pub id: ContextId,
+    pub cycle: u64,
 }
 
 impl Tile {
@@ -141,18 +165,21 @@ impl Tile {
             self.call(ContextId::SUPERVISOR, entry);
             return self.context_mut(ContextId::SUPERVISOR).put(Slot::m(0), state.into());
         }
-        self.reset_schedule();
+        self.reset_schedule(entry);
         let count = if kind == VertexKind::Vertex { 1 } else { WORKERS };
-        ContextId::workers().take(count).for_each(|id| self.start_worker(id, entry, state));
+        for id in ContextId::workers().take(count) {
+            self.start_worker(id, entry, state, id.index() as u64);
+        }
     }
 
     /// Makes a function call the tile's only work. It sets `$lr` and `$sp`, and no arguments.
     pub fn call(&mut self, id: ContextId, entry: u32) {
-        self.reset_schedule();
+        self.reset_schedule(entry);
         if id.role() == Role::Worker {
-            self.start_worker(id, entry, self.context(id).word(Slot::VERTEX_BASE));
+            let state = self.context(id).word(Slot::VERTEX_BASE);
+            self.start_worker(id, entry, state, id.index() as u64);
         }
-        self.schedule.runnable = bit(id);
+        self.schedule.runnable.set(id, true);
         let stack = self.stack_top(id);
         let context = self.context_mut(id);
         context.put(Slot::PC, entry.into());
@@ -161,69 +188,52 @@ impl Tile {
     }
 
     #[inline]
-    fn reset_schedule(&mut self) {
-        let lockstep = self.schedule.always_lockstep;
-        self.schedule = Schedule { lockstep, always_lockstep: lockstep, ..Schedule::default() };
+    fn reset_schedule(&mut self, entry: u32) {
+        (self.schedule, self.pacing) = (Schedule::default(), Pacing::new(entry));
         self.context_mut(ContextId::SUPERVISOR).put(Slot::CLOCK, 0);
     }
 
-    /// Makes all contexts issue in the order of their clocks from now on, as an IPU's do. That
-    /// suits any code that relies on timing, but leaves every bundle to the interpreter.
-    pub fn keep_lockstep(&mut self) {
-        self.schedule.always_lockstep = true;
-        self.schedule.lockstep = true;
-    }
-
     #[inline]
-    fn start_worker(&mut self, id: ContextId, entry: u32, state: u32) {
+    fn start_worker(&mut self, id: ContextId, entry: u32, state: u32, cycle: u64) {
         let [workers @ .., supervisor] = &mut *self.contexts;
         let worker = &mut workers[id.index()];
-        worker.inherit(supervisor, self.program.reads_weights());
+        worker.inherit(supervisor);
+        if self.program.reads_weights() {
+            worker.mirror_weights(supervisor);
+        }
         worker.put(Slot::PC, entry.into());
+        worker.put(Slot::CLOCK, cycle);
         worker.put(Slot::VERTEX_BASE, state.into());
         worker.put(Slot::FP_STS, 0);
         worker.put(Slot::REPEAT_COUNT, 0);
-        self.schedule.runnable |= bit(id);
-        self.schedule.busy |= bit(id);
+        self.schedule.runnable.set(id, true);
+        self.schedule.launched.set(id, true);
+        self.pacing.midway.set(id, false);
     }
 
-    /// The context that runs next, if any has work.
+    /// The context that stopped the last run, or else the next to issue, if any has work.
     #[inline]
     pub fn current(&self) -> Option<ContextId> {
-        let Schedule { runnable, resting, lockstep, .. } = self.schedule;
-        if lockstep {
-            return self.furthest_behind();
-        }
-        let worker = ContextId::worker((runnable & !resting).trailing_zeros() as usize);
-        (runnable != 0).then_some(worker.unwrap_or(ContextId::SUPERVISOR))
+        self.schedule.stopped.or_else(|| Some(self.next_turn()?.id))
     }
 
-    #[cold]
-    fn furthest_behind(&self) -> Option<ContextId> {
-        let Schedule { runnable, stopped, always_lockstep, .. } = self.schedule;
-        let workers = runnable & !bit(ContextId::SUPERVISOR);
-        let joins_in = workers == 0 || always_lockstep && !self.supervisor_must_wait();
-        let ready = if joins_in { runnable } else { workers };
-        let ready = if ready & stopped != 0 { stopped } else { ready };
-        let indices = (0..=WORKERS).filter(|index| ready >> index & 1 != 0);
-        let first = indices.min_by_key(|&index| self.contexts[index].get(Slot::CLOCK))?;
-        Some(ContextId::worker(first).unwrap_or(ContextId::SUPERVISOR))
+    /// Makes the next context to issue the current one, as any run does.
+    #[inline]
+    pub fn move_on(&mut self) {
+        self.schedule.stopped = None;
     }
 
-    /// Whether the supervisor's next instruction needs to know when the workers end.
-    fn supervisor_must_wait(&self) -> bool {
-        let next = self.program.fetch(self.context(ContextId::SUPERVISOR).pc());
-        match next.and_then(|placed| placed.bundle.main()).map(|main| main.opcode()) {
-            Some(Opcode::Sync) => true,
-            Some(Opcode::Run) => self.busy_workers().count() == WORKERS,
-            _ => false,
-        }
+    /// Whether all the work that is left is one worker's.
+    pub fn has_one_worker(&self) -> bool {
+        let Schedule { runnable, syncing, .. } = self.schedule;
+        runnable == runnable.workers() && runnable.count() == 1 && syncing.is_none()
     }
 
-    /// Tile cycles since the launch.
+    /// Tile cycles since the launch. A worker's count runs to the end of a rotation of the slots.
     pub fn cycles(&self) -> u64 {
-        let clocks = self.busy_workers().chain([ContextId::SUPERVISOR]);
-        clocks.map(|id| self.context(id).get(Slot::CLOCK)).max().unwrap_or(0)
+        let ends = self.schedule.launched.iter();
+        let ends = ends.map(|id| self.clock(id).saturating_sub(id.index() as u64));
+        ends.fold(self.clock(ContextId::SUPERVISOR), u64::max)
     }
 
     /// Bundles executed since the launch, by all contexts. A budget counts these.
@@ -231,74 +241,198 @@ impl Tile {
         self.schedule.instructions
     }
 
-    fn busy_workers(&self) -> impl Iterator<Item = ContextId> + use<> {
-        let busy = self.schedule.busy;
-        ContextId::workers().filter(move |&id| busy & bit(id) != 0)
+    #[inline]
+    pub(crate) fn clock(&self, id: ContextId) -> u64 {
+        self.context(id).get(Slot::CLOCK)
     }
 
-    /// Runs at most `budget` bundles.
+    /// The next bundle to issue.
     #[inline]
-    pub fn run(&mut self, executor: &mut impl Executor, budget: u64) -> Stop {
-        // More than could ever be run, and little enough that no deadline overflows.
-        let mut budget = budget.min(1 << 60);
-        let mut is_midway = false;
-        while let Some(id) = self.current() {
-            let role = id.role();
-            let allowance = if self.schedule.lockstep { budget.min(1) } else { budget };
-            let context = &mut self.contexts[id.index()];
-            let start = context.get(Slot::CLOCK).min(1 << 62);
-            context.put(Slot::CLOCK, start);
-            context.put(Slot::STALL, 0);
-            context.put(Slot::DEADLINE, start + allowance * role.cycles_per_issue());
-            let (program, memory) = (&*self.program, &mut self.memory);
-            let (status_is_read, shared) = (self.status_is_read, context.get(Slot::DBG_DATA));
-            let journal = None;
-            let pause = executor.advance(&mut Core {
-                program,
-                context,
-                memory,
-                role,
-                status_is_read,
-                journal,
-                is_midway,
-            });
-            let cycles = context.get(Slot::CLOCK) - start - context.get(Slot::STALL);
-            context.put(Slot::STALL, 0);
-            is_midway = pause == Pause::Deadline;
-            // The deadline belongs to this run, and must not make two equal states differ.
-            context.put(Slot::DEADLINE, 0);
-            let written = context.get(Slot::DBG_DATA);
-            if written != shared {
-                self.set_register(id, Slot::DBG_DATA, written);
-            }
-            let spent = match role {
-                Role::Worker => cycles / Role::Worker.cycles_per_issue(),
-                Role::Supervisor => cycles / Role::Supervisor.cycles_per_issue(),
-            };
-            budget -= spent;
-            self.schedule.instructions += spent;
-            if self.schedule.lockstep && spent > 0 {
-                self.schedule.stopped = 0;
-            }
-            match pause {
-                Pause::Request(Request::Exit) => {
-                    self.schedule.any_false_status |= self.context(id).word(Slot::REQUEST_0) == 0;
-                    self.schedule.retire(id);
-                }
-                Pause::Fault(Fault::NoInstruction(HOST_RETURN)) => {
-                    self.schedule.retire(id);
-                }
-                Pause::Fault(fault) => return self.schedule.hold(id, Stop::Fault(fault)),
-                Pause::Deadline if budget > 0 => {}
-                Pause::Deadline | Pause::Declined => return Stop::Budget,
-                Pause::Request(request) => {
-                    if let Some(stop) = self.serve(id, request) {
-                        return self.schedule.hold(id, stop);
-                    }
-                }
+    pub(crate) fn next_turn(&self) -> Option<Turn> {
+        let mut first = self.supervisor_turn();
+        for id in self.schedule.runnable.workers().iter() {
+            let cycle = self.clock(id);
+            if first.is_none_or(|first| cycle < first.cycle) {
+                first = Some(Turn { id, cycle });
             }
         }
+        first
+    }
+
+    /// The supervisor's next bundle, if it has one and a slot for it.
+    #[inline]
+    pub(crate) fn supervisor_turn(&self) -> Option<Turn> {
+        let (id, Schedule { runnable, launched, .. }) = (ContextId::SUPERVISOR, self.schedule);
+        if !runnable.contains(id) {
+            return None;
+        }
+        let cycle = if launched.is_empty() { self.clock(id) } else { self.free_slot()? };
+        Some(Turn { id, cycle })
+    }
+
+    /// The first cycle, from the supervisor's clock on, that no worker holds.
+    fn free_slot(&self) -> Option<u64> {
+        let Schedule { runnable, launched, .. } = self.schedule;
+        let earliest = self.clock(ContextId::SUPERVISOR);
+        let free_from = |id| match launched.contains(id) && self.clock(id) >= earliest {
+            true => self.clock(id),
+            false => self.slot_of(id, earliest),
+        };
+        ContextId::workers().filter(|&id| !runnable.contains(id)).map(free_from).min()
+    }
+
+    /// The first cycle of a worker's slot from `earliest` on.
+    #[inline]
+    fn slot_of(&self, id: ContextId, earliest: u64) -> u64 {
+        let slot = u64::from(self.schedule.phase) + id.index() as u64;
+        earliest + (slot + ROTATION - earliest % ROTATION) % ROTATION
+    }
+
+    /// The workers that are active in a cycle. One that has exited is so until its last turn.
+    #[inline]
+    pub(crate) fn active_workers(&self, cycle: u64) -> Contexts {
+        let mut active = self.schedule.runnable.workers();
+        for id in self.schedule.launched.iter().filter(|&id| self.clock(id) >= cycle + ROTATION) {
+            active.set(id, true);
+        }
+        active
+    }
+
+    /// Their fields of `CTXT_STS`.
+    pub(crate) fn worker_status(&self, cycle: u64) -> u64 {
+        let first = const { Csr::ContextStatus.field("W0").trailing_zeros() as usize };
+        self.active_workers(cycle).iter().map(|id| 1 << (first + 2 * id.index())).sum()
+    }
+
+    /// Runs a context from its turn until its clock reaches the deadline, or it pauses sooner.
+    #[inline(always)]
+    pub(crate) fn advance(
+        &mut self,
+        executor: &mut impl Executor,
+        Turn { id, cycle }: Turn,
+        deadline: u64,
+        journal: Option<&mut Journal>,
+    ) -> Pause {
+        let (role, context) = (id.role(), &mut self.contexts[id.index()]);
+        context.put(Slot::CLOCK, cycle);
+        context.put(Slot::STALL, 0);
+        context.put(Slot::DEADLINE, deadline);
+        let pause = executor.advance(&mut Core {
+            program: &self.program,
+            context,
+            memory: &mut self.memory,
+            role,
+            status_is_read: self.status_is_read,
+            journal,
+            is_midway: self.pacing.midway.contains(id),
+        });
+        let clock = context.get(Slot::CLOCK);
+        let turns = (clock - cycle).saturating_sub(context.get(Slot::STALL));
+        self.schedule.instructions += if role == Role::Worker { turns / ROTATION } else { turns };
+        // These belong to this call, and must not make two equal states differ.
+        context.put(Slot::STALL, 0);
+        context.put(Slot::DEADLINE, 0);
+        if turns == 0 {
+            return pause;
+        }
+        let is_lost = matches!(pause, Pause::Fault(Fault::NoInstruction(_)));
+        self.pacing.midway.set(id, !is_lost && !matches!(pause, Pause::Request(_)));
+        // That fault has a turn of its own, and other contexts may come first.
+        if is_lost && clock >= deadline { Pause::Deadline } else { pause }
+    }
+
+    /// Runs one bundle of the supervisor, which may have workers beside it.
+    pub(crate) fn step_supervisor(
+        &mut self,
+        executor: &mut impl Executor,
+        turn: Turn,
+        deadline: u64,
+        journal: Option<&mut Journal>,
+    ) -> Pause {
+        let status = self.worker_status(turn.cycle);
+        self.context_mut(turn.id).put(Slot::WORKER_STATUS, status);
+        let pause = self.advance(executor, turn, deadline.min(turn.cycle + 1), journal);
+        self.context_mut(turn.id).put(Slot::WORKER_STATUS, 0);
+        pause
+    }
+
+    /// Whether the supervisor's next instruction could change the weights.
+    pub(crate) fn may_write_weights(&self) -> bool {
+        let next = self.program.fetch(self.context(ContextId::SUPERVISOR).pc());
+        next.and_then(|placed| placed.bundle.main()).is_none_or(|main| match main.opcode() {
+            Opcode::Ld64putcs | Opcode::Ld128putcs => true,
+            Opcode::Put => main
+                .operands()
+                .next()
+                .is_some_and(|csr| csr.immediate() == Csr::Control.row().address),
+            _ => false,
+        })
+    }
+
+    /// Shows the active workers the weights that the supervisor has written.
+    pub(crate) fn share_weights(&mut self) {
+        let [workers @ .., supervisor] = &mut *self.contexts;
+        for id in self.schedule.runnable.workers().iter() {
+            workers[id.index()].mirror_weights(supervisor);
+        }
+    }
+
+    /// Deals with a pause that has come at its place in the order.
+    #[inline(always)]
+    pub(crate) fn settle(&mut self, id: ContextId, pause: Pause) -> Option<Stop> {
+        match pause {
+            Pause::Deadline => None,
+            Pause::Declined => Some(Stop::Budget),
+            Pause::Request(Request::Exit) => {
+                self.exit(id);
+                self.end_sync()
+            }
+            Pause::Fault(Fault::NoInstruction(HOST_RETURN)) => {
+                self.schedule.runnable.set(id, false);
+                self.end_sync()
+            }
+            Pause::Fault(fault) => self.hold(id, Stop::Fault(fault)),
+            Pause::Request(request) => self.serve(id, request),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn exit(&mut self, id: ContextId) {
+        self.schedule.any_false_status |= self.context(id).word(Slot::REQUEST_0) == 0;
+        self.schedule.runnable.set(id, false);
+    }
+
+    /// The stop once no context has work.
+    #[inline]
+    pub(crate) fn ending(&self) -> Stop {
         Stop::Exit(!self.schedule.any_false_status)
+    }
+
+    /// Keeps a context as the current one while the host looks at why it stopped.
+    #[cold]
+    fn hold(&mut self, id: ContextId, stop: Stop) -> Option<Stop> {
+        self.schedule.stopped = Some(id);
+        Some(stop)
+    }
+
+    /// Makes the supervisor wait for the workers.
+    #[inline]
+    pub(crate) fn begin_sync(&mut self) {
+        let zone = self.context(ContextId::SUPERVISOR).word(Slot::REQUEST_0);
+        self.schedule.syncing = Some(zone as u8);
+        self.schedule.runnable.set(ContextId::SUPERVISOR, false);
+    }
+
+    /// Lets the supervisor go on, if it waits and the workers have ended.
+    #[inline]
+    pub(crate) fn end_sync(&mut self) -> Option<Stop> {
+        let has_ended = self.schedule.runnable.is_empty();
+        let zone = u32::from(self.schedule.syncing.take_if(|_| has_ended)?);
+        let (id, end) = (ContextId::SUPERVISOR, self.cycles());
+        self.context_mut(id).put(Slot::CLOCK, end);
+        self.schedule.launched = Contexts::default();
+        self.schedule.runnable.set(id, true);
+        if zone == SYNC_ZONE_LOCAL { None } else { self.hold(id, Stop::Sync(zone)) }
     }
 
     fn serve(&mut self, id: ContextId, request: Request) -> Option<Stop> {
@@ -306,69 +440,63 @@ impl Tile {
         let [first, base, step] = args.map(|slot| self.context(id).word(slot));
         match request {
             Request::Exit => {}
-            Request::Yield | Request::Lockstep => {
-                self.schedule.resting |= if id.role() == Role::Worker && request == Request::Yield {
-                    bit(id)
-                } else {
-                    0
-                };
-                self.schedule.lockstep |= request == Request::Lockstep;
-                self.schedule.settle();
+            Request::Share => {
+                self.set_register(id, Slot::DBG_DATA, self.register(id, Slot::DBG_DATA))
             }
-            Request::Trap => return Some(Stop::Trap(first)),
-            Request::Exchange => return Some(Stop::Exchange(first)),
-            Request::ReadCsr => return Some(Stop::CsrRead(first as u8)),
-            Request::WriteCsr => return Some(Stop::CsrWrite { csr: first as u8, value: base }),
+            Request::Trap => return self.hold(id, Stop::Trap(first)),
+            Request::Exchange => return self.hold(id, Stop::Exchange(first)),
+            Request::ReadCsr => return self.hold(id, Stop::CsrRead(first as u8)),
+            Request::WriteCsr => {
+                return self.hold(id, Stop::CsrWrite { csr: first as u8, value: base });
+            }
             Request::Sync => {
-                self.wait_until(self.cycles());
-                self.schedule.busy = 0;
-                return (first != SYNC_ZONE_LOCAL).then_some(Stop::Sync(first));
+                self.begin_sync();
+                return self.end_sync();
             }
-            Request::Run | Request::RunAll
-                if let Some(fault) = self.launch_fault(request, first, base) =>
-            {
-                self.take_back_request();
-                return Some(Stop::Fault(fault));
-            }
-            Request::Run => {
-                let worker = self.free_worker();
-                self.start_worker(worker, first, base & VERTEX_BASE_BITS);
-            }
-            Request::RunAll => {
-                for worker in ContextId::workers() {
-                    let state = base.wrapping_add(step.wrapping_mul(worker.index() as u32));
-                    self.start_worker(worker, first, state & VERTEX_BASE_BITS);
+            Request::Run | Request::RunAll => {
+                if let Err(fault) = self.run_workers(request, first, base, step) {
+                    self.take_back_request();
+                    return self.hold(id, Stop::Fault(fault));
                 }
             }
         }
         None
     }
 
-    /// Why a `run` or `runall` cannot launch, if it cannot.
-    fn launch_fault(&self, request: Request, entry: u32, base: u32) -> Option<Fault> {
-        if request == Request::RunAll && self.schedule.busy != 0 {
-            Some(Fault::WorkersActive)
+    /// Does a `run` or a `runall`, which take the inactive workers from the lowest number up.
+    fn run_workers(
+        &mut self,
+        request: Request,
+        entry: u32,
+        base: u32,
+        step: u32,
+    ) -> Result<(), Fault> {
+        let after = self.clock(ContextId::SUPERVISOR);
+        let active = self.active_workers(after - 1);
+        if request == Request::RunAll && !active.is_empty() {
+            return Err(Fault::WorkersActive);
         } else if !self.program.segments().can_execute(entry) {
-            Some(Fault::LaunchEntry(entry))
-        } else {
-            (!base.is_multiple_of(4)).then_some(Fault::LaunchBase(base))
+            return Err(Fault::LaunchEntry(entry));
+        } else if !base.is_multiple_of(4) {
+            return Err(Fault::LaunchBase(base));
         }
-    }
-
-    /// The first worker that is idle, or else the first to end, which the supervisor waits for.
-    fn free_worker(&mut self) -> ContextId {
-        let free_at = |id| match self.schedule.busy & bit(id) {
-            0 => 0,
-            _ => self.context(id).get(Slot::CLOCK),
-        };
-        let worker = ContextId::workers().min_by_key(|&id| free_at(id)).expect("there are workers");
-        self.wait_until(free_at(worker));
-        worker
-    }
-
-    fn wait_until(&mut self, time: u64) {
-        let supervisor = self.context_mut(ContextId::SUPERVISOR);
-        supervisor.put(Slot::CLOCK, supervisor.get(Slot::CLOCK).max(time));
+        if active.is_empty() {
+            // The manual does not say which slot is whose. Here the first to start has the next.
+            self.schedule.phase = (after % ROTATION) as u8;
+            self.schedule.launched = Contexts::default();
+        }
+        if request == Request::RunAll {
+            for id in ContextId::workers() {
+                let state = base.wrapping_add(step.wrapping_mul(id.index() as u32));
+                self.start_worker(id, entry, state & VERTEX_BASE_BITS, after + id.index() as u64);
+            }
+        } else {
+            let id = ContextId::workers().find(|&id| !active.contains(id));
+            let id = id.expect("the supervisor has issued in an inactive worker's slot");
+            self.start_worker(id, entry, base & VERTEX_BASE_BITS, self.slot_of(id, after));
+            self.pacing.expect_more_launches(after);
+        }
+        Ok(())
     }
 
     /// Puts the supervisor back before a request that faults. A request issues alone.

@@ -1,9 +1,10 @@
 //! The whole state of a tile.
 
+use crate::run_ahead::Pacing;
 use crate::schedule::Schedule;
 use crate::{Context, ContextId, Memory};
 use ipujit_isa::memory_map::{BASE, END, SCRATCH, STACK};
-use ipujit_isa::{FpControl, Program, Slot, WORKERS};
+use ipujit_isa::{FpControl, Program, Slot, SlotSet, WORKERS};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -14,6 +15,7 @@ pub struct Tile {
     pub(crate) memory: Memory,
     pub(crate) contexts: Box<[Context; WORKERS + 1]>,
     pub(crate) schedule: Schedule,
+    pub(crate) pacing: Pacing,
     pub(crate) status_is_read: bool,
 }
 
@@ -24,6 +26,7 @@ impl Tile {
             memory: Memory::default(),
             contexts: Box::default(),
             schedule: Schedule::default(),
+            pacing: Pacing::default(),
             status_is_read: program.reads_fp_status(),
             program,
         };
@@ -44,11 +47,11 @@ impl Tile {
 
     /// Becomes a copy of another tile, without allocating.
     pub fn copy_from(&mut self, source: &Tile) {
-        let Tile { program, memory, contexts, schedule, status_is_read } = source;
+        let Tile { program, memory, contexts, schedule, pacing, status_is_read } = source;
         self.program.clone_from(program);
         self.memory.clone_from(memory);
         self.contexts.clone_from(contexts);
-        (self.schedule, self.status_is_read) = (*schedule, *status_is_read);
+        (self.schedule, self.pacing, self.status_is_read) = (*schedule, *pacing, *status_is_read);
     }
 
     /// The program.
@@ -80,9 +83,16 @@ impl Tile {
         &mut self.contexts[id.index()]
     }
 
-    /// Writes a context's register. Each has a copy of `DBG_DATA`, and those are kept equal.
+    /// Reads a context's register. The weights are the same for all.
+    #[inline]
+    pub fn register(&self, id: ContextId, slot: Slot) -> u64 {
+        let owner = if SlotSet::WEIGHTS.contains(slot) { ContextId::SUPERVISOR } else { id };
+        self.context(owner).get(slot)
+    }
+
+    /// Writes a context's register. All share `DBG_DATA` and the weights.
     pub fn set_register(&mut self, id: ContextId, slot: Slot, value: u64) {
-        if slot == Slot::DBG_DATA {
+        if slot == Slot::DBG_DATA || SlotSet::WEIGHTS.contains(slot) {
             self.contexts.iter_mut().for_each(|context| context.set(slot, value));
         } else {
             self.context_mut(id).set(slot, value);

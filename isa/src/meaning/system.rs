@@ -1,7 +1,7 @@
 //! Reading and writing control and status registers.
 
 use super::*;
-use crate::{Argument, Csr, CsrAccess, Request, Role};
+use crate::{Argument, Csr, CsrAccess, Request, Role, Transfer};
 
 /// Which CSRs an instruction reaches.
 #[derive(Clone, Copy)]
@@ -22,7 +22,7 @@ enum Home {
 
 const CLEAR_ACCUMULATORS: u32 = Csr::FpClear.field("ZAACC");
 const CLEAR_WEIGHTS: u32 = Csr::Control.field("ZCWEI");
-const ONLY_SUPERVISOR_ACTIVE: u32 = 1 << Csr::ContextStatus.field("SU").trailing_zeros();
+const SUPERVISOR_ACTIVE: u32 = 1 << Csr::ContextStatus.field("SU").trailing_zeros();
 
 fn home(m: &impl Machine, csr: Csr) -> Home {
     match csr {
@@ -46,8 +46,7 @@ fn home(m: &impl Machine, csr: Csr) -> Home {
         Csr::Prng01 => Home::Part(Slot::PRNG_0, 1),
         Csr::Prng10 => Home::Part(Slot::PRNG_1, 0),
         Csr::Prng11 => Home::Part(Slot::PRNG_1, 1),
-        // Workers have ended by the time that the supervisor can ask.
-        Csr::ContextStatus => Home::Fixed(ONLY_SUPERVISOR_ACTIVE),
+        Csr::ContextStatus => Home::Word(Slot::WORKER_STATUS),
         Csr::DebugBreakId | Csr::FpClear | Csr::PrngSeed | Csr::Control => Home::Fixed(0),
     }
 }
@@ -78,6 +77,10 @@ pub fn get(m: &mut impl Machine, o: &Operands, space: Space) -> Outcome {
 /// The value that an instruction reads from a CSR.
 pub fn read_csr<M: Machine>(m: &mut M, csr: Csr) -> M::Value {
     match home(m, csr) {
+        Home::Word(slot @ Slot::WORKER_STATUS) => {
+            let workers = m.get(slot);
+            m.with::<op::Or>(workers, SUPERVISOR_ACTIVE)
+        }
         Home::Word(slot) => m.get(slot),
         Home::Part(slot, part) => {
             let pair = m.get(slot);
@@ -95,6 +98,9 @@ pub fn put(m: &mut impl Machine, o: &Operands, space: Space) -> Outcome {
     let csr = find(m, space, o[0])?;
     let value = m.read(I32, o[1]);
     write_csr(m, csr, value);
+    if csr == Csr::DebugData {
+        m.transfer(Transfer::Request(Request::Share));
+    }
     Ok(())
 }
 

@@ -156,7 +156,6 @@ impl Program {
             }
         }
         self.measure_straights();
-        crate::pace::mark(&mut self.code);
     }
 
     fn may_stall(&self, placed: &Placed) -> bool {
@@ -175,7 +174,8 @@ impl Program {
         for index in (1..self.code.len()).rev() {
             let [placed, following] = &mut self.code[index - 1..=index] else { continue };
             let is_plain = |main: &Instruction| {
-                main.opcode().row().issue == Issue::Main && main.opcode() != Opcode::Get
+                main.opcode().row().issue == Issue::Main
+                    && !matches!(main.opcode(), Opcode::Get | Opcode::Put)
             };
             if placed.bundle.main().is_none_or(is_plain)
                 && placed.repeats_from.is_none()

@@ -1,8 +1,8 @@
 //! A JIT that compiles nothing.
 
-use crate::{Activity, ClearOf, Local, Run};
+use crate::{Activity, Local, Run};
 use ipujit_isa::{Cpu, Program};
-use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile};
+use ipujit_tile::{Core, Executor, Interpreter, Pause, Stop, Tile, UpToBreakpoint};
 use std::sync::Arc;
 
 /// Why this process can run no compiled code: the `jit` feature is off.
@@ -41,10 +41,12 @@ impl CodeCache {
         tile: &mut Tile,
         interpreter: Interpreter,
         local: &mut Local,
-        _resuming: bool,
-        _: &Run,
+        run: &Run,
         budget: u64,
     ) -> Stop {
+        if let Some(breakpoints) = run.breakpoints {
+            return tile.run(&mut UpToBreakpoint { interpreter, breakpoints }, budget);
+        }
         tile.run(&mut Fallback { interpreter, activity: &mut local.activity }, budget)
     }
 }
@@ -59,11 +61,5 @@ impl Executor for Fallback<'_> {
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
         self.activity.fallbacks += 1;
         self.interpreter.advance(core)
-    }
-}
-
-impl Executor for ClearOf<'_> {
-    fn advance(&mut self, _: &mut Core<'_>) -> Pause {
-        Pause::Declined
     }
 }

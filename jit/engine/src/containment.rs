@@ -63,8 +63,7 @@ word:   ld32 $m2, $m0, $mzero, 0
                 (CodeCache::new(program.clone(), Cpu::detect(), false), Local::default());
             for mut tile in [start.clone(), start.clone()] {
                 let interpreter = Interpreter::new(cache.cpu);
-                let stop =
-                    cache.run(&mut tile, interpreter, &mut local, false, &Run::COMPILED, u64::MAX);
+                let stop = cache.run(&mut tile, interpreter, &mut local, &Run::COMPILED, u64::MAX);
                 assert_eq!((stop, tile.difference(&expected)), (Stop::Exit(true), None));
             }
             local.activity.specialised_rounds

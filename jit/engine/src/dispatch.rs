@@ -2,29 +2,31 @@
 
 use crate::cache::CodeCache;
 use crate::vector::Runtime;
-use crate::{ClearOf, Local, Run, tiers};
+use crate::{Local, Run, tiers};
 use ipujit_isa::Slot;
 use ipujit_lowering::ir::Reason;
-use ipujit_tile::{Core, Executor, Interpreter, Memory, Pause, Stop, Tile};
+use ipujit_tile::{Core, Executor, Interpreter, Memory, Pause, Stop, Tile, UpToBreakpoint};
 
 /// Compiled code returns after at most this many bundles, so that its loops can be specialised.
 const LONGEST_CALL: u64 = 1 << 27;
 
 impl CodeCache {
-    /// Runs at most `budget` bundles of a tile that holds the program. It is `resuming` if the PC
-    /// may be in the middle of a block.
+    /// Runs at most `budget` bundles of a tile that holds the program.
     #[inline]
     pub fn run(
         &self,
         tile: &mut Tile,
         interpreter: Interpreter,
         local: &mut Local,
-        resuming: bool,
         run: &Run,
         budget: u64,
     ) -> Stop {
+        if let Some(breakpoints) = run.breakpoints {
+            let stepper = UpToBreakpoint { interpreter, breakpoints };
+            return self.run_to_breakpoint(tile, stepper, local, budget);
+        }
         let (before, runtime) = (tile.instructions(), Runtime::new(local));
-        let mut jit = Jit { cache: self, interpreter, runtime, resuming, run, cold_bundles: 0 };
+        let mut jit = Jit { cache: self, interpreter, runtime, run, cold_bundles: 0 };
         let mut allowed = 0;
         let stop = loop {
             let slice = LONGEST_CALL.min(budget - allowed);
@@ -33,7 +35,6 @@ impl CodeCache {
             if stop != Stop::Budget || allowed == budget || tile.instructions() - before < allowed {
                 break stop;
             }
-            jit.resuming = true;
         };
         if jit.cold_bundles > 0 {
             std::hint::cold_path();
@@ -50,9 +51,6 @@ struct Jit<'a> {
     cache: &'a CodeCache,
     interpreter: Interpreter,
     runtime: Runtime<'a>,
-    /// Whether the PC may be in the middle of a block. Compiling from every place at which a
-    /// budget happens to end would cost more than it saves.
-    resuming: bool,
     run: &'a Run<'a>,
     cold_bundles: u64,
 }
@@ -89,7 +87,8 @@ impl Jit<'_> {
 impl Executor for Jit<'_> {
     #[inline]
     fn advance(&mut self, core: &mut Core<'_>) -> Pause {
-        if (std::mem::take(&mut self.resuming) || core.is_midway)
+        // Compiling from every place at which a context is paused would cost more than it saves.
+        if core.is_midway
             && let Some(pause) = self.interpreter.run_to_jump(core)
         {
             return pause;
@@ -141,28 +140,5 @@ impl Executor for Jit<'_> {
 
     fn discard(&mut self) {
         self.runtime.discard();
-    }
-}
-
-impl Executor for ClearOf<'_> {
-    fn advance(&mut self, core: &mut Core<'_>) -> Pause {
-        // Its runtime does not last until a window is committed, so it must defer nothing.
-        while core.has_time()
-            && core.journal.is_none()
-            && !self.breakpoints.contains(&core.context.pc())
-            && let Some(region) = self.cache.get(core.context.pc(), core.mode())
-            && let Ok(native) = &region.native
-            && *self.known.entry(std::ptr::from_ref(region).addr()).or_insert_with(|| {
-                !region.extent.bundles.iter().any(|address| self.breakpoints.contains(address))
-            })
-        {
-            match native.run(core, &mut Runtime::new(self.local)) {
-                Reason::Jump => {}
-                Reason::Branch => core.wait_for_target(),
-                Reason::Request(request) => return Pause::Request(request),
-                Reason::Interpret => break,
-            }
-        }
-        Pause::Declined
     }
 }

@@ -8,6 +8,8 @@
 mod absent;
 mod activity;
 #[cfg(feature = "jit")]
+mod breakpoints;
+#[cfg(feature = "jit")]
 mod cache;
 #[cfg(feature = "jit")]
 mod containment;
@@ -39,28 +41,15 @@ pub use {
 };
 
 use rustc_hash::FxHashMap;
-use std::collections::BTreeSet;
-
-/// Whether each region that has been looked at, by its host address, is free of breakpoints.
-pub type Clearances = FxHashMap<usize, bool>;
-
-/// Runs compiled code for as long as it holds no breakpoint, and declines any other.
-pub struct ClearOf<'a> {
-    /// Their addresses.
-    pub breakpoints: &'a BTreeSet<u32>,
-    /// What earlier runs have found out.
-    pub known: &'a mut Clearances,
-    /// The code.
-    pub cache: &'a CodeCache,
-    /// That of the tile.
-    pub local: &'a mut Local,
-}
 
 /// What the JIT keeps for one tile. None of it changes a result.
 #[derive(Clone, Default)]
 pub struct Local {
     /// How its code has been run.
     pub activity: Activity,
+    /// Whether each region that has been looked at, by its host address, is free of breakpoints.
+    /// It must be cleared when they change, or the program does.
+    pub clearances: FxHashMap<usize, bool>,
     #[cfg(feature = "jit")]
     versions: vector::KnownVersions,
 }

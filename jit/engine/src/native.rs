@@ -28,7 +28,8 @@ pub struct Backend {
     is_eager: bool,
 }
 
-type Entry = unsafe extern "C" fn(&mut ipujit_tile::Context, *mut u8, &mut Runtime) -> u32;
+type Entry =
+    unsafe extern "C" fn(&mut ipujit_tile::Context, *mut u8, &mut Runtime, *mut u32) -> u32;
 
 /// One compiled function, with everything that it points to.
 pub struct Native {
@@ -36,6 +37,7 @@ pub struct Native {
     /// The executable memory that it takes, in bytes.
     pub size: u64,
     margin: u64,
+    is_logged: bool,
     _routines: Vec<Arc<Routine>>,
 }
 
@@ -145,7 +147,13 @@ impl Backend {
         let code = ipujit_lowering::machine_code(&context)?;
         let size = code.len().next_multiple_of(LEAST_PAGE) as u64;
         let code = Executable::of_bytes(&self.isa, name, &code)?;
-        Ok(Native { code, size, margin: function.margin, _routines: routines })
+        Ok(Native {
+            code,
+            size,
+            margin: function.margin,
+            is_logged: function.is_logged,
+            _routines: routines,
+        })
     }
 }
 
@@ -176,12 +184,18 @@ impl Native {
             return Reason::Interpret;
         }
         runtime.enter(core);
+        let log = match core.journal.as_deref_mut() {
+            Some(journal) if journal.is_full() => return Reason::Interpret,
+            Some(journal) => journal.as_mut_ptr(),
+            None => std::ptr::null_mut(),
+        };
+        assert_eq!(self.is_logged, !log.is_null(), "code runs in the mode that it was made for");
         // SAFETY: `lower` documents this signature.
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(self.code.address()) };
-        // SAFETY: the code touches only the context's slots and, as the verifier has shown,
-        // addresses within tile memory. Both are borrowed for the call, and the routines that
+        // SAFETY: the code touches only the context's slots, the log and, as the verifier has shown,
+        // addresses within tile memory. All are borrowed for the call, and the routines that
         // the runtime may keep live as long as it does.
-        let code = unsafe { entry(core.context, origin(core.memory), runtime) };
+        let code = unsafe { entry(core.context, origin(core.memory), runtime, log) };
         Reason::from_code(code).expect("compiled code returns a reason")
     }
 }

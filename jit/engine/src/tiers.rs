@@ -139,7 +139,7 @@ body:
         prepare(&cache.account);
         let (mut local, is_interrupted) = (Local::default(), || is_interrupted(&cache));
         let how = Run { is_interrupted: Some(&is_interrupted), ..Run::COMPILED };
-        let stop = cache.run(&mut tile, interpreter, &mut local, false, &how, u64::MAX);
+        let stop = cache.run(&mut tile, interpreter, &mut local, &how, u64::MAX);
         let budget = if stop == Stop::Budget { tile.instructions() } else { u64::MAX };
         assert_eq!(expected.run(&mut interpreter, budget), stop);
         assert_eq!(tile.difference(&expected), None);

@@ -16,7 +16,8 @@ pub enum Check {
     Unwritten,
     /// A store changes memory outside the outputs and the context's own stack and scratch.
     StrayStore,
-    /// Two workers write different data to one word, with no `sync` between.
+    /// Two contexts write different data to one word, or a result depends on a word that one reads
+    /// and another writes, with no `sync` between.
     Race,
     /// One instruction makes two accesses to one memory bank, if the buffers lie as close together
     /// as the class allows.

@@ -124,7 +124,7 @@ impl Tile {
     /// Goes with the state that it has just been given, which a tile of `module` had.
     pub(super) fn restore_code(&mut self, code: &Code, module: &Module) {
         self.code.clone_from(code);
-        self.forget_clearances();
+        self.local.clearances.clear();
         // The other module may compile for another CPU.
         if code.fork.is_some() && !Arc::ptr_eq(&self.module.forks, &module.forks) {
             self.leave_program();
@@ -185,7 +185,7 @@ impl Tile {
 
     fn move_to(&mut self, cache: Arc<CodeCache>) {
         self.state.move_to(cache.program.clone());
-        self.forget_clearances();
+        self.local.clearances.clear();
         let fork = self.code.fork.as_mut().expect("the tile has left the linked program");
         (fork.cache, fork.age) = (cache, 0);
     }

@@ -16,7 +16,7 @@ impl Tile {
 
     /// Reads a register, such as `Slot::m(0)`, `Slot::a(7)` or `Slot::PC`.
     pub fn register(&self, id: ContextId, slot: Slot) -> u64 {
-        self.state.context(id).get(slot)
+        self.state.register(id, slot)
     }
 
     /// Writes a register, even one that instructions cannot. Bits that it lacks are dropped.
@@ -60,10 +60,8 @@ impl Tile {
 
     /// Writes the weights. A worker that is under way sees them at once.
     pub fn set_weights(&mut self, values: &[u64; 64]) {
-        for id in ContextId::all() {
-            for (number, &value) in (0..).zip(values) {
-                self.set_register(id, Slot::weight(number), value);
-            }
+        for (number, &value) in (0..).zip(values) {
+            self.set_register(ContextId::SUPERVISOR, Slot::weight(number), value);
         }
     }
 

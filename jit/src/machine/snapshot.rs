@@ -1,7 +1,6 @@
 //! Saving a tile's state, and going back to it.
 
 use super::forks::Code;
-use super::tile::Resume;
 use crate::{Error, Module, Result, Tile};
 
 /// All that a program can see or change: memory, every context's registers and random state, the
@@ -11,7 +10,7 @@ use crate::{Error, Module, Result, Tile};
 #[derive(Clone)]
 pub struct Snapshot {
     state: ipujit_tile::Tile,
-    resume: Resume,
+    is_past_breakpoint: bool,
     code: Code,
     module: Module,
 }
@@ -21,7 +20,7 @@ impl Tile {
     pub fn snapshot(&self) -> Snapshot {
         Snapshot {
             state: self.state.clone(),
-            resume: self.resume,
+            is_past_breakpoint: self.is_past_breakpoint,
             code: self.code.clone(),
             module: self.module.clone(),
         }
@@ -33,7 +32,7 @@ impl Tile {
             return Err(Error::OtherProgram);
         }
         self.state.copy_from(&snapshot.state);
-        self.resume = snapshot.resume;
+        self.is_past_breakpoint = snapshot.is_past_breakpoint;
         self.restore_code(&snapshot.code, &snapshot.module);
         Ok(())
     }

@@ -12,7 +12,7 @@ use ipujit_host::in_default_float_mode;
 use ipujit_host::sync::LazyLock;
 use ipujit_isa::memory_map::INSTRUCTION;
 use ipujit_isa::{Bundle, Fault, FpControl, Slot, WORKERS};
-use ipujit_tile::{ContextId, Difference, Interpreter, Launch, MemoryError, Stop};
+use ipujit_tile::{ContextId, Difference, Interpreter, Launch, MemoryError, Stop, UpToBreakpoint};
 use std::ops::Range;
 
 /// Whether the environment asks that code be compiled when it first runs.
@@ -20,7 +20,7 @@ static COMPILES_AT_ONCE: LazyLock<bool> = LazyLock::new(|| {
     std::env::var_os("IPUJIT_COMPILE_AT_ONCE").is_some_and(|it| !it.is_empty() && it != "0")
 });
 
-/// What runs the code. Both give the same bits.
+/// What runs the code. All give the same bits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Engine {
@@ -31,18 +31,26 @@ pub enum Engine {
     /// The interpreter. It is the default without the `jit` feature.
     #[cfg_attr(not(feature = "jit"), default)]
     Interpreter,
+    /// The definition that the others are held to: the interpreter runs one bundle at a time, in
+    /// the order in which an IPU's contexts issue. It is several times slower.
+    Lockstep,
 }
 
-/// Where the next run starts.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-pub(crate) enum Resume {
-    /// At an entry or the target of a jump.
-    AtBlock,
-    /// Perhaps in the middle of a block. Compiling from every place at which a run happens to
-    /// stop would cost more than it saves.
-    Anywhere,
-    /// At this breakpoint, which has been reported.
-    Past(u32),
+#[inline(never)]
+fn interpret(
+    state: &mut ipujit_tile::Tile,
+    mut interpreter: Interpreter,
+    engine: Engine,
+    run: &Run,
+    budget: u64,
+) -> Stop {
+    let stepper = run.breakpoints.map(|breakpoints| UpToBreakpoint { interpreter, breakpoints });
+    match (engine, stepper) {
+        (Engine::Lockstep, None) => state.run_in_lockstep(&mut interpreter, budget),
+        (Engine::Lockstep, Some(mut stepper)) => state.run_in_lockstep(&mut stepper, budget),
+        (_, None) => state.run(&mut interpreter, budget),
+        (_, Some(mut stepper)) => state.run(&mut stepper, budget),
+    }
 }
 
 /// One IPU tile, with a module loaded.
@@ -56,7 +64,8 @@ pub struct Tile {
     pub(crate) engine: Engine,
     pub(crate) compile_threshold: Option<u64>,
     pub(crate) local: Local,
-    pub(crate) resume: Resume,
+    /// Whether the next bundle has a breakpoint that has been reported.
+    pub(crate) is_past_breakpoint: bool,
     pub(crate) code: Code,
     /// Set only while a run has something to look out for.
     pub(crate) watch: Option<Box<Watch>>,
@@ -73,7 +82,7 @@ impl Tile {
             engine: Engine::default(),
             compile_threshold: (cache.is_eager || *COMPILES_AT_ONCE).then_some(0),
             local: Local::default(),
-            resume: Resume::AtBlock,
+            is_past_breakpoint: false,
             code: Code::default(),
             watch: None,
         }
@@ -170,16 +179,11 @@ impl Tile {
         self.compile_threshold = bundles;
     }
 
-    /// Makes all contexts issue in turn, bundle by bundle. All code is then interpreted.
-    pub fn keep_lockstep(&mut self) {
-        self.state.keep_lockstep();
-    }
-
     /// Makes a vertex the tile's only work.
     #[inline]
     pub fn launch(&mut self, launch: Launch) {
         self.state.launch(launch);
-        self.resume = Resume::AtBlock;
+        self.is_past_breakpoint = false;
     }
 
     /// Makes a function call on one context the tile's only work.
@@ -189,7 +193,7 @@ impl Tile {
     pub fn call(&mut self, id: ContextId, entry: u32, registers: &[(Slot, u64)]) {
         self.state.call(id, entry);
         registers.iter().for_each(|&(slot, value)| self.set_register(id, slot, value));
-        self.resume = Resume::AtBlock;
+        self.is_past_breakpoint = false;
     }
 
     /// Runs at most `budget` bundles, and says why it stopped. Another run goes on from there.
@@ -210,11 +214,7 @@ impl Tile {
     /// Runs with no regard to breakpoints or interrupts.
     #[inline]
     pub(crate) fn run_on(&mut self, engine: Engine, budget: u64) -> Stop {
-        self.run_with(
-            engine,
-            &Run { threshold: self.compile_threshold, is_interrupted: None },
-            budget,
-        )
+        self.run_with(engine, &Run { threshold: self.compile_threshold, ..Run::COMPILED }, budget)
     }
 
     /// The same, with more to tell the JIT.
@@ -238,38 +238,36 @@ impl Tile {
     /// Runs for as long as the tile's program serves.
     #[inline(always)]
     pub(super) fn run_program(&mut self, engine: Engine, run: &Run, budget: u64) -> Stop {
-        let Tile { state, module, interpreter, local, resume, code, .. } = self;
+        let Tile { state, module, interpreter, local, code, .. } = self;
         // A call of its own would cost the shortest launch a fifth more.
         in_default_float_mode(
             #[inline(always)]
             || match engine {
-                Engine::Interpreter => state.run(interpreter, budget),
-                Engine::Jit => {
-                    let resuming = *resume != Resume::AtBlock;
-                    code.cache(module).run(state, *interpreter, local, resuming, run, budget)
+                Engine::Jit => code.cache(module).run(state, *interpreter, local, run, budget),
+                Engine::Interpreter | Engine::Lockstep => {
+                    interpret(state, *interpreter, engine, run, budget)
                 }
             },
         )
     }
 
-    /// Notes where the next run starts, and tells a call to the host from a stray jump.
+    /// Notes that a breakpoint has been left, and tells a call to the host from a stray jump.
     #[cold]
     pub(crate) fn settle(&mut self, stop: Stop, instructions_before: u64) -> Stop {
         if self.instructions() != instructions_before {
-            let is_midway = matches!(stop, Stop::Budget | Stop::Fault(_));
-            self.resume = if is_midway { Resume::Anywhere } else { Resume::AtBlock };
+            self.is_past_breakpoint = false;
         }
         if let Stop::Fault(Fault::NoInstruction(address)) = stop
             && let Some((number, id)) = self.module.host_function_at(address).zip(self.current())
         {
             self.set_register(id, Slot::PC, self.register(id, Slot::LINK));
-            self.resume = Resume::AtBlock;
+            self.is_past_breakpoint = false;
             return Stop::HostCall(number);
         }
         stop
     }
 
-    /// The context that stopped, and that runs next. There is none after an exit.
+    /// The context that stopped. After a `trap` another may be the next to issue. There is none after an exit.
     pub fn current(&self) -> Option<ContextId> {
         self.state.current()
     }

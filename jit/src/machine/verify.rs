@@ -7,8 +7,8 @@ use ipujit_engine::Run;
 use ipujit_tile::{Difference, Stop};
 
 impl Tile {
-    /// Runs the JIT, as [`Tile::run`] does, and checks its stop and all state against the
-    /// interpreter's. It compiles all that it can, and passes over breakpoints and interrupts.
+    /// Runs the JIT, as [`Tile::run`] does, and checks its stop and all state against
+    /// [lockstep](Engine::Lockstep). It compiles all that it can, and passes over breakpoints and interrupts.
     pub fn verify(&mut self, budget: u64) -> Result<Stop, Box<Mismatch>> {
         self.verify_with(budget, |tile, budget| tile.run_with(Engine::Jit, &Run::COMPILED, budget))
     }
@@ -21,7 +21,7 @@ impl Tile {
         let start = self.clone();
         let compare = |tile: &mut Tile, budget| {
             let mut reference = start.clone();
-            let stops = [subject(tile, budget), reference.run_on(Engine::Interpreter, budget)];
+            let stops = [subject(tile, budget), reference.run_on(Engine::Lockstep, budget)];
             let difference = tile.state.difference(&reference.state);
             let agree = difference.is_none() && stops[0] == stops[1];
             if agree { Ok(stops[0]) } else { Err((difference, stops)) }
@@ -58,9 +58,10 @@ impl Tile {
             Difference::Memory(address, _) => {
                 Some(u32::from_le_bytes(tile.read(address, 4).ok()?.try_into().ok()?).into())
             }
-            Difference::Slot(id, slot, _) => Some(tile.state.context(id).get(slot)),
+            Difference::Slot(id, slot, _) => Some(tile.register(id, slot)),
             Difference::Schedule => None,
         };
+        self.state.move_on();
         let (mut changed_at, mut last) = (None, 0);
         for _ in 0..budget {
             let Some(id) = self.state.current() else { break };

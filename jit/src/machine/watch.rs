@@ -3,10 +3,9 @@
 //! Compiled code is shared and never changes, so none of this is compiled in. A watched run is a
 //! series of plain runs with smaller budgets, and a budget ends exactly in both engines.
 
-use super::tile::Resume;
 use crate::machine::{Access, Engine, Footprint};
 use crate::{Error, Result, Stop, Tile};
-use ipujit_engine::{ClearOf, Clearances, Run};
+use ipujit_engine::Run;
 use ipujit_host::in_default_float_mode;
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
@@ -35,7 +34,6 @@ impl InterruptHandle {
 #[derive(Clone, Default)]
 pub(crate) struct Watch {
     breakpoints: BTreeSet<u32>,
-    clearances: Clearances,
     /// With the count of its interrupts that this tile has answered.
     interrupt: Option<(InterruptHandle, u64)>,
 }
@@ -58,7 +56,7 @@ impl Tile {
         self.state.fetch(address).ok_or(Error::NoBundle(address))?;
         let watch = self.watch.get_or_insert_default();
         watch.breakpoints.insert(address);
-        watch.clearances.clear();
+        self.local.clearances.clear();
         Ok(())
     }
 
@@ -66,16 +64,9 @@ impl Tile {
     pub fn remove_breakpoint(&mut self, address: u32) -> bool {
         let Some(watch) = &mut self.watch else { return false };
         let was_set = watch.breakpoints.remove(&address);
-        watch.clearances.clear();
+        self.local.clearances.clear();
         self.watch.take_if(|watch| watch.breakpoints.is_empty() && watch.interrupt.is_none());
         was_set
-    }
-
-    /// Forgets what is known of compiled code, which the tile has left.
-    pub(super) fn forget_clearances(&mut self) {
-        if let Some(watch) = &mut self.watch {
-            watch.clearances.clear();
-        }
     }
 
     /// The addresses of the breakpoints, in order.
@@ -153,30 +144,26 @@ impl Tile {
 
     #[inline(never)]
     pub(crate) fn run_watched(&mut self, budget: u64, mut hook: Option<Hook<'_>>) -> Stop {
+        self.state.move_on();
         let start = self.instructions();
         loop {
             let left = budget - (self.instructions() - start);
             let Some(pc) = self.pc().filter(|_| left > 0) else {
                 return self.run_on(Engine::Interpreter, 0);
             };
-            let mut has_breakpoints = false;
             if let Some(watch) = &mut self.watch {
                 if watch.take_interrupt() {
                     return Stop::Interrupt;
                 }
-                if watch.breakpoints.contains(&pc) && self.resume != Resume::Past(pc) {
-                    self.resume = Resume::Past(pc);
+                if watch.breakpoints.contains(&pc) && !self.is_past_breakpoint {
+                    self.is_past_breakpoint = true;
                     return Stop::Breakpoint;
                 }
-                has_breakpoints = !watch.breakpoints.is_empty();
             }
             let stop = match &mut hook {
                 Some(hook) => self.step_traced(pc, hook),
-                None if !has_breakpoints => self.run_interruptibly(left.min(SLICE)),
-                None if self.engine == Engine::Jit && self.resume == Resume::AtBlock => {
-                    self.run_clear_of_breakpoints(left.min(SLICE))
-                }
-                None => self.step_from(pc),
+                None if self.is_past_breakpoint => self.step_from(pc),
+                None => self.run_watchfully(left.min(SLICE)),
             };
             if stop != Stop::Budget {
                 return stop;
@@ -184,39 +171,30 @@ impl Tile {
         }
     }
 
-    /// Ends early, rather than compile, once an interrupt has come.
-    fn run_interruptibly(&mut self, budget: u64) -> Stop {
+    /// Stops as if the budget were spent when the next bundle has a breakpoint, and rather than
+    /// compile once an interrupt has come.
+    fn run_watchfully(&mut self, budget: u64) -> Stop {
         // It is lent to the run, and not cloned, since threads may share the handle.
         let watch = self.watch.take();
         let interrupt = watch.as_ref().and_then(|watch| watch.interrupt.as_ref());
         let is_interrupted =
             || interrupt.is_some_and(|(handle, answered)| handle.count() != *answered);
-        let run = Run { threshold: self.compile_threshold, is_interrupted: Some(&is_interrupted) };
+        let breakpoints =
+            watch.as_ref().map(|watch| &watch.breakpoints).filter(|it| !it.is_empty());
+        let run = Run {
+            threshold: self.compile_threshold,
+            is_interrupted: Some(&is_interrupted),
+            breakpoints,
+        };
         let stop = self.run_with(self.engine, &run, budget);
         self.watch = watch;
         stop
     }
 
-    fn run_clear_of_breakpoints(&mut self, budget: u64) -> Stop {
-        self.notice_host_writes();
-        let Tile { state, module, local, watch, resume, code, .. } = self;
-        let Watch { breakpoints, clearances: known, .. } = &mut **watch.get_or_insert_default();
-        let (cache, before) = (code.cache(module), state.instructions());
-        let mut executor = ClearOf { breakpoints, known, cache, local };
-        let stop = in_default_float_mode(|| state.run(&mut executor, budget));
-        *resume = Resume::Anywhere;
-        self.settle(stop, before)
-    }
-
-    /// Runs the bundle at `pc` and no other, and notes whether it jumped.
+    /// Runs the bundle at `pc` and no other.
     fn step_from(&mut self, pc: u32) -> Stop {
-        let next = self.state.fetch(pc).map(|placed| placed.next);
         // A context that has returned ends for free, and a budget would go to the next one.
-        let stop = self.run_on(Engine::Interpreter, next.is_some().into());
-        if stop == Stop::Budget && self.pc() != next {
-            self.resume = Resume::AtBlock;
-        }
-        stop
+        self.run_on(Engine::Interpreter, self.state.fetch(pc).is_some().into())
     }
 
     fn step_traced(&mut self, pc: u32, hook: Hook<'_>) -> Stop {

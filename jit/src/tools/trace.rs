@@ -142,7 +142,7 @@ impl<'a> Tracer<'a> {
         changes.extend(stores);
 
         let who = if id.role() == Role::Worker { format!("w{}", id.index()) } else { "sv".into() };
-        let cycle = tile.register(id, Slot::CLOCK) - footprint.cycles;
+        let cycle = footprint.cycle;
         format!("{who} {cycle:>7}  {text} {}", changes.join("  ")).trim_end().to_owned()
     }
 

@@ -69,7 +69,7 @@ impl Lowering<'_> {
         self.b.ins().store(MemFlagsData::trusted(), lowered, base, offset);
     }
 
-    fn slot(&self, slot: Slot) -> Place {
+    pub(super) fn slot(&self, slot: Slot) -> Place {
         (self.context, 8 * slot.index() as i32)
     }
 
@@ -84,6 +84,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, address: Address, width: Width, value: Value) {
+        self.log_load(address, width);
         let (base, offset) = self.place(address);
         let narrow = match width {
             Width::Byte => I8,
@@ -96,12 +97,13 @@ impl Lowering<'_> {
         self.note(value, Form::Int, word);
     }
 
-    pub(super) fn store(&mut self, address: Address, value: Value) {
+    pub(super) fn store(&mut self, address: Address, width: Width, value: Value) {
+        self.log_store(address, width);
         let place = self.place(address);
         self.write(place, value);
     }
 
-    fn plus(&mut self, base: Value, offset: u32) -> clif::Value {
+    pub(super) fn plus(&mut self, base: Value, offset: u32) -> clif::Value {
         let base = self.int(base);
         if offset == 0 {
             return base;
@@ -110,7 +112,7 @@ impl Lowering<'_> {
         self.b.ins().iadd(base, offset)
     }
 
-    fn place(&mut self, address: Address) -> Place {
+    pub(super) fn place(&mut self, address: Address) -> Place {
         if let Some(base) = self.function.values.as_constant(address.base) {
             return (self.memory, address.offset.wrapping_add(base as u32).cast_signed());
         }

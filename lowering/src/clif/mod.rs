@@ -7,6 +7,7 @@
 //! | 0 | the context: one 64-bit word for each slot |
 //! | 1 | the host address that tile address 0 would have |
 //! | 2 | passed on to [`Linkage::run_plan`] |
+//! | 3 | the [log of accesses](ipujit_isa::access_log), if the function is logged |
 //!
 //! It returns a [`Reason::code`]. No instruction in it can trap, and it never changes the host's
 //! floating-point control state.
@@ -23,6 +24,7 @@ mod groups;
 mod half;
 mod hoist;
 mod integer;
+mod log;
 mod matrix;
 mod numbers;
 mod register_classes;
@@ -43,6 +45,7 @@ use groups::Groups;
 use hoist::Nest;
 use ipujit_isa::op::Op;
 use ipujit_isa::{CpuLevel, SlotSet, Ty};
+use log::Log;
 use numbers::{Numbers, masked};
 use register_classes::RegisterClasses;
 
@@ -56,7 +59,7 @@ pub trait Linkage {
 
     /// Prepares the plan of the loop at a guest address, and gives a function and its first argument.
     ///
-    /// The other arguments are the compiled function's last two, and an array of 64-bit words that
+    /// The other arguments are the compiled function's 1 and 2, and an array of 64-bit words that
     /// holds [`Plan::inputs`]. It leaves the results after them, where there is room.
     fn run_plan(&mut self, plan: &Plan, values: &Values, address: u32) -> [usize; 2];
 }
@@ -68,11 +71,11 @@ pub fn lower(
     linkage: &mut dyn Linkage,
 ) -> clif::Function {
     let convention = target.default_call_conv;
-    let own = signature(convention, 3, Some(I32));
+    let own = signature(convention, 4, Some(I32));
     let mut lowered = clif::Function::with_name_signature(Default::default(), own);
     let dominators = Dominators::of(function);
     let classes = RegisterClasses::of(function, &dominators, linkage.level());
-    let (entry, [context, memory, runtime]) = entry_block(&mut lowered);
+    let (entry, [context, memory, runtime, log]) = entry_block(&mut lowered);
     let mut lowering = Lowering {
         function,
         dominators: &dominators,
@@ -81,6 +84,7 @@ pub fn lower(
         numbers: Numbers::of(function, &dominators),
         nest: Nest::of(&dominators),
         written: access::written_slots(function),
+        log: Log::of(function, &dominators, log),
         is_aside: false,
         linkage,
         b: FuncCursor::new(&mut lowered),
@@ -105,12 +109,12 @@ pub fn lower(
 
 /// The block that takes a function's arguments. The rest is written with a cursor, since it is in SSA
 /// form already, and hoisting goes back to blocks that are finished.
-fn entry_block(function: &mut clif::Function) -> (clif::Block, [clif::Value; 3]) {
+fn entry_block(function: &mut clif::Function) -> (clif::Block, [clif::Value; 4]) {
     let mut context = FunctionBuilderContext::new();
     let mut builder = FunctionBuilder::new(function, &mut context);
     let entry = builder.create_block();
     builder.append_block_params_for_function_params(entry);
-    (entry, builder.block_params(entry).try_into().expect("there are three"))
+    (entry, builder.block_params(entry).try_into().expect("there are four"))
 }
 
 fn signature(call_conv: CallConv, params: usize, result: Option<clif::Type>) -> clif::Signature {
@@ -130,6 +134,7 @@ struct Lowering<'a> {
     groups: Groups,
     nest: Nest,
     written: SlotSet,
+    log: Option<Log>,
     linkage: &'a mut dyn Linkage,
     b: FuncCursor<'a>,
     /// The block that is being lowered.
@@ -238,6 +243,7 @@ impl Lowering<'_> {
         self.exits[exit] = Some((out, self.block));
         let onward = self.b.func.dfg.make_block();
         self.rarely(condition, out, onward);
+        self.log_passes_exit(exit);
     }
 
     fn block(&mut self, block: Block) {
@@ -246,6 +252,7 @@ impl Lowering<'_> {
         self.vectors.clear();
         self.restored.clear();
         self.start(self.target(block));
+        self.log_enters_block();
         data.insts.iter().for_each(|inst| self.inst(inst));
         match &data.end {
             Terminator::Jump(edge) => self.jump(edge),
@@ -298,7 +305,7 @@ impl Lowering<'_> {
     fn inst(&mut self, inst: &Inst) {
         match *inst {
             Inst::Define(value) => self.define(value),
-            Inst::Store(address, _, value) => self.store(address, value),
+            Inst::Store(address, width, value) => self.store(address, width, value),
             Inst::Set(slot, value) => self.set(slot, value),
             Inst::Guard(condition, exit) => {
                 let condition = self.condition(condition);

@@ -30,18 +30,8 @@ pub struct Printer<'a> {
     exits: Vec<Exit>,
 }
 
-pub(super) const REQUESTS: [&str; Request::ALL.len()] = [
-    "exit",
-    "run",
-    "runall",
-    "sync",
-    "trap",
-    "exchange",
-    "read_csr",
-    "write_csr",
-    "yield",
-    "lockstep",
-];
+pub(super) const REQUESTS: [&str; Request::ALL.len()] =
+    ["exit", "run", "runall", "sync", "trap", "exchange", "read_csr", "write_csr", "share"];
 
 impl fmt::Display for Function {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

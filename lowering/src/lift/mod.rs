@@ -11,7 +11,7 @@ mod survey;
 
 use crate::ir::{Block, Edge, Function, Reason, Terminator};
 use block::{BlockLifter, Lifted, Next, Way};
-use ipujit_isa::{Fault, Mode, Pace, Placed, Program, Request, Slot};
+use ipujit_isa::{Fault, Mode, Placed, Program, Request, Slot};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
@@ -32,8 +32,6 @@ pub struct Extent {
     pub bundles: Vec<u32>,
     /// The bundles that fault whatever the state is, and so are left to the interpreter.
     pub refused: Vec<(u32, Fault)>,
-    /// The bundles that wait for another worker, after which the interpreter runs the workers in turn.
-    pub waits: Vec<u32>,
     /// The known addresses at which the same context goes on after the function has left.
     pub onward: Vec<u32>,
 }
@@ -147,7 +145,6 @@ impl Lifter<'_> {
             self.extent.bundles.push(address);
             self.stalls += placed.stall();
             last = Some(placed);
-            self.extent.waits.extend((placed.pace == Some(Pace::Wait)).then_some(address));
             match lifter.bundle(address, placed, path.returns.last().copied()) {
                 Ok(Next::Onward(next))
                     if !self.survey.joins.contains(&next) && !lifter.changed_mode() =>
@@ -178,11 +175,12 @@ impl Lifter<'_> {
             last.map(|last| last.address).filter(|at| self.survey.switches.contains_key(at));
         let program = self.program;
         let mut go = |way: &Way, path: &Path, possible: bool| {
-            let edge = match last.and_then(|last| last.pace?.request(way.to)) {
-                Some(request) => self.leave(Some(way.to), Reason::Request(request)),
-                None if way.may_wait => self.leave(Some(way.to), Reason::Branch),
-                None if possible && !changed_mode => self.go_to(way.to, path),
-                None => self.leave(Some(way.to), Reason::Jump),
+            let edge = if way.may_wait {
+                self.leave(Some(way.to), Reason::Branch)
+            } else if possible && !changed_mode {
+                self.go_to(way.to, path)
+            } else {
+                self.leave(Some(way.to), Reason::Jump)
             };
             self.along(way, edge)
         };

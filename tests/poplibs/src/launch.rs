@@ -4,15 +4,12 @@ use super::{Case, Run, sanitizer};
 use ipujit::machine::{FpControl, Launch};
 use ipujit::memory_map::{BASE, END, SIZE};
 use ipujit::vertex::{BoundVertex, Direction, Regions};
-use ipujit::{ElementType, Module, Stop, Tile};
+use ipujit::{ElementType, Module, Tile};
 use std::ops::Range;
 use std::sync::LazyLock;
 
 /// Far more instructions than any case needs.
 pub const BUDGET: u64 = 50_000_000;
-
-/// A launch of no more instructions than this is repeated in lockstep, to show any race.
-const MOST_IN_LOCKSTEP: u64 = 20_000;
 
 /// A byte for each address. Zeros would hide stray writes and reads of what was never written.
 static NOISE: LazyLock<Vec<u8>> = LazyLock::new(|| {
@@ -65,7 +62,6 @@ pub struct Prepared<'a> {
     pub(crate) constants: Vec<Range<u32>>,
     /// The rows that each field has been moved to.
     moved: Vec<(String, Range<u32>)>,
-    may_race: bool,
 }
 
 impl<'a> Prepared<'a> {
@@ -85,8 +81,8 @@ impl<'a> Prepared<'a> {
                 buffer.pieces.iter().for_each(|piece| fill_with_noise(&mut tile, piece));
             }
         }
-        let (bound, constants, moved, may_race) = Default::default();
-        Prepared { case, tile, launch, bound, buffers, writable, constants, moved, may_race }
+        let (bound, constants, moved) = Default::default();
+        Prepared { case, tile, launch, bound, buffers, writable, constants, moved }
     }
 
     /// The runs of addresses that hold a field.
@@ -99,11 +95,6 @@ impl<'a> Prepared<'a> {
     pub fn may_write(mut self, addresses: Range<u32>) -> Self {
         self.writable.push(addresses);
         self
-    }
-
-    /// Lets its outputs depend on the workers' order, where an upstream bug makes them race.
-    pub fn may_race_if(self, may_race: bool) -> Self {
-        Prepared { may_race, ..self }
     }
 
     /// Says that a field's next row has been moved here.
@@ -144,7 +135,7 @@ impl<'a> Prepared<'a> {
     /// Runs it to any stop, within a budget of instructions.
     pub fn run_for(self, budget: u64) -> Run<'a> {
         let regions = sanitizer::is_wanted().then(|| self.regions());
-        let Prepared { case, mut tile, launch, buffers, writable, may_race, .. } = self;
+        let Prepared { case, mut tile, launch, buffers, writable, .. } = self;
         tile.launch(launch);
         let before = tile.clone();
         case.launches.update(|count| count + 1);
@@ -157,19 +148,6 @@ impl<'a> Prepared<'a> {
         }
         if let Some(regions) = regions {
             sanitizer::check(case, &before, &regions, budget);
-        }
-        let has_ended = matches!(stop, Stop::Exit(_));
-        if has_ended && !may_race && tile.instructions() <= MOST_IN_LOCKSTEP {
-            let mut level = before.clone();
-            level.keep_lockstep();
-            let level_stop = level.run(budget);
-            if level_stop != stop {
-                case.fail(format!("in lockstep it stops with {level_stop:?}, not {stop:?}"));
-            }
-            if let Some(address) = first_difference(&level, &tile, vec![tile.stacks()]) {
-                let buffer = beside(address, &buffers);
-                case.fail(format!("lockstep gives another byte at {address:#x}{buffer}"));
-            }
         }
         Run { case, launch, before, tile, stop, buffers }
     }

@@ -5,6 +5,7 @@ mod hot;
 mod instruction;
 mod loops;
 mod patches;
+mod races;
 mod shapes;
 mod soup;
 
@@ -12,6 +13,7 @@ pub use banks::banks_case;
 pub use hot::{lanewise_case, rows_case, shared_case};
 pub use loops::loop_case;
 pub use patches::patch_case;
+pub use races::racy_case;
 pub use shapes::{Shape, shaped_case};
 pub use soup::soup_case;
 

@@ -28,13 +28,17 @@ const CONFLICTS: Feature = ("met a bank conflict after using vectors", |run| {
 /// The linked code makes only a few calls before it changes.
 const FORKS: Feature = ("compiled code that had changed", |run| run.activity.native_calls > 20);
 
-pub fn trials() -> Vec<Trial> {
+/// The seeds that the environment asks for, or else this many.
+pub fn seeds(count: u64) -> Range<u64> {
     let range = |text: String| {
         let (first, end) = text.split_once("..")?;
         Some(first.parse().ok()?..end.parse().ok()?)
     };
     let chosen = std::env::var("IPUJIT_FUZZ").ok().map(|text| range(text).expect("FIRST..END"));
-    let seeds = |count| chosen.clone().unwrap_or(0..count);
+    chosen.unwrap_or(0..count)
+}
+
+pub fn trials() -> Vec<Trial> {
     let [soups, loops, shared, rows, lanewise, banks] = [400, 1200, 300, 200, 100, 400].map(seeds);
     let [patches, forks] = [150, 150].map(seeds);
     let mut trials = vec![

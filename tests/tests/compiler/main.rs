@@ -9,6 +9,7 @@ mod guard_pages;
 mod ir_files;
 mod operations;
 mod programs;
+mod races;
 mod sizes;
 mod tables;
 mod vector_files;
@@ -20,6 +21,7 @@ fn main() {
         programs::trials,
         operations::trials,
         differential::trials,
+        races::trials,
         #[cfg(unix)]
         guard_pages::trials,
         sizes::trials,

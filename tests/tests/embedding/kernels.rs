@@ -94,7 +94,7 @@ fn a_seed_that_is_only_read_is_reported() {
 
 #[test]
 fn a_failed_call_reports_its_seed() {
-    let options = RunOptions { seed: Some(7), budget: 500, ..RunOptions::default() };
+    let options = RunOptions { seed: Some(7), budget: 1_500, ..RunOptions::default() };
     let own = own_entry("urand32 $a0\ntrap 1", "Output<int> out;");
     let cast = Module::bundled().entry("CastToGfloat16Sr<float, float>").unwrap();
     let values = vec![1.0625f32; 40_000];

@@ -20,7 +20,7 @@
 mod case;
 mod coverage;
 mod csr_page;
-mod lockstep;
+mod order;
 mod page;
 mod run;
 mod words;
@@ -42,9 +42,8 @@ fn main() -> std::process::ExitCode {
         Trial::test("every form assembles from its disassembly", words::check),
         Trial::test("docs/instructions.md is current", page::check),
         Trial::test("docs/csrs.md is current", csr_page::check),
-        Trial::test("lockstep shows a race", lockstep::check),
-        Trial::test("a slow worker falls behind in lockstep", lockstep::slow_worker),
     ];
+    trials.extend(order::trials());
     trials.extend(cases().into_iter().map(|c| Trial::test(c.name.clone(), move || run::check(&c))));
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }

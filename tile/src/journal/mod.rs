@@ -1,17 +1,19 @@
 //! What contexts have accessed while they ran ahead, so that it can be checked and undone.
 
-use crate::AccessKind;
+mod check;
+mod entries;
+mod habits;
+
+use crate::context::Registers;
+use crate::schedule::Contexts;
+use crate::{AccessKind, Context, ContextId, Memory};
+use entries::{ADDRESS, CONTEXT_END, Entry, RECORD, SAVED};
+use habits::Habits;
 use ipujit_isa::access_log::{self as log, CAPACITY, COUNT, FULL, OLD, STORE, TAGS, TIMES};
 use ipujit_isa::memory_map::{BASE, SIZE};
-use ipujit_isa::{Strided, Width};
+use ipujit_isa::{Strided, WORKERS, Width};
+use std::cell::Cell;
 use std::ops::Range;
-
-/// The bits of a tag that hold an address.
-const ADDRESS: u32 = log::PAIR - 1;
-/// The tag of a [`Record`]. The four entries before it hold the rest of that.
-const RECORD: u32 = STORE << 1;
-/// The tag of a page that has been saved.
-const SAVED: u32 = STORE << 2;
 
 /// The bytes that are saved together.
 const PAGE: usize = 256;
@@ -30,6 +32,23 @@ pub struct Record {
     pub deferred: Option<u32>,
 }
 
+/// Some cycles in which contexts run ahead.
+#[derive(Clone, Copy)]
+pub(crate) struct Window {
+    pub start: u64,
+    pub length: u64,
+    /// Whether the workers run from the last to the first.
+    pub is_reversed: bool,
+}
+
+/// Why a window may not have given what lockstep would.
+pub(crate) enum Hazard {
+    /// A guess was wrong, and will not be made again.
+    Surprise,
+    /// Two accesses ran out of order. None do that are before this cycle.
+    Inversion(u64),
+}
+
 /// The log of one window. Each thread has one, which its tiles share.
 pub struct Journal {
     /// Laid out as [`ipujit_isa::access_log`] says.
@@ -37,30 +56,98 @@ pub struct Journal {
     /// The old contents of the pages that `is_saved` has a bit for.
     pages: Vec<[u8; PAGE]>,
     is_saved: [u64; PAGES.div_ceil(64)],
-    /// The loops whose deferral has had to be undone.
-    eager_loops: Vec<u32>,
+    /// The old registers of the contexts that have `begun`.
+    registers: [Registers; WORKERS + 1],
+    begun: Contexts,
+    /// Those of the vertex that is running, and of others from the latest back.
+    habits: Habits,
+    other_habits: Vec<Habits>,
+    scratch: check::Scratch,
 }
 
-impl Default for Journal {
-    fn default() -> Journal {
+impl Journal {
+    #[cold]
+    fn new() -> Journal {
         Journal {
             // The host commits only the pages that are used.
             log: vec![0; log::WORDS].try_into().expect("it was made this long"),
             pages: Vec::new(),
             is_saved: [0; _],
-            eager_loops: Vec::new(),
+            registers: [[0; _]; _],
+            begun: Contexts::default(),
+            habits: Habits::default(),
+            other_habits: Vec::new(),
+            scratch: check::Scratch::default(),
         }
     }
-}
 
-impl Journal {
+    /// Lends the thread's journal.
+    #[inline]
+    pub(crate) fn with<T>(work: impl FnOnce(&mut Journal) -> T) -> T {
+        thread_local!(static JOURNAL: Cell<Option<Box<Journal>>> = const { Cell::new(None) });
+        // A thread that is ending has none, and a destructor may still run a tile.
+        let kept = JOURNAL.try_with(Cell::take).ok().flatten();
+        let mut journal = kept.unwrap_or_else(|| Box::new(Journal::new()));
+        let result = work(&mut journal);
+        let _ = JOURNAL.try_with(|place| place.set(Some(journal)));
+        result
+    }
+
+    /// Starts a window.
+    #[inline]
+    pub(crate) fn open(&mut self) {
+        (self.log[COUNT], self.begun) = (0, Contexts::default());
+        if !self.pages.is_empty() {
+            self.is_saved = [0; _];
+        }
+    }
+
+    /// Starts the entries of a context, which runs once in a window.
+    #[inline]
+    pub(crate) fn begin_context(&mut self, id: ContextId, context: &Context) {
+        self.registers[id.index()] = *context.registers();
+        self.begun.set(id, true);
+    }
+
+    /// Ends them, at the context's clock.
+    #[inline]
+    pub(crate) fn end_context(&mut self, clock: u64) {
+        self.push(CONTEXT_END, clock);
+    }
+
+    /// Puts back the memory and the registers from before the window.
+    #[cold]
+    pub(crate) fn undo(&self, memory: &mut Memory, contexts: &mut [Context; WORKERS + 1]) {
+        let memory = memory.all_mut();
+        for (index, entry) in entries::backwards(self.tags()) {
+            match entry {
+                Entry::Access { address, length, is_store: true } => {
+                    let old: &[u8] = bytemuck::cast_slice(&self.log[OLD + 2 * index..][..2]);
+                    let length = length as usize;
+                    memory[(address - BASE) as usize..][..length].copy_from_slice(&old[..length]);
+                }
+                Entry::Saved { page } => memory.as_chunks_mut().0[page] = self.pages[page],
+                _ => {}
+            }
+        }
+        for id in self.begun.iter() {
+            *contexts[id.index()].registers_mut() = self.registers[id.index()];
+        }
+    }
+
+    #[inline]
+    fn tags(&self) -> &[u32] {
+        let tags = &self.log[TAGS..][..CAPACITY];
+        tags.get(..self.count()).expect("every executor pauses when the log is full")
+    }
+
     /// The log, for compiled code to add its own accesses to.
     #[inline]
     pub fn as_mut_ptr(&mut self) -> *mut u32 {
         self.log.as_mut_ptr()
     }
 
-    /// Whether the context must pause.
+    /// Whether the context must pause. Its window is then undone.
     #[inline]
     pub fn is_full(&self) -> bool {
         self.count() >= FULL
@@ -94,9 +181,9 @@ impl Journal {
     pub fn store(&mut self, memory: &[u8], address: u32, width: Width, clock: u64) {
         let index = self.push(log::tag(width, true) + address, clock);
         let (words, _) = memory[(address - BASE) as usize..].as_chunks();
-        self.log[OLD + 2 * index] = u32::from_le_bytes(words[0]);
+        self.log[OLD + 2 * index] = u32::from_ne_bytes(words[0]);
         if width == Width::Pair {
-            self.log[OLD + 2 * index + 1] = u32::from_le_bytes(words[1]);
+            self.log[OLD + 2 * index + 1] = u32::from_ne_bytes(words[1]);
         }
     }
 
@@ -104,6 +191,9 @@ impl Journal {
     #[inline]
     pub fn record(&mut self, Record { set, kind, clocks, deferred }: Record) {
         let [start, stride, length, count] = set.parts();
+        if count == 0 {
+            return;
+        }
         for word in [stride, length, count, deferred.unwrap_or(0)] {
             self.push(word, clocks.end);
         }
@@ -140,6 +230,6 @@ impl Journal {
     /// Whether deferring the loop at this address is likely to pass the check.
     #[inline]
     pub fn may_defer(&self, address: u32) -> bool {
-        !self.eager_loops.contains(&address)
+        !self.habits.eager_loops.contains(&address)
     }
 }

@@ -25,7 +25,7 @@ pub fn cast<'a>(case: &'a Case, size: Size) -> (Run<'a>, Vec<f64>) {
     let vertex = case.vertex().array(field, array(cast.input, &data));
     let vertex = vertex.array("param", E4M3.param(case, if cast.in_half { 16 } else { 32 }));
     let prepared = vertex.array("castParam", cast.noise_words()).prepare();
-    (prepared.may_race_if(cast.races()).run(), data)
+    (prepared.run(), data)
 }
 
 /// Rounds to 1-4-3, given how to round a number of steps.

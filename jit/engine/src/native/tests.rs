@@ -123,7 +123,14 @@ impl Case {
         for round in 0..rounds {
             inputs().for_each(|slot| context.set(slot, edge_case(rng, round % 2 == 0)));
             // SAFETY: the function touches only slots.
-            unsafe { entry(&mut context, std::ptr::null_mut(), &mut Runtime::new(&mut local)) };
+            unsafe {
+                entry(
+                    &mut context,
+                    std::ptr::null_mut(),
+                    &mut Runtime::new(&mut local),
+                    std::ptr::null_mut(),
+                )
+            };
             for (slot, value) in seen {
                 let (found, expected) = (context.get(slot), self.expected(&context, value));
                 assert!(

@@ -136,7 +136,7 @@ impl Routine {
 
 impl<'a> Runtime<'a> {
     #[inline]
-    pub fn new(Local { activity, versions }: &'a mut Local) -> Self {
+    pub fn new(Local { activity, versions, .. }: &'a mut Local) -> Self {
         Runtime {
             activity,
             versions,

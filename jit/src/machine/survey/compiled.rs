@@ -17,21 +17,12 @@ impl Module {
     /// this by itself, a piece at a time. It fails if the entry can reach an undefined symbol.
     pub fn compile(&self, entry: u32, kind: VertexKind) -> Result<Coverage, Diagnostic> {
         let reach = self.reach(entry)?;
-        let (mut coverage, mut seen_waits) = (Coverage::default(), FxHashSet::default());
+        let mut coverage = Coverage::default();
         for (address, _, region) in self.regions(entry, kind, &reach) {
             let failure = region.failure().map(|why| (address, why.to_owned()));
             let refused = region.extent.refused.iter().map(|(at, fault)| (*at, fault.to_string()));
-            let why = "workers wait for each other here, so they run one bundle each in turn";
-            let waits = region
-                .extent
-                .waits
-                .iter()
-                .filter(|&&at| seen_waits.insert(at))
-                .map(|&at| (at, why.to_owned()));
             let describe = |(at, why): (u32, String)| self.debug().diagnostic_at(at, why);
-            coverage
-                .interpreted
-                .extend(failure.into_iter().chain(refused).chain(waits).map(describe));
+            coverage.interpreted.extend(failure.into_iter().chain(refused).map(describe));
             coverage.loops.extend(&region.remarks);
         }
         Ok(coverage)
@@ -86,7 +77,7 @@ impl Module {
                 role,
                 control: FpControl::default(),
                 status_is_read,
-                is_logged: false,
+                is_logged: role == Role::Worker && kind != VertexKind::Vertex,
             };
             let region =
                 self.cache().get(address, mode).filter(|_| started.insert((address, role)));

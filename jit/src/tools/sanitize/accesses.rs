@@ -1,14 +1,13 @@
-//! The checks on a bundle's stores.
+//! The checks on a bundle's stores, and on loads that race with them.
 
 use super::shadow::{Store, Stored};
-use super::value::Word;
+use super::value::{Race, Word};
 use super::{Check, Sanitizer, Step};
-use crate::Slot;
 use crate::error::Diagnostic;
-use crate::machine::Role;
 use crate::memory_map::STACK;
 use crate::vertex::Regions;
 use crate::vertex::report::regions::Place;
+use crate::{Slot, Tile};
 
 /// A word at the edge of an output, whose bytes beyond that edge have been changed.
 pub struct Overhang {
@@ -33,8 +32,7 @@ impl Sanitizer<'_> {
             let words = &store.value[..store.width.bytes() as usize / 4];
             self.check_place(step, store.address, words);
             for (address, &word) in (store.address..).step_by(4).zip(words) {
-                let (by, at, syncs) = (step.id, step.placed.address, self.syncs);
-                let stored = Stored { word, by, at, syncs };
+                let stored = Stored { word, stamp: step.stamp, at: step.placed.address };
                 if let Some(earlier) = self.shadow.memory.insert(address, stored) {
                     self.check_race(step, address, [earlier, stored]);
                 }
@@ -43,7 +41,7 @@ impl Sanitizer<'_> {
     }
 
     fn check_place(&mut self, step: &Step, start: u32, words: &[Word]) {
-        let &Step { tile, id, placed } = step;
+        let &Step { tile, id, placed, .. } = step;
         let (pointer, top) = (tile.register(id, Slot::STACK) as u32, tile.state.stack_top(id));
         if self.has_stack[id.index()] && (pointer..top - STACK).contains(&start) {
             return self.log.add(Check::StackOverflow, placed.address, || {
@@ -87,20 +85,19 @@ impl Sanitizer<'_> {
 
     fn check_race(&mut self, step: &Step, address: u32, [earlier, later]: [Stored; 2]) {
         let regions = self.shadow.regions;
-        let races = earlier.by != later.by
-            && earlier.syncs == later.syncs
-            && [earlier, later].iter().all(|store| store.by.role() == Role::Worker)
+        let writers = [earlier.stamp.by, later.stamp.by];
+        let races = earlier.stamp.races_with(later.stamp)
             && earlier.word.worlds != later.word.worlds
-            && regions.at(address).is_writable_by(later.by);
+            && regions.at(address).is_writable_by(writers[1]);
         if !races {
             return;
         }
         self.log.add(Check::Race, later.at, || {
             let message =
-                format!("{} and {} write different data to one word", earlier.by, later.by);
+                format!("{} and {} write different data to one word", writers[0], writers[1]);
             let mut diagnostic = step.diagnostic(message);
             if earlier.at != later.at {
-                let other = format!("{} writes it here", earlier.by);
+                let other = format!("{} writes it here", writers[0]);
                 diagnostic = diagnostic
                     .with_related(&step.tile.module.debug().diagnostic_at(earlier.at, other));
             }
@@ -112,8 +109,33 @@ impl Sanitizer<'_> {
         });
     }
 
+    /// Reports that something at the first address depends on a load, at the second, that races.
+    pub(super) fn report_racing_load(
+        &mut self,
+        tile: &Tile,
+        [used_at, read_at]: [u32; 2],
+        Race { address, reader, writer, written_at }: Race,
+        subject: impl FnOnce() -> String,
+    ) {
+        let (debug, regions) = (tile.module.debug(), self.shadow.regions);
+        self.log.add(Check::Race, read_at, || {
+            let message =
+                format!("{reader} reads a word that {writer} writes, with no `sync` between");
+            let mut diagnostic = debug.diagnostic_at(read_at, message);
+            let write = debug.diagnostic_at(written_at, format!("{writer} writes it here"));
+            diagnostic = diagnostic.with_related(&write);
+            if used_at != read_at {
+                diagnostic =
+                    diagnostic.with_related(&debug.diagnostic_at(used_at, "it is used here"));
+            }
+            diagnostic
+                .with_note(format!("{address:#x} is {}", regions.describe(address)))
+                .with_note(format!("{} depends on it, so the result rests on timing", subject()))
+        });
+    }
+
     /// Notes whether the new value of `$sp` is a stack pointer.
-    pub(super) fn follow_stack(&mut self, &Step { tile, id, placed }: &Step, pointer: u32) {
+    pub(super) fn follow_stack(&mut self, &Step { tile, id, placed, .. }: &Step, pointer: u32) {
         let (top, has_stack) = (tile.state.stack_top(id), &mut self.has_stack[id.index()]);
         *has_stack = (top - STACK..=top).contains(&pointer) || {
             let effects = placed.bundle.effects(placed.address);

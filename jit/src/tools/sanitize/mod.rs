@@ -3,6 +3,7 @@
 
 mod accesses;
 mod outputs;
+mod races;
 mod shadow;
 mod value;
 
@@ -12,10 +13,11 @@ use crate::vertex::report::registers::{self, Run};
 use crate::vertex::{Passed, Regions};
 use crate::{ContextId, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::{Placed, Request};
+use races::{Changes, Stamp, Stamper};
 use rustc_hash::FxHashMap;
 use shadow::{Effects, Shadow};
 use std::collections::BTreeMap;
-use value::{Origin, Unwritten};
+use value::{Origin, Race, Unsettled};
 
 impl Tile {
     /// Runs a vertex that has just been launched, under the sanitizer.
@@ -24,13 +26,16 @@ impl Tile {
     }
 
     fn run_sanitized(&mut self, regions: &Regions, budget: u64) -> (Stop, Vec<Finding>) {
-        let (mut sanitizer, mut effects) = (Sanitizer::new(self, regions), Effects::default());
+        let (mut sanitizer, mut effects) =
+            (Sanitizer::new(self, regions, budget), Effects::default());
+        let mut stamper = Stamper::default();
         let mut stop = self.run_on(Engine::Interpreter, 0);
         while stop == Stop::Budget && self.instructions() < budget {
             if let Some(id) = self.current()
                 && let Some(placed) = &self.state.next_bundle(id)
             {
-                sanitizer.examine(&Step { tile: self, id, placed }, &mut effects);
+                let stamp = stamper.stamp(self, id, placed.address);
+                sanitizer.examine(&Step { tile: self, id, placed, stamp }, &mut effects);
             }
             stop = if self.take_interrupt() { Stop::Interrupt } else { self.step() };
         }
@@ -47,6 +52,7 @@ struct Step<'a> {
     tile: &'a Tile,
     id: ContextId,
     placed: &'a Placed,
+    stamp: Stamp,
 }
 
 impl Step<'_> {
@@ -82,7 +88,6 @@ struct Sanitizer<'a> {
     shadow: Shadow<'a>,
     log: Log,
     entry: u32,
-    syncs: u64,
     /// For each context, whether `$sp` is a stack pointer. Many codelets use it for other things.
     has_stack: [bool; WORKERS + 1],
     /// The bundle at which each uninitialised slot was first reported.
@@ -94,12 +99,11 @@ struct Sanitizer<'a> {
 }
 
 impl<'a> Sanitizer<'a> {
-    fn new(tile: &Tile, regions: &'a Regions) -> Sanitizer<'a> {
+    fn new(tile: &Tile, regions: &'a Regions, budget: u64) -> Sanitizer<'a> {
         Sanitizer {
-            shadow: Shadow::new(tile, regions),
+            shadow: Shadow::new(tile, regions, Changes::of(tile, budget)),
             log: Log::default(),
             entry: tile.pc().unwrap_or_default(),
-            syncs: 0,
             has_stack: std::array::from_fn(|index| {
                 let is_called = |id| regions.given.contains(&Passed::Register(id, Slot::STACK));
                 ContextId::worker(index).is_none_or(is_called)
@@ -111,8 +115,8 @@ impl<'a> Sanitizer<'a> {
     }
 
     fn examine(&mut self, step: &Step, effects: &mut Effects) {
-        let &Step { tile, id, placed } = step;
-        let runs = effects.execute(&self.shadow, tile, id, placed);
+        let &Step { tile, id, placed, stamp } = step;
+        let runs = effects.execute(&self.shadow, tile, stamp, placed);
         for &(what, origin) in &effects.doubts {
             self.report_doubt(tile, placed.address, origin, || format!("on {id}, {what}"));
         }
@@ -132,14 +136,13 @@ impl<'a> Sanitizer<'a> {
                 self.follow_stack(step, value[0].real());
             }
         }
-        match effects.request {
-            Some(Request::Sync) => self.syncs += 1,
-            Some(Request::Exit) => *self.shadow.slot(id, Slot::FP_STS) = None,
-            _ => {}
+        if effects.request == Some(Request::Exit) {
+            *self.shadow.slot(id, Slot::FP_STS) = None;
         }
     }
 
-    /// Reports that something, at the bundle at `address`, depends on what is uninitialised.
+    /// Reports that something, at the bundle at `address`, depends on what is uninitialised, or on
+    /// timing.
     fn report_doubt(
         &mut self,
         tile: &Tile,
@@ -150,13 +153,16 @@ impl<'a> Sanitizer<'a> {
         let (module, regions) = (&tile.module, self.shadow.regions);
         // All reads of one blank register are one mistake.
         let blamed = match source {
-            Unwritten::Slot(slot) => *self.first_reads.entry(slot).or_insert(read_at),
-            Unwritten::Memory(_) => read_at,
+            Unsettled::Slot(slot) => *self.first_reads.entry(slot).or_insert(read_at),
+            Unsettled::Memory(_) => read_at,
+            Unsettled::Racing(race) => {
+                return self.report_racing_load(tile, [address, read_at], race, subject);
+            }
         };
         self.log.add(Check::Uninitialised, blamed, || {
             let (what, note) = match source {
-                Unwritten::Slot(slot) => (name_of(tile, read_at, slot), None),
-                Unwritten::Memory(at) => {
+                Unsettled::Slot(slot) => (name_of(tile, read_at, slot), None),
+                Unsettled::Memory(at) | Unsettled::Racing(Race { address: at, .. }) => {
                     ("memory".into(), Some(format!("{at:#x} is {}", regions.describe(at))))
                 }
             };

@@ -1,6 +1,7 @@
 //! Shadow execution: runs one bundle's meaning in every world, and notes what it would do.
 
-use super::value::{Arithmetic, Origin, Unwritten, Value, WORLDS, Word, known};
+use super::races::{Changes, Stamp};
+use super::value::{Arithmetic, Origin, Race, Unsettled, Value, WORLDS, Word, known};
 use crate::machine::{Fault, Role, Width};
 use crate::memory_map::BASE;
 use crate::vertex::{Passed, Regions};
@@ -14,11 +15,9 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Copy)]
 pub struct Stored {
     pub word: Word,
-    pub by: ContextId,
+    pub stamp: Stamp,
     /// The address of its bundle.
     pub at: u32,
-    /// How many `sync`s came before it.
-    pub syncs: u64,
 }
 
 /// What the vertex has written since its launch.
@@ -27,14 +26,16 @@ pub struct Shadow<'a> {
     pub memory: FxHashMap<u32, Stored>,
     slots: Vec<Option<Value>>,
     arithmetic: Arithmetic,
+    changes: Changes,
 }
 
 impl<'a> Shadow<'a> {
     /// For a tile that has just been launched.
-    pub fn new(tile: &Tile, regions: &'a Regions) -> Shadow<'a> {
+    pub fn new(tile: &Tile, regions: &'a Regions, changes: Changes) -> Shadow<'a> {
         let arithmetic = Arithmetic::new(tile.module.cache().cpu.evaluator());
         let slots = vec![None; (WORKERS + 1) * Slot::COUNT];
-        let mut shadow = Shadow { regions, memory: FxHashMap::default(), slots, arithmetic };
+        let mut shadow =
+            Shadow { regions, memory: FxHashMap::default(), slots, arithmetic, changes };
         // The supervisor is called as a function.
         let usual = [Slot::m(0), Slot::LINK, Slot::STACK]
             .map(|slot| Passed::Register(ContextId::SUPERVISOR, slot));
@@ -62,7 +63,7 @@ impl<'a> Shadow<'a> {
             // A launch writes some slots too, and no bundle shows that.
             Some(value) if starts_blank(slot) || value[0].real() == real as u32 => value,
             None if starts_blank(slot) => {
-                let origin = Origin { source: Unwritten::Slot(slot), read_at };
+                let origin = Origin { source: Unsettled::Slot(slot), read_at };
                 let mut value = known(real);
                 for word in &mut value[..slot.ty().bytes() / 4] {
                     *word = Word::unknown(word.real(), u32::MAX, id, origin);
@@ -85,7 +86,7 @@ impl<'a> Shadow<'a> {
         if mask == 0 || self.regions.given.contains(&Passed::Memory(address)) {
             return Word::known(real);
         }
-        let source = Unwritten::Memory(address + mask.trailing_zeros() / 8);
+        let source = Unsettled::Memory(address + mask.trailing_zeros() / 8);
         Word::unknown(real, mask, ContextId::SUPERVISOR, Origin { source, read_at })
     }
 }
@@ -117,18 +118,13 @@ pub struct Effects {
 
 impl Effects {
     /// Fills itself from a context's next bundle, and says whether that runs without a fault.
-    pub fn execute(
-        &mut self,
-        shadow: &Shadow,
-        tile: &Tile,
-        id: ContextId,
-        placed: &Placed,
-    ) -> bool {
+    pub fn execute(&mut self, shadow: &Shadow, tile: &Tile, stamp: Stamp, placed: &Placed) -> bool {
+        let id = stamp.by;
         self.writes.clear();
         self.stores.clear();
         self.doubts.clear();
         (self.request, self.makes_nan) = (None, false);
-        let mut machine = ShadowMachine { shadow, tile, id, placed, effects: self };
+        let mut machine = ShadowMachine { shadow, tile, id, stamp, placed, effects: self };
         let (main, aux) = (placed.bundle.main(), placed.bundle.aux());
         let runs = placed.can_issue(id.role()).is_ok()
             && aux.is_none_or(|aux| ipujit_isa::execute_aux(&mut machine, aux).is_ok())
@@ -144,6 +140,7 @@ struct ShadowMachine<'a> {
     shadow: &'a Shadow<'a>,
     tile: &'a Tile,
     id: ContextId,
+    stamp: Stamp,
     placed: &'a Placed,
     effects: &'a mut Effects,
 }
@@ -160,9 +157,25 @@ impl ShadowMachine<'_> {
         value
     }
 
+    /// A word of memory. Any bits that a racing store changes differ between the worlds.
+    fn loaded_word(&self, address: u32) -> Word {
+        let (read_at, reader) = (self.placed.address, self.id);
+        let word = self.shadow.word(self.tile, address, read_at);
+        let mut racing = self.shadow.changes.racing(address, self.stamp);
+        let Some(first) = racing.next() else { return word };
+        let race = Race { address, reader, writer: first.stamp.by, written_at: first.at };
+        let origin = Origin { source: Unsettled::Racing(race), read_at };
+        let changed = racing.fold(first.bits, |bits, change| bits | change.bits);
+        let mut unsettled = Word::unknown(word.real(), changed, reader, origin);
+        for (bits, own) in unsettled.worlds.iter_mut().zip(word.worlds) {
+            *bits = *bits & changed | own & !changed;
+        }
+        Word { nan_from: word.nan_from, ..unsettled }
+    }
+
     /// What an allowed load gives.
     fn fetch(&self, address: u32, width: Width) -> Value {
-        let word = |address| self.shadow.word(self.tile, address, self.placed.address);
+        let word = |address| self.loaded_word(address);
         match width {
             Width::Pair | Width::Quad => [word(address), word(address + 4)],
             Width::Word => [word(address), Word::default()],

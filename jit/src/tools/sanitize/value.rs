@@ -1,4 +1,5 @@
-//! Values as they are in several worlds, which differ only in what nothing has initialised.
+//! Values as they are in several worlds, which differ only in what nothing has initialised, and in
+//! who wins a race.
 //!
 //! The same operations run in each world, so a value is uninitialised exactly if the worlds
 //! disagree on it. That needs no rule for any instruction, and a masked or merged lane, `x ^ x` or
@@ -20,16 +21,27 @@ fn garbage(real: u32, key: u32) -> [u32; WORLDS] {
     [real, 0, u32::MAX, 0xFFA0_FD00, 0x7B7B_7B7B, 0xF8A4_F8A4, noise]
 }
 
-/// Something that nothing had written when it was read.
+/// A load of a word that another context changes, with only timing to say which comes first.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Unwritten {
+pub struct Race {
+    pub address: u32,
+    pub reader: ContextId,
+    pub writer: ContextId,
+    /// The address of the store's bundle.
+    pub written_at: u32,
+}
+
+/// Something whose value was not settled when it was read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unsettled {
     Slot(Slot),
     Memory(u32),
+    Racing(Race),
 }
 
 #[derive(Clone, Copy)]
 pub struct Origin {
-    pub source: Unwritten,
+    pub source: Unsettled,
     /// The address of the bundle that read it.
     pub read_at: u32,
 }
@@ -52,8 +64,8 @@ impl Word {
     /// A word of which nothing has written the bits in `mask`.
     pub fn unknown(real: u32, mask: u32, id: ContextId, origin: Origin) -> Word {
         let key = match origin.source {
-            Unwritten::Slot(slot) => (1 + id.index() as u32) << 8 | slot.index() as u32,
-            Unwritten::Memory(address) => address,
+            Unsettled::Slot(slot) => (1 + id.index() as u32) << 8 | slot.index() as u32,
+            Unsettled::Memory(address) | Unsettled::Racing(Race { address, .. }) => address,
         };
         let worlds = garbage(real, key).map(|bits| bits & mask | real & !mask);
         Word { worlds, origin: Some(origin), nan_from: None }

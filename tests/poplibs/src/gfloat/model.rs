@@ -110,11 +110,6 @@ impl Cast {
         self.bugs.contains(&bug)
     }
 
-    /// Whether a worker reads what another writes.
-    pub fn races(&self) -> bool {
-        self.in_place && self.has(Bug::LoadStrides)
-    }
-
     pub fn without(&self, bug: Bug) -> Cast {
         Cast {
             bugs: self.bugs.iter().copied().filter(|&other| other != bug).collect(),

@@ -91,15 +91,7 @@ impl<'a> Subject<'a> {
         let mut prepared = options(vertex.seed(self.case.rng().u64(..))).prepare();
         let end = prepared.addresses(input)[0].end;
         self.case.succeed(prepared.tile.write(end, array(self.cast.input, beyond).bytes()));
-        values(
-            &self.case.succeed(
-                prepared
-                    .may_race_if(self.cast.races())
-                    .run()
-                    .array(output)
-                    .reinterpret(self.cast.output),
-            ),
-        )
+        values(&self.case.succeed(prepared.run().array(output).reinterpret(self.cast.output)))
     }
 
     /// Demands that the model finds no fault, and notes which bugs it needs for that.
@@ -205,7 +197,7 @@ fn conforms(case: &Case) {
     let mut bytes = vec![0; 2003 * cast.input.size()];
     case.rng().fill(&mut bytes);
     let input = case.succeed(Array::from_bytes(cast.input, 2003, bytes));
-    let _ = subject.vertex(input, cast.noise_words()).prepare().may_race_if(cast.races()).run();
+    let _ = subject.vertex(input, cast.noise_words()).prepare().run();
 }
 
 /// The places within a step that a half can take in 1-4-3.

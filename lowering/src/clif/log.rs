@@ -1,0 +1,137 @@
+//! Logging loads and stores, in code that runs ahead of other contexts.
+//!
+//! The log is laid out as [`ipujit_isa::access_log`] says. Host memory is safe whatever the function
+//! does: the index of an entry is masked, and that of a line comes from an address that the verifier
+//! has shown to be in tile memory.
+
+use super::Lowering;
+use crate::ir::*;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
+use cranelift_entity::SecondaryMap;
+use ipujit_isa::access_log::{self, CAPACITY, COUNT, FULL, LINE, LINES, OLD, QUIET, TAGS, TIMES};
+use ipujit_isa::{Slot, Width};
+
+pub struct Log {
+    /// Its host address.
+    base: clif::Value,
+    /// The latest clock that an exit writes back, as far as each block has been lowered. The context
+    /// has reached that time, and has made every store before it.
+    clocks: SecondaryMap<Block, Option<Value>>,
+    /// The blocks that test whether the log is full.
+    must_test: SecondaryMap<Block, bool>,
+}
+
+impl Log {
+    pub fn of(function: &Function, dominators: &Dominators, base: clif::Value) -> Option<Log> {
+        let must_test = function.is_logged.then(|| places_to_test(function, dominators))?;
+        Some(Log { base, clocks: SecondaryMap::new(), must_test })
+    }
+}
+
+/// The headers of the loops that add to the log.
+fn places_to_test(function: &Function, dominators: &Dominators) -> SecondaryMap<Block, bool> {
+    let logs = |inst: &Inst| match *inst {
+        Inst::Define(value) => matches!(function.values.def(value), Def::Load(..)),
+        Inst::Store(..) | Inst::Vector(_) => true,
+        _ => false,
+    };
+    // How many blocks before each position add to the log.
+    let mut logging = vec![0];
+    for (position, &block) in dominators.order.iter().enumerate() {
+        logging
+            .push(logging[position] + usize::from(function.blocks[block].insts.iter().any(logs)));
+    }
+    let mut must_test = SecondaryMap::new();
+    for (last, &latch) in dominators.order.iter().enumerate() {
+        for &Edge { to: header, .. } in function.blocks[latch].end.edges() {
+            // Each block of a cycle lies within the span of one of its backward edges.
+            let first = dominators.position(header);
+            must_test[header] |= first <= last && logging[first] < logging[last + 1];
+        }
+    }
+    must_test
+}
+
+/// The displacement of a word of the log.
+fn at(word: usize) -> i32 {
+    4 * word as i32
+}
+
+impl Lowering<'_> {
+    /// Leaves if the log is full. The window is then undone, so no state need be written back.
+    pub(super) fn log_enters_block(&mut self) {
+        let Some(log) = &mut self.log else { return };
+        log.clocks[self.block] = log.clocks[self.dominators.parent(self.block)];
+        if log.must_test[self.block] {
+            let count = self.b.ins().load(I32, MemFlagsData::trusted(), log.base, at(COUNT));
+            let full = self.constant(I32, FULL as u64);
+            let is_full = self.b.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, count, full);
+            let onward = self.b.func.dfg.make_block();
+            let out = self.aside(|this| this.leave(Reason::Interpret));
+            self.rarely(is_full, out, onward);
+        }
+    }
+
+    /// Notes the time at an exit.
+    pub(super) fn log_passes_exit(&mut self, exit: Exit) {
+        let Some(log) = &mut self.log else { return };
+        let clock = self.function.exits[exit].iter().find(|entry| entry.0 == Slot::CLOCK);
+        log.clocks[self.block] = clock.map(|entry| entry.1).or(log.clocks[self.block]);
+    }
+
+    pub(super) fn log_load(&mut self, address: Address, width: Width) {
+        let Some(Log { base, .. }) = self.log else { return };
+        let guest = self.plus(address.base, address.offset);
+        let line = self.b.ins().ushr_imm_u(guest, i64::from(LINE.ilog2()));
+        let line = self.b.ins().uextend(I64, line);
+        let place = self.b.ins().iadd(base, line);
+        let state = self.b.ins().load(I8, MemFlagsData::trusted(), place, at(LINES));
+        let quiet = self.constant(I8, QUIET.into());
+        let is_logged = self.b.ins().icmp(IntCC::NotEqual, state, quiet);
+        let onward = self.b.func.dfg.make_block();
+        let logged = self.aside(|this| {
+            this.add_entry(base, address, access_log::tag(width, false));
+            this.b.ins().jump(onward, &[]);
+        });
+        self.rarely(is_logged, logged, onward);
+    }
+
+    pub(super) fn log_store(&mut self, address: Address, width: Width) {
+        let Some(Log { base, .. }) = self.log else { return };
+        let index = self.add_entry(base, address, access_log::tag(width, true));
+        let ((memory, offset), flags) = (self.place(address), MemFlagsData::trusted());
+        let old = self.b.ins().load(super::int_type(width.ty()), flags, memory, offset);
+        let place = self.scaled(base, index, 8);
+        self.b.ins().store(flags, old, place, at(OLD));
+    }
+
+    /// Writes the tag and the time of a new entry, and gives its index.
+    fn add_entry(&mut self, base: clif::Value, address: Address, tag: u32) -> clif::Value {
+        let flags = MemFlagsData::trusted();
+        let count = self.b.ins().load(I32, flags, base, at(COUNT));
+        let [one, mask] = [1, CAPACITY as u64 - 1].map(|bits| self.constant(I32, bits));
+        let next = self.b.ins().iadd(count, one);
+        self.b.ins().store(flags, next, base, at(COUNT));
+        let index = self.b.ins().band(count, mask);
+        let index = self.b.ins().uextend(I64, index);
+        let place = self.scaled(base, index, 4);
+        let tagged = self.plus(address.base, address.offset.wrapping_add(tag));
+        self.b.ins().store(flags, tagged, place, at(TAGS));
+        let clock = match self.log.as_ref().and_then(|log| log.clocks[self.block]) {
+            Some(clock) => self.int(clock),
+            None => {
+                let (context, offset) = self.slot(Slot::CLOCK);
+                self.b.ins().load(I64, flags, context, offset)
+            }
+        };
+        self.b.ins().istore32(flags, clock, place, at(TIMES));
+        index
+    }
+
+    fn scaled(&mut self, base: clif::Value, index: clif::Value, size: u32) -> clif::Value {
+        let offset = self.b.ins().ishl_imm_u(index, i64::from(size.ilog2()));
+        self.b.ins().iadd(base, offset)
+    }
+}

@@ -1,0 +1,143 @@
+//! What earlier launches of a vertex have shown. A wrong guess from it costs only time.
+
+use super::{Journal, Window};
+use ipujit_isa::Program;
+use ipujit_isa::access_log::{LINES, TAGS, TIMES};
+
+/// How many vertices each thread remembers.
+const MAX_VERTICES: usize = 8;
+/// Any later windows of a launch share the last lesson.
+const MAX_LESSONS: usize = 1 << 12;
+/// The most words of old logs that are kept for one vertex.
+const MAX_KEPT: usize = 1 << 19;
+/// A vertex whose accesses still change after this many launches has new arguments.
+const SETTLING: u32 = 8;
+/// Then all that was learnt is forgotten, at most once in this many launches.
+const LIFETIME: u32 = 256;
+
+/// What is known of one vertex.
+#[derive(Default)]
+pub(super) struct Habits {
+    /// The host address of its program, and its entry.
+    key: (usize, u32),
+    /// Its states of lines, while another vertex's are in the log.
+    lines: Vec<u32>,
+    /// The loops whose deferral has had to be undone.
+    pub eager_loops: Vec<u32>,
+    /// One for each window of a launch.
+    lessons: Vec<Lesson>,
+    /// The index of the present window's.
+    lesson: usize,
+    kept: usize,
+    launches: u32,
+    has_changed: bool,
+}
+
+/// What is known of one window.
+#[derive(Clone)]
+struct Lesson {
+    window: Window,
+    /// The tags of a log that has passed the check, or none.
+    tags: Vec<u32>,
+    /// Its times too, if they mattered.
+    times: Vec<u32>,
+}
+
+impl Default for Lesson {
+    fn default() -> Lesson {
+        let window = Window { start: 0, length: u64::MAX, is_reversed: false };
+        Lesson { window, tags: Vec::new(), times: Vec::new() }
+    }
+}
+
+impl Journal {
+    /// The best window to try, as the one with this number in a launch.
+    #[inline]
+    pub(crate) fn recall(
+        &mut self,
+        program: &Program,
+        entry: u32,
+        number: u32,
+        start: u64,
+    ) -> Window {
+        let key = (std::ptr::from_ref(program).addr(), entry);
+        if self.habits.key != key {
+            self.turn_to(key);
+        }
+        if number == 0 {
+            self.habits.launches = self.habits.launches.saturating_add(1);
+            if self.habits.has_changed && self.habits.launches > LIFETIME {
+                self.start_afresh(key);
+            }
+        }
+        let Habits { lessons, lesson, .. } = &mut self.habits;
+        *lesson = (number as usize).min(MAX_LESSONS - 1);
+        if lessons.len() <= *lesson {
+            lessons.resize(*lesson + 1, Lesson::default());
+        }
+        let window = &mut lessons[*lesson].window;
+        if window.start != start {
+            (window.start, window.length) = (start, u64::MAX);
+        }
+        *window
+    }
+
+    #[cold]
+    fn turn_to(&mut self, key: (usize, u32)) {
+        let lines = &mut self.log[LINES..TAGS];
+        let mut last = std::mem::take(&mut self.habits);
+        last.lines.clear();
+        last.lines.extend_from_slice(lines);
+        match self.other_habits.iter().position(|habits| habits.key == key) {
+            Some(index) => {
+                self.habits = self.other_habits.remove(index);
+                lines.copy_from_slice(&self.habits.lines);
+            }
+            None => self.start_afresh(key),
+        }
+        self.other_habits.insert(0, last);
+        self.other_habits.truncate(MAX_VERTICES - 1);
+    }
+
+    #[cold]
+    fn start_afresh(&mut self, key: (usize, u32)) {
+        self.habits = Habits { key, ..Habits::default() };
+        self.log[LINES..TAGS].fill(0);
+    }
+
+    fn lesson(&mut self) -> &mut Lesson {
+        &mut self.habits.lessons[self.habits.lesson]
+    }
+
+    pub(crate) fn learn_direction(&mut self, is_reversed: bool) {
+        self.lesson().window.is_reversed = is_reversed;
+    }
+
+    pub(crate) fn learn_length(&mut self, length: u64) {
+        self.lesson().window.length = length;
+    }
+
+    /// Whether the log is one that has passed the check before. No line that it stores to can have
+    /// become quiet since, so it would pass again.
+    #[inline]
+    pub(super) fn has_passed_before(&self) -> bool {
+        let (count, Lesson { tags, times, .. }) =
+            (self.count(), &self.habits.lessons[self.habits.lesson]);
+        self.tags() == tags && (times.is_empty() || self.log[TIMES..][..count] == times[..])
+    }
+
+    /// Notes that the log has passed the check.
+    pub(super) fn remember_pass(&mut self, did_times_matter: bool) {
+        let (count, habits) = (self.count(), &mut self.habits);
+        habits.has_changed |= habits.launches > SETTLING;
+        let Lesson { tags, times, .. } = &mut habits.lessons[habits.lesson];
+        habits.kept -= tags.len() + times.len();
+        (*tags, *times) = (Vec::new(), Vec::new());
+        let timed = if did_times_matter { count } else { 0 };
+        if habits.kept + count + timed <= MAX_KEPT {
+            *tags = self.log[TAGS..][..count].to_vec();
+            *times = self.log[TIMES..][..timed].to_vec();
+            habits.kept += count + timed;
+        }
+    }
+}
