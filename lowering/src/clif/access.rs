@@ -128,46 +128,43 @@ impl Lowering<'_> {
         (self.b.ins().iadd(self.memory, guest), offset)
     }
 
-    /// How far a value is past a window's first, and whether it is in the window by `relation`.
-    fn locate(&mut self, value: Value, window: Window, relation: IntCC) -> [clif::Value; 2] {
-        let Window { first, size, align } = window;
-        let distance = self.plus(value, first.wrapping_neg());
-        // Rotating takes any misaligned bits to the top, so one comparison tests it all.
-        let steps = match align.ilog2() {
-            0 => distance,
-            bits => self.b.ins().rotr_imm_u(distance, i64::from(bits)),
-        };
-        let count = self.constant(I32, size.div_ceil(align).into());
-        [distance, self.b.ins().icmp(relation, steps, count)]
+    /// A distance in units of an alignment. Rotating takes any misaligned bits to the top, so that one
+    /// comparison tests it all.
+    fn in_units(&mut self, distance: clif::Value, align: u32) -> clif::Value {
+        if align == 1 { distance } else { self.b.ins().rotr_imm_u(distance, i64::from(align.ilog2())) }
     }
 
-    pub(super) fn check(&mut self, base: Value, window: Window, exit: Exit) {
-        let [_, is_outside] = self.locate(base, window, IntCC::UnsignedGreaterThanOrEqual);
-        self.exit_if(is_outside, exit);
+    pub(super) fn check(&mut self, base: Value, Window { first, size, align }: Window, exit: Exit) {
+        let distance = self.plus(base, first.wrapping_neg());
+        let (steps, count) = (self.in_units(distance, align), self.constant(I32, size.div_ceil(align).into()));
+        let outside = self.b.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, steps, count);
+        self.exit_if(outside, exit);
     }
 
     /// If the first and the last value are in the window, so are those between. In 64 bits the last
     /// cannot wrap, and one that falls below the window is a very large number.
     pub(super) fn span(&mut self, Span { start, step, last, window }: Span, value: Value) {
-        let [first, mut holds] = self.locate(start, window, IntCC::UnsignedLessThan);
+        let Window { first, size, align } = window;
+        let mut distance = self.plus(start, first.wrapping_neg());
         let known = self.function.values.as_constant(step).map(|bits| bits as i32);
-        let stride = match known.filter(|step| step.unsigned_abs().is_multiple_of(window.align)) {
-            Some(step) => self.b.ins().iconst(I64, i64::from(step)),
-            None => {
-                let step = self.int(step);
-                let excess = self.b.ins().band_imm_u(step, i64::from(window.align - 1));
-                let zero = self.constant(I32, 0);
-                let is_aligned = self.b.ins().icmp(IntCC::Equal, excess, zero);
-                holds = self.b.ins().band(holds, is_aligned);
-                self.b.ins().sextend(I64, step)
-            }
+        let known = known.filter(|step| step.unsigned_abs().is_multiple_of(align));
+        let stride = if let Some(step) = known {
+            self.b.ins().iconst(I64, i64::from(step) / i64::from(align))
+        } else {
+            let step = self.int(step);
+            let excess = self.b.ins().band_imm_u(step, i64::from(align - 1));
+            distance = self.b.ins().bor(distance, excess);
+            let step = self.b.ins().sextend(I64, step);
+            self.b.ins().sshr_imm_u(step, i64::from(align.ilog2()))
         };
-        let (first, last) = (self.b.ins().uextend(I64, first), self.wide(last));
-        let (travel, size) =
-            (self.b.ins().imul(last, stride), self.constant(I64, window.size.into()));
-        let end = self.b.ins().iadd(first, travel);
-        let ends_inside = self.b.ins().icmp(IntCC::UnsignedLessThan, end, size);
-        let holds = self.b.ins().band(holds, ends_inside);
+        let (first, last) = (self.in_units(distance, align), self.wide(last));
+        let (first, travel) = (self.b.ins().uextend(I64, first), self.b.ins().imul(last, stride));
+        let mut furthest = self.b.ins().iadd(first, travel);
+        if known.is_none_or(|step| step < 0) {
+            furthest = self.b.ins().umax(first, furthest);
+        }
+        let count = self.constant(I64, size.div_ceil(align).into());
+        let holds = self.b.ins().icmp(IntCC::UnsignedLessThan, furthest, count);
         let word = self.b.ins().uextend(I32, holds);
         self.nest.earliest[value] = self.block;
         self.note(value, Form::Int, word);

@@ -3,8 +3,8 @@
 //! It checks that:
 //! - every use is dominated by its definition;
 //! - the types of operations, slots, loads, stores, conditions and edges agree;
-//! - a check dominates and covers every load and store, and a plan is only entered by a branch on
-//!   spans that cover all its streams, so guest code cannot reach host memory;
+//! - a check dominates and covers every load and store, and a branch on a span does each stream
+//!   of a plan, so guest code cannot reach host memory;
 //! - nothing jumps to the entry block, and every exit sets the PC;
 //! - ramps, streams and the like stand only in plans, and in the places where a plan needs them.
 //!
@@ -15,7 +15,6 @@
 use super::*;
 use cranelift_entity::SecondaryMap;
 use ipujit_isa::Ty;
-use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The function's text, with each error under the heading of its block.
@@ -33,6 +32,7 @@ impl Function {
             block: Function::ENTRY,
             defined_in: SecondaryMap::new(),
             checks: FxHashMap::default(),
+            spans: FxHashMap::default(),
             nodes: FxHashSet::default(),
             errors: Vec::new(),
             place: Place::Heading,
@@ -54,6 +54,8 @@ struct Verifier<'a> {
     defined_in: SecondaryMap<Value, Option<Block>>,
     /// By their base.
     checks: FxHashMap<Value, Vec<(Block, Window)>>,
+    /// By their start, step and last index, the windows of spans, and the blocks where they hold.
+    spans: FxHashMap<[Value; 3], Vec<(Block, Window)>>,
     /// Those of the latest plan.
     nodes: FxHashSet<Value>,
     errors: Vec<(Block, String)>,
@@ -117,6 +119,13 @@ impl Verifier<'_> {
             "the entry has parameters",
         );
         data.params.iter().for_each(|&param| self.defines(param));
+        if let [(from, 0)] = self.dominators.predecessors[block][..]
+            && let Some(condition) = function.blocks[from].end.condition()
+            && let Def::Span(Span { start, step, last, window }) = *function.values.def(condition)
+            && can_cover(window)
+        {
+            self.spans.entry([start, step, last]).or_default().push((block, window));
+        }
         for (number, inst) in (1..).zip(&data.insts) {
             self.place = Place::Instruction(number);
             self.inst(inst);
@@ -168,46 +177,25 @@ impl Verifier<'_> {
         self.uses(address.base, Ty::I32, "the base");
         let needed = Window::of_access(address.offset, width);
         let constant = self.function.values.as_constant(address.base);
-        let mut checks = self.checks.get(&address.base).into_iter().flatten().rev();
         let covered = constant.is_some_and(|base| needed.contains(base as u32))
-            || checks.any(|&(home, window)| {
-                needed.covers(window) && self.dominators.dominates(home, self.block)
-            });
+            || self.covers(self.checks.get(&address.base), needed);
         self.require(covered, "no check covers the access");
     }
 
-    /// The spans that are true in this block: its only way in is a branch on their conjunction.
-    fn true_spans(&self) -> Vec<Span> {
-        let Function { values, blocks, .. } = self.function;
-        let mut work = match self.dominators.predecessors[self.block][..] {
-            [(from, 0)] => Vec::from_iter(blocks[from].end.condition()),
-            _ => Vec::new(),
+    fn stream(&mut self, Address { base, offset }: Address, width: Width, count: Value) {
+        self.uses(base, Ty::I32, "the base");
+        let spans = match *self.function.values.def(base) {
+            Def::Ramp(start, step) => self.spans.get(&[start, step, count]),
+            _ => None,
         };
-        let (mut spans, mut seen) = (Vec::new(), FxHashSet::default());
-        while let Some(value) = work.pop() {
-            match values.def(value) {
-                Def::Span(span) => spans.push(*span),
-                Def::Apply(Op::And, args) => {
-                    work.extend(args.iter().filter(|&&it| seen.insert(it)))
-                }
-                _ => {}
-            }
-        }
-        spans
+        let is_covered = self.covers(spans, Window::of_access(offset, width));
+        self.require(is_covered, "no span covers a stream");
     }
 
-    fn streams(&mut self, plan: &Plan) {
-        let (values, spans) = (&self.function.values, self.true_spans());
-        for (Address { base, offset }, width) in plan.streams(values) {
-            let is_covered = spans.iter().any(|span| {
-                *values.def(base) == Def::Ramp(span.start, span.step)
-                    && span.last == plan.count
-                    && can_cover(span.window)
-                    && Window::of_access(offset, width).covers(span.window)
-            });
-            self.uses(base, Ty::I32, "the base");
-            self.require(is_covered, "no span covers a stream");
-        }
+    /// Whether one of the windows that have been tested holds here, and is within the one needed.
+    fn covers(&self, tested: Option<&Vec<(Block, Window)>>, needed: Window) -> bool {
+        let mut latest_first = tested.into_iter().flatten().rev();
+        latest_first.any(|&(home, window)| needed.covers(window) && self.dominators.dominates(home, self.block))
     }
 
     fn fixed(&mut self, value: Value, ty: Ty) {
@@ -275,7 +263,7 @@ impl Verifier<'_> {
         plan.nodes.iter().for_each(|&node| self.definition(node, true));
         self.fixed(plan.count, Ty::I32);
         plan.clocks.iter().flatten().for_each(|&clock| self.fixed(clock, Ty::I64));
-        self.streams(plan);
+        plan.streams(values).for_each(|(address, width)| self.stream(address, width, plan.count));
         plan.stores.iter().for_each(|store| self.stored(store.width, store.value));
         for &[result, last] in &plan.results {
             self.uses(last, values.ty(result), "a result");

@@ -3,15 +3,16 @@
 //! ```text
 //! unless the loop's own count is worth a plan: stay scalar
 //! count = the least that any exit or the budget allows
-//! unless every span holds and no hazard does: stay scalar
+//! unless each span holds: stay scalar
+//! if any accesses come near each other, and it matters: stay scalar
 //! run the plan
 //! ```
 //!
-//! So a loop that is going to fault stays scalar, and meets the fault there. The verifier finds the
-//! spans in the second test, so the host's safety does not rest on anything in this file.
+//! So a loop that is going to fault stays scalar, and meets the fault there. The verifier sees that
+//! the spans cover the plan's streams, so the host's safety does not rest on anything in this file.
 
 use super::Obstacle;
-use super::hazards::{self, Access};
+use super::hazards::{self, Access, Hazard};
 use super::lanes::Lanes;
 use crate::fold::Builder;
 use crate::ir::*;
@@ -65,61 +66,81 @@ impl Admission {
     }
 }
 
-/// Instructions, and a value that is not zero if the plan may still run.
-pub struct Test {
-    pub insts: Vec<Inst>,
-    pub passes: Value,
+/// The values on which a plan's running depends.
+pub struct Conditions {
+    /// How many rounds it runs.
+    pub count: Value,
+    /// None of these may be zero. Most short loops fail the first.
+    required: Vec<Value>,
+    /// The second of these must be zero, and is if the first is.
+    hazard: [Value; 2],
 }
 
-/// The plan's count, and two values that must not be zero. It is not worth `worthwhile` rounds or fewer.
-pub fn admit(
-    lanes: &mut Lanes,
-    accesses: &[Access],
-    worthwhile: u32,
-) -> Result<(Value, [Value; 2]), Obstacle> {
+/// A value to branch on, after the instructions that it still needs.
+pub struct Test {
+    pub insts: Vec<Inst>,
+    pub value: Value,
+}
+
+/// The conditions as the contents of blocks. Those before the last compute the plan's inputs too.
+pub struct Tests {
+    pub required: Vec<Test>,
+    pub hazard: [Test; 2],
+}
+
+/// The conditions of a plan, which is not worth `worthwhile` rounds or fewer.
+pub fn admit(lanes: &mut Lanes, accesses: &[Access], worthwhile: u32) -> Result<Conditions, Obstacle> {
     for (base, window) in accesses.iter().filter_map(Access::window) {
         lanes.admission.add_window(base, window);
     }
     let Admission { limits, windows, bank_pairs } = std::mem::take(&mut lanes.admission);
     let counts = |limit: &&Limit| lanes.varies(limit.value) && lanes.values.ty(limit.value) == I32;
-    let (counting, mut is_worthwhile) = (limits.iter().find(counts), lanes.word(1));
-    if let Some(limit) = counting {
-        let ([holds, steps], least) = (reach(lanes, limit), lanes.word(worthwhile));
-        let is_long = lanes.binary(Op::Ult, least, steps);
-        is_worthwhile = lanes.all(&[holds, is_long]);
+    let mut required = Vec::new();
+    if let Some(limit) = limits.iter().find(counts) {
+        let (steps, least) = (reach(lanes, limit, &mut Vec::new()), lanes.word(worthwhile));
+        required.push(lanes.binary(Op::Ult, least, steps));
     }
-
-    let (count, mut conditions) = count(lanes, &limits);
-    let hazard = hazards::any(lanes, accesses, &bank_pairs, count)?;
-    conditions.extend([lanes.is_set(count), lanes.with(Op::Eq, hazard, 0)]);
-    let mut is_admitted = lanes.all(&conditions);
+    let count = count(lanes, &limits, &mut required);
     for (ramp, window) in windows {
         let [start, step] = lanes.as_ramp(ramp).expect("a window is for a ramp");
-        // These are not folded, so that the verifier finds them.
         let span = lanes.values.add(I32, Def::Span(Span { start, step, last: count, window }));
         lanes.setup.push(Inst::Define(span));
-        is_admitted = lanes.intern(I32, Def::Apply(Op::And, [is_admitted, span][..].into()));
+        required.push(span);
     }
-    Ok((count, [is_worthwhile, is_admitted]))
+    let mut seen = FxHashSet::default();
+    required.retain(|&it| lanes.values.as_constant(it).is_none_or(|bits| bits == 0) && seen.insert(it));
+    let Hazard { is_near, is_real } = hazards::any(lanes, accesses, &bank_pairs, count)?;
+    let hazard = [is_near, is_real].map(|flag| lanes.with(Op::Slt, flag, 0));
+    Ok(Conditions { count, required, hazard })
 }
 
-/// The tests of those two values. Most short loops fail the first, so that has only what it needs.
-pub fn split(lanes: &mut Lanes, [first, second]: [Value; 2]) -> [Test; 2] {
-    let mut needed = FxHashSet::from_iter([first]);
-    for inst in lanes.setup.iter().rev() {
-        if let Inst::Define(value) = *inst
-            && needed.contains(&value)
-        {
-            needed.extend(lanes.values.def(value).operands());
-        }
+impl Conditions {
+    /// Gives each instruction of the setup to the first test that needs it. `wanted` has what the
+    /// plan and its results need.
+    pub fn place(self, lanes: &Lanes, wanted: impl Iterator<Item = Value>) -> Tests {
+        let defined = |inst: &Inst| if let Inst::Define(value) = *inst { Some(value) } else { None };
+        let mut waiting: FxHashSet<_> = lanes.setup.iter().filter_map(defined).collect();
+        let mut test = |value, mut work: Vec<Value>| {
+            let mut taken = Vec::new();
+            work.push(value);
+            while let Some(value) = work.pop() {
+                if waiting.remove(&value) {
+                    taken.push(value);
+                    work.extend(lanes.values.def(value).operands());
+                }
+            }
+            // A value is made after its operands.
+            taken.sort_unstable();
+            Test { insts: taken.into_iter().map(Inst::Define).collect(), value }
+        };
+        let required = self.required.into_iter().map(|value| test(value, Vec::new())).collect();
+        let [is_near, is_real] = self.hazard;
+        Tests { required, hazard: [test(is_near, wanted.collect()), test(is_real, Vec::new())] }
     }
-    let is_needed = |inst: &Inst| matches!(inst, Inst::Define(value) if needed.contains(value));
-    let (early, late) = lanes.setup.drain(..).partition(is_needed);
-    [Test { insts: early, passes: first }, Test { insts: late, passes: second }]
 }
 
-/// The most rounds that all limits allow, provided that some conditions hold.
-fn count(lanes: &mut Lanes, limits: &[Limit]) -> (Value, Vec<Value>) {
+/// The most rounds that all limits allow, provided that the values which it adds are not zero.
+fn count(lanes: &mut Lanes, limits: &[Limit], required: &mut Vec<Value>) -> Value {
     // The distance that a clock goes must fit in a word.
     let clock_step = |&node: &Value| match *lanes.values.def(node) {
         Def::Ramp(_, step) if lanes.values.ty(node) == I64 => lanes.values.as_constant(step),
@@ -127,24 +148,21 @@ fn count(lanes: &mut Lanes, limits: &[Limit]) -> (Value, Vec<Value>) {
     };
     let longest = lanes.nodes.iter().filter_map(clock_step).max().unwrap_or(1);
     let mut count = lanes.word((u64::from(u32::MAX) / longest).min(MAX_COUNT) as u32);
-    let mut conditions = Vec::new();
     for limit in limits {
-        let [holds, steps] = reach(lanes, limit);
-        conditions.push(holds);
+        let steps = reach(lanes, limit, required);
         // `steps` may be all ones, so it is the count that moves. That must then not be zero.
-        if limit.spare == 0 {
-            conditions.push(lanes.is_set(count));
-        }
+        required.extend((limit.spare == 0).then_some(count));
         let wanted = lanes.with(Op::Sub, count, 1 - limit.spare);
         let allowed = lanes.with(Op::Add, steps, 1 - limit.spare);
         let is_short = lanes.binary(Op::Ult, steps, wanted);
         count = lanes.select(is_short, allowed, count);
     }
-    (count, conditions)
+    required.push(count);
+    count
 }
 
-/// Whether a limit holds in round 0, and for how many rounds after that it goes on holding.
-fn reach(lanes: &mut Lanes, limit: &Limit) -> [Value; 2] {
+/// For how many rounds after round 0 a limit holds, if the values which it adds are not zero.
+fn reach(lanes: &mut Lanes, limit: &Limit, required: &mut Vec<Value>) -> Value {
     let [start, step] = lanes.as_ramp(limit.value).expect("a limit is on a ramp");
     if lanes.values.ty(start) == I64 {
         let not_start = lanes.apply_constant(Op::Xor, I64, start, u64::MAX);
@@ -153,7 +171,8 @@ fn reach(lanes: &mut Lanes, limit: &Limit) -> [Value; 2] {
             .map(|(op, pair)| lanes.apply(op, I32, &[pair]));
         let most = lanes.word(u32::MAX);
         let room = lanes.select(high, most, low);
-        return [lanes.binary(Op::Ult64, start, limit.size), lanes.binary(Op::Div, room, step)];
+        required.push(lanes.binary(Op::Ult64, start, limit.size));
+        return lanes.binary(Op::Div, room, step);
     }
     let below = lanes.difference(start, limit.first);
     let last = lanes.with(Op::Sub, limit.size, 1);
@@ -161,6 +180,6 @@ fn reach(lanes: &mut Lanes, limit: &Limit) -> [Value; 2] {
     let (room, stride) = (lanes.by_sign(step, below, above), lanes.magnitude(step));
     let bits = lanes.binary(Op::Or, below, step);
     let excess = lanes.with(Op::And, bits, limit.align - 1);
-    let holds = [lanes.binary(Op::Ult, below, limit.size), lanes.with(Op::Eq, excess, 0)];
-    [lanes.all(&holds), lanes.binary(Op::Div, room, stride)]
+    required.extend([lanes.binary(Op::Ult, below, limit.size), lanes.with(Op::Eq, excess, 0)]);
+    lanes.binary(Op::Div, room, stride)
 }

@@ -1,4 +1,7 @@
 //! Arithmetic on words that do not vary, for the tests before a plan. What is known folds away.
+//!
+//! A flag is a word that is raised if it is negative. So where nothing wraps, `a - b` is the flag
+//! for `a < b`, and many flags are joined by bitwise operations and tested once.
 
 use super::lanes::Lanes;
 use crate::fold::Builder;
@@ -46,28 +49,33 @@ impl Lanes<'_> {
         self.by_sign(step, negative, step)
     }
 
-    /// 1 if a value is not zero.
-    pub fn is_set(&mut self, value: Value) -> Value {
-        let zero = self.word(0);
-        self.binary(Op::Ult, zero, value)
+    /// A flag that is raised unless a value is zero.
+    pub fn flag_unless_zero(&mut self, value: Value) -> Value {
+        let negative = self.negative(value);
+        self.binary(Op::Or, value, negative)
     }
 
-    /// Whether all of these are 1. Each is 0 or 1.
-    pub fn all(&mut self, truths: &[Value]) -> Value {
-        self.join(Op::And, 1, truths)
+    /// Whether all of these flags are raised.
+    pub fn all(&mut self, flags: &[Value]) -> Value {
+        self.join(Op::And, true, flags)
     }
 
     /// Whether any of them is.
-    pub fn any(&mut self, truths: &[Value]) -> Value {
-        self.join(Op::Or, 0, truths)
+    pub fn any(&mut self, flags: &[Value]) -> Value {
+        self.join(Op::Or, false, flags)
     }
 
-    fn join(&mut self, op: Op, neutral: u32, truths: &[Value]) -> Value {
-        let [neutral, deciding] = [neutral, 1 - neutral].map(|bits| self.word(bits));
-        if truths.contains(&deciding) {
+    /// Whether a flag is raised, if that is known.
+    pub fn is_raised(&self, flag: Value) -> Option<bool> {
+        self.values.as_constant(flag).map(|bits| (bits as i32) < 0)
+    }
+
+    fn join(&mut self, op: Op, neutral: bool, flags: &[Value]) -> Value {
+        if let Some(&deciding) = flags.iter().find(|&&flag| self.is_raised(flag) == Some(!neutral)) {
             return deciding;
         }
-        let open = truths.iter().copied().filter(|&truth| truth != neutral);
-        open.reduce(|a, b| self.binary(op, a, b)).unwrap_or(neutral)
+        let open: Vec<_> = flags.iter().copied().filter(|&flag| self.is_raised(flag).is_none()).collect();
+        let joined = open.into_iter().reduce(|a, b| self.binary(op, a, b));
+        joined.unwrap_or_else(|| self.word(if neutral { u32::MAX } else { 0 }))
     }
 }

@@ -12,7 +12,7 @@ use crate::fold::Builder;
 use crate::ir::*;
 use ipujit_isa::Width;
 use ipujit_isa::memory_map::{BANK, INTERLEAVED};
-use ipujit_isa::op::Op::{self, Add, And, Mul, Slt, Sub, Xor};
+use ipujit_isa::op::Op::{self, Add, And, Mul, Sub};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// With more pairs to test at run time than this, a loop stays scalar.
@@ -90,13 +90,22 @@ struct Extent {
 /// The step of an address, and the values other than the step's that it is a sum of.
 type Origin = (Value, BTreeSet<Value>);
 
-/// 1 if a plan of `count` rounds could differ from the loop, or meet a bank conflict.
+/// Two flags. The second is raised only if the first is, and costs more to work out.
+#[derive(Clone, Copy)]
+pub struct Hazard {
+    /// Whether the accesses come near each other.
+    pub is_near: Value,
+    /// Whether that matters.
+    pub is_real: Value,
+}
+
+/// Whether a plan of `count` rounds could differ from the loop, or meet a bank conflict.
 pub fn any(
     lanes: &mut Lanes,
     accesses: &[Access],
     bank_pairs: &[[Value; 2]],
     count: Value,
-) -> Result<Value, Obstacle> {
+) -> Result<Hazard, Obstacle> {
     let mut tester = Tester { lanes, count };
     let mut groups = BTreeMap::<_, Vec<Access>>::new();
     for (index, access) in accesses.iter().enumerate() {
@@ -121,8 +130,12 @@ pub fn any(
         pairs.entry(pair.map(|address| tester.origin(address))).or_default().push(pair);
     }
     hazards.extend(pairs.values().map(|pairs| tester.share_a_bank(pairs)));
-    let open = hazards.iter().filter(|&&hazard| lanes.values.as_constant(hazard).is_none());
-    if open.count() > MAX_TESTS { Err(TOO_MANY_STREAMS) } else { Ok(lanes.any(&hazards)) }
+    hazards.retain(|hazard| lanes.is_raised(hazard.is_real) != Some(false));
+    if hazards.len() > MAX_TESTS {
+        return Err(TOO_MANY_STREAMS);
+    }
+    let (near, real): (Vec<_>, Vec<_>) = hazards.iter().map(|it| (it.is_near, it.is_real)).unzip();
+    Ok(Hazard { is_near: lanes.any(&near), is_real: lanes.any(&real) })
 }
 
 struct Tester<'a, 'b> {
@@ -163,7 +176,7 @@ impl Tester<'_, '_> {
     }
 
     /// Within a group, or along one ramp, accesses are tested one by one, and most tests fold.
-    fn groups(&mut self, writers: &[Access], others: &[Access], hazards: &mut Vec<Value>) {
+    fn groups(&mut self, writers: &[Access], others: &[Access], hazards: &mut Vec<Hazard>) {
         let is_same = std::ptr::eq(writers, others);
         let base = writers[0].address.base;
         if !is_same && writers.iter().chain(others).any(|access| access.address.base != base) {
@@ -177,7 +190,7 @@ impl Tester<'_, '_> {
     }
 
     /// Whether the others could see, or overwrite, what the writers wrote earlier.
-    fn meet(&mut self, writers: &[Access], others: &[Access]) -> Value {
+    fn meet(&mut self, writers: &[Access], others: &[Access]) -> Hazard {
         let [written, other] = [writers, others]
             .map(|group| self.extent(group.iter().map(|access| (access.address, access.length))));
         let gaps = self.gaps(written, other);
@@ -189,15 +202,18 @@ impl Tester<'_, '_> {
                 [self.lanes.word(before.wrapping_neg()), self.lanes.with(Sub, self.count, after)];
             self.travel(extent.step, rounds)
         });
-        let mut conditions = vec![self.hulls_overlap(gaps, travels)];
-        let Role::Store { index: first_store } = writers[0].role else { return conditions[0] };
+        let is_near = self.hulls_overlap(gaps, travels);
+        let Role::Store { index: first_store } = writers[0].role else {
+            return Hazard { is_near, is_real: is_near };
+        };
+        let mut conditions = vec![is_near];
         conditions.push(self.phases_overlap(gaps, [written.step, other.step]));
         if let Role::Load { .. } = others[0].role {
             let is_late = |load: &Access| matches!(load.role, Role::Load { stores_before } if stores_before > first_store);
             let lead = u32::from(!others.iter().any(is_late));
             conditions.push(self.falls_behind(gaps, [written.step, other.step], lead));
         }
-        self.lanes.all(&conditions)
+        Hazard { is_near, is_real: self.lanes.all(&conditions) }
     }
 
     /// In round 0, how far `b` starts past the end of `a`, and the reverse.
@@ -213,11 +229,11 @@ impl Tester<'_, '_> {
 
     fn hulls_overlap(&mut self, gaps: [Value; 2], [a, b]: [[Value; 2]; 2]) -> Value {
         let closings = [self.lanes.difference(a[1], b[0]), self.lanes.difference(b[1], a[0])];
-        let closed = [0, 1].map(|side| self.lanes.binary(Slt, gaps[side], closings[side]));
+        let closed = [0, 1].map(|side| self.lanes.difference(gaps[side], closings[side]));
         self.lanes.all(&closed)
     }
 
-    /// It is 0 if two streams have one step, and each keeps to its own part of that.
+    /// It is not raised if two streams have one step, and each keeps to its own part of that.
     fn phases_overlap(&mut self, gaps: [Value; 2], [step, other_step]: [Value; 2]) -> Value {
         let lanes = &mut *self.lanes;
         let (period, gap) = (lanes.magnitude(step), lanes.binary(Op::Max, gaps[0], gaps[1]));
@@ -227,13 +243,12 @@ impl Tester<'_, '_> {
         // The gaps add up to the negative of the two lengths.
         let both = lanes.binary(Add, gaps[0], gaps[1]);
         let free = lanes.binary(Add, period, both);
-        let differing = lanes.binary(Xor, step, other_step);
-        let ways =
-            [lanes.is_set(differing), lanes.with(Slt, gap, 0), lanes.binary(Slt, free, phase)];
+        let gain = lanes.difference(other_step, step);
+        let ways = [lanes.flag_unless_zero(gain), gap, lanes.difference(free, phase)];
         lanes.any(&ways)
     }
 
-    /// It is 0 if the loop works in place, and what it loads `lead` rounds on is always ahead of
+    /// It is not raised if the loop works in place, and what it loads `lead` rounds on is always ahead of
     /// what it has stored.
     fn falls_behind(&mut self, gaps: [Value; 2], [stores, loads]: [Value; 2], lead: u32) -> Value {
         let (history, lanes) = (self.lanes.history, &mut *self.lanes);
@@ -243,14 +258,14 @@ impl Tester<'_, '_> {
         let margins = [lanes.binary(Sub, gaps[1], moved), lanes.binary(Add, gaps[0], moved)];
         let (margin, loss) = (lanes.by_sign(stores, margins[0], margins[1]), lanes.negative(gain));
         let gain = lanes.by_sign(stores, loss, gain);
-        let ways =
-            [lanes.with(Op::Eq, stores, 0), lanes.with(Slt, gain, 0), lanes.with(Slt, margin, 0)];
-        lanes.any(&ways)
+        let stride = lanes.magnitude(stores);
+        let stands_still = lanes.with(Sub, stride, 1);
+        lanes.any(&[stands_still, gain, margin])
     }
 
-    /// It is 0 if the first address of each pair is never in the bank of the second: they keep to
+    /// It is not raised if the first address of each pair is never in the bank of the second: they keep to
     /// banks of their own, stay a bank apart, or take turns in interleaved memory.
-    fn share_a_bank(&mut self, pairs: &[[Value; 2]]) -> Value {
+    fn share_a_bank(&mut self, pairs: &[[Value; 2]]) -> Hazard {
         let [a, b] = [0, 1].map(|side| {
             self.extent(pairs.iter().map(|pair| (Address { base: pair[side], offset: 0 }, 1)))
         });
@@ -264,8 +279,10 @@ impl Tester<'_, '_> {
             let size = self.bank_size(low);
             let mask = self.lanes.negative(size);
             let banks_start = self.lanes.binary(And, low, mask);
-            conditions.push(self.lanes.binary(Slt, banks_start, other_end));
+            conditions.push(self.lanes.difference(banks_start, other_end));
         }
+        let is_near = self.lanes.all(&conditions);
+        let mut conditions = vec![is_near];
 
         let (gaps, gain) = (self.gaps(a, b), self.lanes.binary(Sub, b.step, a.step));
         let (highest, [least, most]) =
@@ -273,7 +290,7 @@ impl Tester<'_, '_> {
         let (size, lanes) = (self.bank_size(highest), &mut *self.lanes);
         for closest in [lanes.binary(Add, gaps[0], least), lanes.binary(Sub, gaps[1], most)] {
             let distance = lanes.with(Add, closest, 1);
-            conditions.push(lanes.binary(Slt, distance, size));
+            conditions.push(lanes.difference(distance, size));
         }
 
         let mut out_of_turn = gain;
@@ -286,14 +303,14 @@ impl Tester<'_, '_> {
         let lanes = &mut *self.lanes;
         let (lowest, out_of_turn) =
             (lanes.binary(Op::Min, a_low, b_low), lanes.with(And, out_of_turn, 15));
-        let ways = [lanes.with(Slt, lowest, INTERLEAVED), lanes.is_set(out_of_turn)];
+        let ways = [lanes.with(Sub, lowest, INTERLEAVED), lanes.negative(out_of_turn)];
         conditions.push(lanes.any(&ways));
-        lanes.all(&conditions)
+        Hazard { is_near, is_real: lanes.all(&conditions) }
     }
 
     /// The size of the bank at an address, or in interleaved memory of its pair of banks.
     fn bank_size(&mut self, address: Value) -> Value {
-        let is_plain = self.lanes.with(Slt, address, INTERLEAVED);
+        let is_plain = self.lanes.with(Op::Slt, address, INTERLEAVED);
         let [one, two] = [BANK, 2 * BANK].map(|size| self.lanes.word(size));
         self.lanes.select(is_plain, one, two)
     }

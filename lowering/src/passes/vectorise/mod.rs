@@ -84,7 +84,7 @@ fn worthwhile_rounds(function: &Function, cycle: &Cycle) -> u32 {
 
 /// Adds a parameter that counts down the warm-up, and the blocks that run the plan when it ends.
 fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, planned: Planned) {
-    let Planned { admitted, mut plan, warm_up, params } = planned;
+    let Planned { tests, mut plan, warm_up, params } = planned;
     let Results { insts, next_round } = results::add(&mut plan, &mut function.values, &params);
     let (header, address) = (cycle.header, function.blocks[cycle.header].address);
     let countdown = function.values.add(Ty::I32, Def::Param);
@@ -105,10 +105,18 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
         let to = function.blocks.push(BlockData { address, params: Vec::new(), insts, end });
         Edge { to, args: Vec::new() }
     };
+    let declined = add_block(Vec::new(), Terminator::Jump(declined));
     let resume = add_block(insts, Terminator::Jump(to_header(&next_round)));
-    let mut onward = add_block(vec![Inst::Vector(Box::new(plan))], Terminator::Jump(resume));
-    for Test { insts, passes } in admitted.into_iter().rev() {
-        onward = add_block(insts, Terminator::Branch(passes, [onward, declined.clone()]));
+    let run = add_block(vec![Inst::Vector(Box::new(plan))], Terminator::Jump(resume));
+    let mut onward = declined.clone();
+    for Test { insts, value } in tests.hazard.into_iter().rev() {
+        onward = match function.values.as_constant(value) {
+            Some(0) => add_block(insts, Terminator::Jump(run.clone())),
+            _ => add_block(insts, Terminator::Branch(value, [onward, run.clone()])),
+        };
+    }
+    for Test { insts, value } in tests.required.into_iter().rev() {
+        onward = add_block(insts, Terminator::Branch(value, [onward, declined.clone()]));
     }
     let count = add_block(counting, Terminator::Branch(left, [scalar, onward]));
     let (latch, edge) = cycle.back_edge;

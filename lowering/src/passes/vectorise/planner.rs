@@ -1,6 +1,6 @@
 //! Making the plan of one loop: its stores, its results, and how far it may run.
 
-use super::admission::{self, Limit, Test};
+use super::admission::{self, Limit, Tests};
 use super::hazards::{Access, Role};
 use super::lanes::{Lanes, NO_STREAM};
 use super::results::{lane_of_ramp, needed};
@@ -21,8 +21,7 @@ const MAX_ACCESSES: usize = 128;
 
 /// A plan with what is needed to start it.
 pub struct Planned {
-    /// What must pass, in turn, for the plan to run. They compute its inputs too.
-    pub admitted: [Test; 2],
+    pub tests: Tests,
     pub plan: Plan,
     /// How many scalar rounds must come first.
     pub warm_up: u32,
@@ -83,17 +82,17 @@ pub fn plan(
 
     let accesses = planner.accesses(&params)?;
     let Planner { mut lanes, stores, clock, .. } = planner;
-    let (count, tests) = admission::admit(&mut lanes, &accesses, worthwhile_rounds)?;
-    let mut clocks = None;
+    let conditions = admission::admit(&mut lanes, &accesses, worthwhile_rounds)?;
+    let (count, mut clocks) = (conditions.count, None);
     if is_logged {
         let [start, ramp] = clock.ok_or("its clock is not a plain sum")?;
         let ramp = lanes.as_ramp(ramp).expect("a limit is on a ramp");
         clocks = Some([start, lane_of_ramp(&mut lanes, ramp, count)]);
     }
-    let admitted = admission::split(&mut lanes, tests);
-    let warm_up = lanes.warm_up.max(lanes.history);
-    let plan = Plan { count, clocks, nodes: lanes.nodes, stores, results: Vec::new() };
-    Ok(Planned { admitted, plan, warm_up, params })
+    let plan = Plan { count, clocks, nodes: lanes.nodes.clone(), stores, results: Vec::new() };
+    let wanted = plan.inputs(lanes.values).into_iter().chain(params.iter().copied());
+    let tests = conditions.place(&lanes, wanted);
+    Ok(Planned { tests, plan, warm_up: lanes.warm_up.max(lanes.history), params })
 }
 
 struct Planner<'a> {
