@@ -5,6 +5,7 @@
 
 mod class;
 mod dot;
+mod facts;
 mod float;
 mod function;
 mod half;
@@ -112,50 +113,6 @@ pub fn evaluate<O: Lanewise>(convert: impl Convert, ty: Ty, args: [u64; MAX_ARGS
     }
 }
 
-impl Op {
-    /// Whether a run of it gives the same bits in any order. None on floats or halves does: sums
-    /// round, and a signalling NaN makes a minimum or maximum forget what came before.
-    pub fn associates(self) -> bool {
-        use Op::*;
-        matches!(self, Add | Mul | Min | Max | And | Or | Xor)
-    }
-
-    /// Whether a loop can gather a block of terms and then combine them into an accumulator.
-    pub fn reduces(self) -> bool {
-        use Op::*;
-        self.associates() || matches!(self, FloatAdd | FloatMin | FloatMax | HalfMin | HalfMax)
-    }
-
-    /// Whether its results are canonical floats: none is denormal, and any NaN is the IPU's own.
-    pub fn gives_canonical_floats(self) -> bool {
-        use Op::*;
-        matches!(self, FloatCanonical | FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMulAdd)
-            || matches!(self, FloatMin | FloatMax | FloatClamp | FloatRound | HalfDot2 | HalfDot4)
-            || matches!(self, FloatSqrt | FloatReciprocalSqrt | Widen | WidenExactly)
-            || matches!(self, FloatExp | FloatExp2 | FloatLn | FloatLog2 | FloatSigm | FloatTanh)
-            || matches!(self, FloatFromInt | FloatFromUint | FloatFromUniform | Gaussian)
-    }
-
-    /// Whether each bit of the result depends only on the same bit of each argument.
-    pub fn is_bitwise(self) -> bool {
-        matches!(self, Op::And | Op::AndNot | Op::Or | Op::Xor)
-    }
-
-    /// Whether it treats each lane of this many bytes alone, in its arguments and its result.
-    pub fn keeps_lanes_of(self, bytes: usize) -> bool {
-        let Signature { args, result } = self.signature();
-        self.is_bitwise() || result <= bytes && args.iter().all(|&arg| arg == result)
-    }
-
-    /// Whether its two arguments can be exchanged. No NaN payload is carried through to spoil that.
-    pub fn commutes(self) -> bool {
-        use Op::*;
-        matches!(self, Add | Add64 | Mul | Min | Max | And | Or | Xor | Eq)
-            || matches!(self, HalfAdd | HalfMul | HalfEq | HalfMin | HalfMax)
-            || matches!(self, FloatAdd | FloatMul | FloatEq | FloatMin | FloatMax)
-    }
-}
-
 /// Turns an [`Op`] into its type, by [`Op::visit`].
 pub trait Visitor {
     /// What the visit gives.
@@ -186,7 +143,8 @@ macro_rules! operations {
     ($(
         $(#[$doc:meta])*
         $op:ident $name:literal
-        ($a:ident: $A:ty $(, $b:ident: $B:ty $(, $c:ident: $C:ty)?)?) -> $Out:ty = $body:expr;
+        ($a:ident: $A:ty $(, $b:ident: $B:ty $(, $c:ident: $C:ty)?)?) -> $Out:ty = $body:expr
+        $(=> $($fact:expr),+)?;
     )*) => {
         /// A primitive operation.
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -204,6 +162,10 @@ macro_rules! operations {
             /// The sizes of its lanes.
             pub const fn signature(self) -> Signature {
                 match self { $(Op::$op => $op::SIGNATURE,)* }
+            }
+
+            pub(super) const fn facts(self) -> &'static [Fact] {
+                match self { $(Op::$op => &[$($($fact),+)?],)* }
             }
 
             /// Calls the visitor with the operation's type.

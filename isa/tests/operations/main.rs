@@ -3,6 +3,7 @@
 //! Each expected value is worked out in doubles, or by the `half` crate, and never by the code
 //! under test. Every operation is evaluated at every level that this CPU supports.
 
+mod facts;
 mod floats;
 mod halves;
 mod integers;

@@ -1,6 +1,5 @@
 //! What a block of rounds computes, in a form that outlives the function it came from.
 
-use crate::fused::Graph;
 use crate::scalar::{Ramp, RandomSource, Scalar};
 use ipujit_isa::Ty;
 use ipujit_isa::op::{MAX_ARGS, Op};
@@ -97,11 +96,10 @@ impl Body {
         let mut telling = Vec::new();
         for node in &self.nodes {
             let Kind::Apply(op, ref args) = node.kind else { continue };
-            let is_bound = matches!(op, Op::HalfClamp | Op::FloatClamp);
-            let idle = Graph::idle_word(op).map(|word| u64::from(word) * 0x1_0000_0001);
+            let idle = op.idle_word().map(|word| u64::from(word) * 0x1_0000_0001);
             for Node { ty, kind } in args.iter().map(|&arg| &self.nodes[arg]) {
                 if let Kind::Fixed(Scalar::Input(index)) = *kind
-                    && (is_bound || idle.is_some_and(|idle| inputs[index] == idle & ty.mask()))
+                    && (op.clamps() || idle.is_some_and(|idle| inputs[index] == idle & ty.mask()))
                 {
                     telling.push(index);
                 }

@@ -170,8 +170,7 @@ fn cost(body: &Body, kind: &Kind, cpu: Cpu) -> usize {
         }
         Kind::LookUp(_) => LOOKUP_COST,
         Kind::Apply(op, _) => match op {
-            HalfExp | HalfExp2 | HalfLn | HalfLog2 | HalfSigm | HalfTanh => 2 * LOOKUP_COST,
-            FloatExp | FloatExp2 | FloatLn | FloatLog2 | FloatSigm | FloatTanh => 2 * LOOKUP_COST,
+            _ if op.is_transcendental() => 2 * LOOKUP_COST,
             HalfAdd | HalfSub | HalfMul | HalfFromUniform => by_level([60, 10, 6]),
             Widen | WidenExactly | Narrow | NarrowOrNan => by_level([15, 3, 2]),
             _ => by_level([4, 2, 1]),

@@ -131,12 +131,17 @@ impl Lowering<'_> {
     /// A distance in units of an alignment. Rotating takes any misaligned bits to the top, so that one
     /// comparison tests it all.
     fn in_units(&mut self, distance: clif::Value, align: u32) -> clif::Value {
-        if align == 1 { distance } else { self.b.ins().rotr_imm_u(distance, i64::from(align.ilog2())) }
+        if align == 1 {
+            distance
+        } else {
+            self.b.ins().rotr_imm_u(distance, i64::from(align.ilog2()))
+        }
     }
 
     pub(super) fn check(&mut self, base: Value, Window { first, size, align }: Window, exit: Exit) {
         let distance = self.plus(base, first.wrapping_neg());
-        let (steps, count) = (self.in_units(distance, align), self.constant(I32, size.div_ceil(align).into()));
+        let (steps, count) =
+            (self.in_units(distance, align), self.constant(I32, size.div_ceil(align).into()));
         let outside = self.b.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, steps, count);
         self.exit_if(outside, exit);
     }

@@ -195,7 +195,9 @@ impl Verifier<'_> {
     /// Whether one of the windows that have been tested holds here, and is within the one needed.
     fn covers(&self, tested: Option<&Vec<(Block, Window)>>, needed: Window) -> bool {
         let mut latest_first = tested.into_iter().flatten().rev();
-        latest_first.any(|&(home, window)| needed.covers(window) && self.dominators.dominates(home, self.block))
+        latest_first.any(|&(home, window)| {
+            needed.covers(window) && self.dominators.dominates(home, self.block)
+        })
     }
 
     fn fixed(&mut self, value: Value, ty: Ty) {

@@ -98,7 +98,7 @@ fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_ro
     let ty_of = |index| op.signature().arg_ty(index, ty).unwrap();
     let column = |i| (0..ROUNDS).map(|round| argument(words, i, round, ty_of(i))).collect();
     let columns: Vec<Vec<_>> = (0..forms.len()).map(column).collect();
-    let idle = u64::from(Graph::idle_word(op).unwrap_or(0)) * 0x1_0000_0001;
+    let idle = u64::from(op.idle_word().unwrap_or(0)) * 0x1_0000_0001;
     let fixed = |(column, index): (&Vec<u64>, _)| {
         column.get(fixed_round).map_or(idle & ty_of(index).mask(), |&it| it)
     };

@@ -61,20 +61,9 @@ impl Graph {
             || Graph::is_on_halves(op)
     }
 
-    /// The constant by which an operation, or its product, does next to nothing.
-    pub fn idle_word(op: Op) -> Option<u32> {
-        match op {
-            Op::HalfMul => Some(0x3C00_3C00),
-            Op::FloatMul | Op::FloatMulAdd => Some(1f32.to_bits()),
-            Op::And => Some(u32::MAX),
-            Op::Or | Op::Xor | Op::Add => Some(0),
-            _ => None,
-        }
-    }
-
     /// The other one, if one of two arguments that commute is the operation's idle word.
     pub(super) fn beside_idle(&self, op: Op, [a, b]: [Vector; 2]) -> Option<Vector> {
-        let idle = Some(Graph::idle_word(op)?);
+        let idle = Some(op.idle_word()?);
         [(a, b), (b, a)].into_iter().find(|it| self.as_constant(it.0) == idle).map(|it| it.1)
     }
 

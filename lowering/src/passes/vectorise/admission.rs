@@ -89,7 +89,11 @@ pub struct Tests {
 }
 
 /// The conditions of a plan, which is not worth `worthwhile` rounds or fewer.
-pub fn admit(lanes: &mut Lanes, accesses: &[Access], worthwhile: u32) -> Result<Conditions, Obstacle> {
+pub fn admit(
+    lanes: &mut Lanes,
+    accesses: &[Access],
+    worthwhile: u32,
+) -> Result<Conditions, Obstacle> {
     for (base, window) in accesses.iter().filter_map(Access::window) {
         lanes.admission.add_window(base, window);
     }
@@ -108,7 +112,8 @@ pub fn admit(lanes: &mut Lanes, accesses: &[Access], worthwhile: u32) -> Result<
         required.push(span);
     }
     let mut seen = FxHashSet::default();
-    required.retain(|&it| lanes.values.as_constant(it).is_none_or(|bits| bits == 0) && seen.insert(it));
+    required
+        .retain(|&it| lanes.values.as_constant(it).is_none_or(|bits| bits == 0) && seen.insert(it));
     let Hazard { is_near, is_real } = hazards::any(lanes, accesses, &bank_pairs, count)?;
     let hazard = [is_near, is_real].map(|flag| lanes.with(Op::Slt, flag, 0));
     Ok(Conditions { count, required, hazard })
@@ -118,7 +123,8 @@ impl Conditions {
     /// Gives each instruction of the setup to the first test that needs it. `wanted` has what the
     /// plan and its results need.
     pub fn place(self, lanes: &Lanes, wanted: impl Iterator<Item = Value>) -> Tests {
-        let defined = |inst: &Inst| if let Inst::Define(value) = *inst { Some(value) } else { None };
+        let defined =
+            |inst: &Inst| if let Inst::Define(value) = *inst { Some(value) } else { None };
         let mut waiting: FxHashSet<_> = lanes.setup.iter().filter_map(defined).collect();
         let mut test = |value, mut work: Vec<Value>| {
             let mut taken = Vec::new();

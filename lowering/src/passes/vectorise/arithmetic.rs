@@ -71,10 +71,12 @@ impl Lanes<'_> {
     }
 
     fn join(&mut self, op: Op, neutral: bool, flags: &[Value]) -> Value {
-        if let Some(&deciding) = flags.iter().find(|&&flag| self.is_raised(flag) == Some(!neutral)) {
+        if let Some(&deciding) = flags.iter().find(|&&flag| self.is_raised(flag) == Some(!neutral))
+        {
             return deciding;
         }
-        let open: Vec<_> = flags.iter().copied().filter(|&flag| self.is_raised(flag).is_none()).collect();
+        let open: Vec<_> =
+            flags.iter().copied().filter(|&flag| self.is_raised(flag).is_none()).collect();
         let joined = open.into_iter().reduce(|a, b| self.binary(op, a, b));
         joined.unwrap_or_else(|| self.word(if neutral { u32::MAX } else { 0 }))
     }

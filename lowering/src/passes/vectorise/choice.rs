@@ -12,13 +12,6 @@ use ipujit_isa::op::Op;
 /// How many bitwise operations are looked through.
 const MAX_DEPTH: u32 = 5;
 
-/// The size of the lanes of an operation that gives masks.
-fn mask_lanes(op: Op) -> Option<usize> {
-    use Op::*;
-    matches!(op, HalfEq | HalfLt | HalfLe | Below16 | FloatEq | FloatLt | FloatLe)
-        .then(|| op.signature().result)
-}
-
 impl Lanes<'_> {
     /// A costly operation on such lanes as a bitwise choice, if its arguments allow.
     pub fn through_choice(&mut self, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
@@ -44,7 +37,7 @@ impl Lanes<'_> {
                 Def::Apply(op, args) if op.is_bitwise() && depth > 0 => {
                     self.deciding_mask(args, depth - 1)
                 }
-                Def::Apply(op, _) => Some((arg, mask_lanes(*op)?)),
+                Def::Apply(op, _) if op.gives_masks() => Some((arg, op.signature().result)),
                 _ => None,
             });
         masks.next()?.filter(|&first| masks.all(|mask| mask == Some(first)))

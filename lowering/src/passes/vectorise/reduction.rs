@@ -35,15 +35,6 @@ struct Link {
     conditions: Vec<(Word, bool)>,
 }
 
-/// The operation that combines, which for a multiply-add is the addition.
-fn combiner(op: Op) -> Option<Op> {
-    match op {
-        Op::FloatMulAdd | Op::HalfDot2 | Op::HalfDot4 => Some(Op::FloatAdd),
-        Op::Sub => Some(Op::Add),
-        _ => op.reduces().then_some(op),
-    }
-}
-
 /// Finds the operations that lead from a parameter to other values.
 struct Chains<'a> {
     values: &'a Values,
@@ -83,7 +74,7 @@ impl Chains<'_> {
                 Some(yes)
             }
             _ => {
-                combiner(*op)?;
+                op.combiner()?;
                 (0..if op.commutes() { 2 } else { 1 }).find_map(|side| {
                     let mut earlier = self.to((args[side], word), depth)?;
                     earlier.push(Link { result, side, conditions: Vec::new() });
@@ -164,7 +155,7 @@ impl Lanes<'_> {
             let Def::Apply(op, mut args) = self.values.def(value).clone() else {
                 unreachable!("a link is one")
             };
-            let combiner = combiner(op).expect("a link has one");
+            let combiner = op.combiner().expect("a link has one");
             if *combines.get_or_insert(combiner) != combiner {
                 return Ok(None);
             }
