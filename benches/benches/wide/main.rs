@@ -1,5 +1,6 @@
 //! Kernels of every kind, each in the interpreter, in the JIT, in plain Rust and on a real tile.
 
+mod first;
 mod job;
 mod jobs;
 mod kernels;
@@ -36,6 +37,9 @@ struct Arguments {
     /// Check the engines and plain Rust against each other, for the unseen kernels too
     #[arg(long, group = "mode")]
     check: bool,
+    /// Time the first launches, which start in the interpreter, over the interpreter's own
+    #[arg(long, group = "mode")]
+    first: bool,
     /// Add what the vectoriser made of each loop that ran
     #[arg(long, conflicts_with = "mode")]
     loops: bool,
@@ -133,6 +137,14 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
         let failures: Vec<_> =
             all.filter_map(|kernel| attempt(kernel, || inspect(kernel, arguments)).err()).collect();
         return if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) };
+    }
+    if arguments.first {
+        println!("{}", first::HEADER);
+        for kernel in tuned {
+            let row = attempt(kernel, || first::row(kernel))?;
+            println!("{}", row.unwrap_or_else(|| report::ignored(kernel.name)));
+        }
+        return Ok(());
     }
     let rows = table(&tuned, arguments.loops)?;
     let mut summary = report::summary("The main set", &rows);

@@ -3,7 +3,7 @@
 use super::*;
 use crate::Local;
 use fastrand::Rng;
-use ipujit_lowering::ir::{Def, Edge, Inst, Terminator, Value};
+use ipujit_lowering::ir::{Def, Edge, Inst, Span, Terminator, Value, Window};
 
 const HALVES: [u16; 16] = [
     0, 1, 2, 0x3FF, 0x400, 0x1000, 0x3800, 0x3BFF, 0x3C00, 0x3C01, 0x4C00, 0x7BFF, 0x7C00, 0x7C01,
@@ -101,6 +101,15 @@ impl Case {
             Def::Apply(op, args) => {
                 let arg = |i| args.get(i).map_or(0, |&arg| self.expected(context, arg));
                 Cpu::BASELINE.evaluator().evaluate(*op, values.ty(value), [0, 1, 2].map(arg))
+            }
+            Def::Span(Span { start, step, last, window }) => {
+                let [start, step, last] =
+                    [start, step, last].map(|&it| self.expected(context, it) as u32);
+                let (first, step) =
+                    (i64::from(start.wrapping_sub(window.first)), i64::from(step.cast_signed()));
+                let is_aligned = |it: i64| it % i64::from(window.align) == 0;
+                let is_inside = |index| (0..window.size.into()).contains(&(first + index * step));
+                u64::from(is_aligned(first) && is_aligned(step) && (0..=last.into()).all(is_inside))
             }
             _ => {
                 let index = self.values.iter().position(|&other| other == value).unwrap();
@@ -249,4 +258,35 @@ fn each_operation_as_an_argument_of_others() {
             case.check(&backend, first, 200, rng);
         }
     }
+}
+
+/// The expected value tries every step.
+#[test]
+fn a_span_holds_exactly_when_each_of_its_values_is_in_the_window() {
+    let (backend, mut rng) = (backends().last().unwrap(), Rng::with_seed(3));
+    let mut held = 0;
+    for _ in 0..400 {
+        let align = 1 << rng.u32(..4);
+        let size = [rng.u32(1..400), rng.u32(1..400), 1 << 31, u32::MAX][rng.usize(..4)];
+        let window = Window { first: rng.u32(..), size, align };
+        let mut case = Case::new();
+        // Each operand is a base that is often on the mark, plus a few bits of an input.
+        let mut operand = |index, base: u32, mask: u32| {
+            let [base, mask] =
+                [base, mask].map(|bits| case.function.values.constant(Ty::I32, bits.into()));
+            let input = case.get(Ty::I32, index);
+            let bits = case.define(Ty::I32, Def::Apply(Op::And, [input, mask][..].into()));
+            (base, case.define(Ty::I32, Def::Apply(Op::Add, [bits, base][..].into())))
+        };
+        let (_, start) =
+            operand(0, window.first.wrapping_add(8 * rng.u32(..40)).wrapping_sub(8), 0x1F);
+        let base = [-16, -8, -3, 0, 0, 1, 8, i32::MIN, 1 << 30][rng.usize(..9)];
+        let steps = operand(1, base.cast_unsigned(), 0x9);
+        let (_, last) = operand(2, 0, 0x1F);
+        let step = if rng.bool() { steps.0 } else { steps.1 };
+        let span = case.define(Ty::I32, Def::Span(Span { start, step, last, window }));
+        held += case.expected(&ipujit_tile::Context::default(), span);
+        case.check(&backend, start, 100, &mut rng);
+    }
+    assert!((100..380).contains(&held), "{held} spans hold of inputs that are zero");
 }
