@@ -92,121 +92,126 @@ main:
 //     branch v37, b2(v20, v35, v31, v22, v23, v30, v36, v37), b6()
 // b6() at 0x4c020:
 //     v38: i32 = add v10, -2
-//     v39: i32 = ult v38, -1
-//     v40: i32 = ult 10, v38
-//     v41: i32 = and v39, v40
-//     branch v41, b7(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
+//     v39: i32 = ult 10, v38
+//     branch v39, b7(), b16()
 // b7() at 0x4c020:
-//     v42: i64 = add64 v14, 66L
-//     v43: i32 = splat16 v30
-//     v44: i64 = pack v43, v43
-//     v45: i32 = ult v38, 0x71c71c7
-//     v46: i32 = select v45, v38, 0x71c71c7
-//     v47: i64 = xor v42, -1L
-//     v48: i64 = add64 v3, v47
-//     v49: i32 = low v48
-//     v50: i32 = high v48
-//     v51: i32 = select v50, -1, v49
-//     v52: i32 = ult64 v42, v3
-//     v53: i32 = div v51, 36
-//     v54: i32 = ult v53, v46
-//     v55: i32 = select v54, v53, v46
-//     v56: i32 = sub v8, v9
-//     v57: i32 = add v56, -24
-//     v58: i32 = sub v9, v8
-//     v59: i32 = add v58, 8
-//     v60: i32 = add v55, -1
-//     v61: i32 = mul v60, 16
-//     v62: i32 = mul v55, 16
-//     v63: i32 = add v62, 16
-//     v64: i32 = slt v57, v61
-//     v65: i32 = slt v59, v63
-//     v66: i32 = and v64, v65
-//     v67: i32 = max v57, v59
-//     v68: i32 = shr v67, 4
-//     v69: i32 = mul v68, 16
-//     v70: i32 = sub v67, v69
-//     v71: i32 = add v56, v58
-//     v72: i32 = slt v67, 0
-//     v73: i32 = slt v71, v70
-//     v74: i32 = or v72, v73
-//     v75: i32 = add v56, -8
-//     v76: i32 = slt v75, 0
-//     v77: i32 = and v66, v74
-//     v78: i32 = and v76, v77
-//     v79: i32 = sub v0, v9
-//     v80: i32 = add v79, -24
-//     v81: i32 = sub v9, v0
-//     v82: i32 = add v81, 8
-//     v83: i32 = slt v80, v61
-//     v84: i32 = slt v82, 16
-//     v85: i32 = and v83, v84
-//     v86: i32 = sub 0, v9
-//     v87: i32 = add v86, 0x92fe8
-//     v88: i32 = add v9, 0xfff6d00c
-//     v89: i32 = slt v87, v61
-//     v90: i32 = slt v88, 16
-//     v91: i32 = and v89, v90
-//     v92: i32 = sub v8, v0
-//     v93: i32 = add v92, -8
-//     v94: i32 = sub v0, v8
-//     v95: i32 = add v94, -8
-//     v96: i32 = slt v93, 0
-//     v97: i32 = slt v95, v62
-//     v98: i32 = and v96, v97
-//     v99: i32 = add v92, 8
-//     v100: i32 = add v94, -24
-//     v101: i32 = slt v99, 0
-//     v102: i32 = slt v100, v62
-//     v103: i32 = and v101, v102
-//     v104: i32 = sub 0, v0
-//     v105: i32 = add v104, 0x92ff8
-//     v106: i32 = add v0, 0xfff6cffc
-//     v107: i32 = slt v105, 0
-//     v108: i32 = slt v106, 0
-//     v109: i32 = and v107, v108
-//     v110: i32 = or v78, v85
-//     v111: i32 = or v91, v110
-//     v112: i32 = or v98, v111
-//     v113: i32 = or v103, v112
-//     v114: i32 = or v109, v113
-//     v115: i32 = ult 0, v55
-//     v116: i32 = eq v114, 0
-//     v117: i32 = and v39, v52
-//     v118: i32 = and v115, v117
-//     v119: i32 = and v116, v118
-//     v120: i32 = span v8, 16, v55 from 0x4fff0 size 0x97ff9 align 8
-//     v121: i32 = and v119, v120
-//     v122: i32 = span v9, 16, v55 from 0x4fff0 size 0x97ff9 align 8
-//     v123: i32 = and v121, v122
-//     branch v123, b8(), b2(v20, v35, v31, v22, v23, v30, v36, v37)
+//     v40: i32 = ult v38, -1
+//     branch v40, b8(), b16()
 // b8() at 0x4c020:
-//     vector v55 {
-//         v124: i32 = ramp v8, 16                      ; $m0
-//         v125: i32 = ramp v9, 16                      ; $m1
-//         v126: i64 = load 8 [v124, 0]
-//         v127: i64 = hmul v44, v126
-//         v128: i64 = hadd v126, v127
-//         store 8 [v125, 16], v128
-//         result v129: i64 = v126
-//     }
-//     jump b9()
+//     v41: i64 = add64 v14, 66L
+//     v42: i32 = ult64 v41, v3
+//     branch v42, b9(), b16()
 // b9() at 0x4c020:
-//     v130: i32 = mul v55, 16
-//     v131: i32 = add v8, v130
-//     v132: i32 = add v131, 16                     ; $m0
-//     v133: i32 = mul v55, -1
-//     v134: i32 = add v10, v133
-//     v135: i32 = add v134, -1                     ; $m2
-//     v136: i32 = mul v55, 36
-//     v137: i64 = pack v136, 0
-//     v138: i64 = add64 v36, v137                  ; $clock
-//     v139: i32 = mul v55, 16
-//     v140: i32 = add v9, v139
-//     v141: i32 = add v140, 16                     ; $m1
-//     v142: i32 = low v129                         ; $a0
-//     v143: i32 = high v129                        ; $a1
-//     jump b2(v132, v141, v135, v142, v143, v30, v138, v37)
+//     v43: i32 = ult v38, 0x71c71c7
+//     v44: i32 = select v43, v38, 0x71c71c7
+//     v45: i64 = xor v41, -1L
+//     v46: i64 = add64 v3, v45
+//     v47: i32 = low v46
+//     v48: i32 = high v46
+//     v49: i32 = select v48, -1, v47
+//     v50: i32 = div v49, 36
+//     v51: i32 = ult v50, v44
+//     v52: i32 = select v51, v50, v44
+//     branch v52, b10(), b16()
+// b10() at 0x4c020:
+//     v53: i32 = span v8, 16, v52 from 0x4fff0 size 0x97ff9 align 8
+//     branch v53, b11(), b16()
+// b11() at 0x4c020:
+//     v54: i32 = span v9, 16, v52 from 0x4fff0 size 0x97ff9 align 8
+//     branch v54, b12(), b16()
+// b12() at 0x4c020:
+//     v55: i32 = splat16 v30
+//     v56: i64 = pack v55, v55
+//     v57: i32 = sub v8, v9
+//     v58: i32 = sub v9, v8
+//     v59: i32 = add v52, -1
+//     v60: i32 = mul v59, 16
+//     v61: i32 = mul v52, 16
+//     v62: i32 = sub v57, v60
+//     v63: i32 = add v62, -24
+//     v64: i32 = sub v58, v61
+//     v65: i32 = add v64, -8
+//     v66: i32 = and v63, v65
+//     v67: i32 = sub v0, v9
+//     v68: i32 = sub v9, v0
+//     v69: i32 = sub v67, v60
+//     v70: i32 = add v69, -24
+//     v71: i32 = add v68, -8
+//     v72: i32 = and v70, v71
+//     v73: i32 = sub 0, v9
+//     v74: i32 = sub v73, v60
+//     v75: i32 = add v74, 0x92fe8
+//     v76: i32 = add v9, 0xfff6cffc
+//     v77: i32 = and v75, v76
+//     v78: i32 = sub v8, v0
+//     v79: i32 = add v78, -8
+//     v80: i32 = sub v0, v8
+//     v81: i32 = sub v80, v61
+//     v82: i32 = add v81, -8
+//     v83: i32 = and v79, v82
+//     v84: i32 = add v78, 8
+//     v85: i32 = add v81, -24
+//     v86: i32 = and v84, v85
+//     v87: i32 = sub 0, v0
+//     v88: i32 = add v87, 0x92ff8
+//     v89: i32 = add v0, 0xfff6cffc
+//     v90: i32 = and v88, v89
+//     v91: i32 = or v66, v72
+//     v92: i32 = or v77, v91
+//     v93: i32 = or v83, v92
+//     v94: i32 = or v86, v93
+//     v95: i32 = or v90, v94
+//     v96: i32 = slt v95, 0
+//     branch v96, b13(), b14()
+// b13() at 0x4c020:
+//     v97: i32 = add v57, -24
+//     v98: i32 = add v58, 8
+//     v99: i32 = max v97, v98
+//     v100: i32 = shr v99, 4
+//     v101: i32 = mul v100, 16
+//     v102: i32 = sub v99, v101
+//     v103: i32 = add v57, v58
+//     v104: i32 = sub v103, v102
+//     v105: i32 = or v99, v104
+//     v106: i32 = add v57, -8
+//     v107: i32 = and v66, v105
+//     v108: i32 = and v106, v107
+//     v109: i32 = or v108, v72
+//     v110: i32 = or v77, v109
+//     v111: i32 = or v83, v110
+//     v112: i32 = or v86, v111
+//     v113: i32 = or v90, v112
+//     v114: i32 = slt v113, 0
+//     branch v114, b16(), b14()
+// b14() at 0x4c020:
+//     vector v52 {
+//         v115: i32 = ramp v8, 16                      ; $m0
+//         v116: i32 = ramp v9, 16                      ; $m1
+//         v117: i64 = load 8 [v115, 0]
+//         v118: i64 = hmul v56, v117
+//         v119: i64 = hadd v117, v118
+//         store 8 [v116, 16], v119
+//         result v120: i64 = v117
+//     }
+//     jump b15()
+// b15() at 0x4c020:
+//     v121: i32 = mul v52, 16
+//     v122: i32 = add v8, v121
+//     v123: i32 = add v122, 16                     ; $m0
+//     v124: i32 = mul v52, -1
+//     v125: i32 = add v10, v124
+//     v126: i32 = add v125, -1                     ; $m2
+//     v127: i32 = mul v52, 36
+//     v128: i64 = pack v127, 0
+//     v129: i64 = add64 v36, v128                  ; $clock
+//     v130: i32 = mul v52, 16
+//     v131: i32 = add v9, v130
+//     v132: i32 = add v131, 16                     ; $m1
+//     v133: i32 = low v120                         ; $a0
+//     v134: i32 = high v120                        ; $a1
+//     jump b2(v123, v132, v126, v133, v134, v30, v129, v37)
+// b16() at 0x4c020:
+//     jump b2(v20, v35, v31, v22, v23, v30, v36, v37)
 // x0(pc = 0x4c020, m0 = 0x90010, m1 = 0x94000, m2 = 600, m4 = 0x93000, a0 = v5, a1 = v6, a6 = 0x3c00, clock = v7)
 // x1(pc = 0x4c020, m0 = v8, m1 = v9, m2 = v10, m4 = 0x93000, a0 = v11, a1 = v12, a6 = v13, clock = v14)
 // x2(pc = 0x4c01c, m0 = v20, m1 = v9, m2 = v31, m4 = 0x93000, a0 = v22, a1 = v23, a2 = v28, a3 = v29, a6 = v30, clock = v32)

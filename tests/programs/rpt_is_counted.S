@@ -56,11 +56,15 @@ main:
 //     branch v18, b1(v10, v13, v16, v15, v18), b4()
 // b4() at 0x4c018:
 //     v19: i32 = add v7, -3
-//     v20: i32 = ult v19, -2
-//     v21: i32 = ult 30, v19
-//     v22: i32 = and v20, v21
-//     branch v22, b5(), b1(v10, v13, v16, v15, v18)
+//     v20: i32 = ult 30, v19
+//     branch v20, b5(), b14()
 // b5() at 0x4c018:
+//     v21: i32 = ult v19, -2
+//     branch v21, b6(), b14()
+// b6() at 0x4c018:
+//     v22: i32 = ult64 v16, v2
+//     branch v22, b7(), b14()
+// b7() at 0x4c018:
 //     v23: i32 = add v7, -2
 //     v24: i32 = ult v19, 0xe38e38d
 //     v25: i32 = select v24, v23, 0xe38e38e
@@ -69,64 +73,68 @@ main:
 //     v28: i32 = low v27
 //     v29: i32 = high v27
 //     v30: i32 = select v29, -1, v28
-//     v31: i32 = ult64 v16, v2
-//     v32: i32 = div v30, 18
-//     v33: i32 = ult v32, v25
-//     v34: i32 = select v33, v32, v25
-//     v35: i32 = sub v4, v5
-//     v36: i32 = add v35, -4
+//     v31: i32 = div v30, 18
+//     v32: i32 = ult v31, v25
+//     v33: i32 = select v32, v31, v25
+//     branch v33, b8(), b14()
+// b8() at 0x4c018:
+//     v34: i32 = span v4, 4, v33 from 0x4fffc size 0x97ffd align 4
+//     branch v34, b9(), b14()
+// b9() at 0x4c018:
+//     v35: i32 = span v5, 4, v33 from 0x4fffc size 0x97ffd align 4
+//     branch v35, b10(), b14()
+// b10() at 0x4c018:
+//     v36: i32 = sub v4, v5
 //     v37: i32 = sub v5, v4
-//     v38: i32 = add v37, -4
-//     v39: i32 = add v34, -1
-//     v40: i32 = mul v39, 4
-//     v41: i32 = mul v34, 4
-//     v42: i32 = slt v36, v40
-//     v43: i32 = slt v38, v41
-//     v44: i32 = and v42, v43
-//     v45: i32 = max v36, v38
-//     v46: i32 = shr v45, 2
-//     v47: i32 = mul v46, 4
-//     v48: i32 = sub v45, v47
-//     v49: i32 = add v35, v37
-//     v50: i32 = add v49, -4
-//     v51: i32 = slt v45, 0
-//     v52: i32 = slt v50, v48
-//     v53: i32 = or v51, v52
-//     v54: i32 = slt v35, 0
-//     v55: i32 = and v44, v53
-//     v56: i32 = and v54, v55
-//     v57: i32 = ult 0, v34
-//     v58: i32 = eq v56, 0
-//     v59: i32 = and v20, v31
-//     v60: i32 = and v57, v59
-//     v61: i32 = and v58, v60
-//     v62: i32 = span v4, 4, v34 from 0x4fffc size 0x97ffd align 4
-//     v63: i32 = and v61, v62
-//     v64: i32 = span v5, 4, v34 from 0x4fffc size 0x97ffd align 4
-//     v65: i32 = and v63, v64
-//     branch v65, b6(), b1(v10, v13, v16, v15, v18)
-// b6() at 0x4c018:
-//     vector v34 {
-//         v66: i32 = ramp v4, 4
-//         v67: i32 = ramp v5, 4
-//         v68: i32 = load 4 [v66, 4]                   ; $m3
-//         v69: i32 = add v68, 1                        ; $m3
-//         store 4 [v67, 4], v69
+//     v38: i32 = add v33, -1
+//     v39: i32 = mul v38, 4
+//     v40: i32 = mul v33, 4
+//     v41: i32 = sub v36, v39
+//     v42: i32 = add v41, -4
+//     v43: i32 = sub v37, v40
+//     v44: i32 = add v43, -4
+//     v45: i32 = and v42, v44
+//     v46: i32 = slt v45, 0
+//     branch v46, b11(), b12()
+// b11() at 0x4c018:
+//     v47: i32 = add v36, -4
+//     v48: i32 = add v37, -4
+//     v49: i32 = max v47, v48
+//     v50: i32 = shr v49, 2
+//     v51: i32 = mul v50, 4
+//     v52: i32 = sub v49, v51
+//     v53: i32 = add v36, v37
+//     v54: i32 = sub v53, v52
+//     v55: i32 = add v54, -4
+//     v56: i32 = or v49, v55
+//     v57: i32 = and v45, v56
+//     v58: i32 = and v36, v57
+//     v59: i32 = slt v58, 0
+//     branch v59, b14(), b12()
+// b12() at 0x4c018:
+//     vector v33 {
+//         v60: i32 = ramp v4, 4
+//         v61: i32 = ramp v5, 4
+//         v62: i32 = load 4 [v60, 4]                   ; $m3
+//         v63: i32 = add v62, 1                        ; $m3
+//         store 4 [v61, 4], v63
 //     }
-//     jump b7()
-// b7() at 0x4c018:
-//     v70: i32 = mul v34, 18
-//     v71: i64 = pack v70, 0
-//     v72: i64 = add64 v16, v71                    ; $clock
-//     v73: i32 = mul v34, 4
-//     v74: i32 = add v4, v73
-//     v75: i32 = add v74, 4                        ; $m0
-//     v76: i32 = mul v34, 4
-//     v77: i32 = add v5, v76
-//     v78: i32 = add v77, 4                        ; $m1
-//     v79: i32 = mul v34, -1
-//     v80: i32 = add v7, v79
-//     v81: i32 = add v80, -1                       ; $repeat_count
-//     jump b1(v75, v78, v72, v81, v18)
+//     jump b13()
+// b13() at 0x4c018:
+//     v64: i32 = mul v33, 18
+//     v65: i64 = pack v64, 0
+//     v66: i64 = add64 v16, v65                    ; $clock
+//     v67: i32 = mul v33, 4
+//     v68: i32 = add v4, v67
+//     v69: i32 = add v68, 4                        ; $m0
+//     v70: i32 = mul v33, 4
+//     v71: i32 = add v5, v70
+//     v72: i32 = add v71, 4                        ; $m1
+//     v73: i32 = mul v33, -1
+//     v74: i32 = add v7, v73
+//     v75: i32 = add v74, -1                       ; $repeat_count
+//     jump b1(v69, v72, v66, v75, v18)
+// b14() at 0x4c018:
+//     jump b1(v10, v13, v16, v15, v18)
 // x0(pc = 0x4c018, m0 = v4, m1 = v5, clock = v6, repeat_count = v7)
 // }

@@ -30,12 +30,12 @@ fn start(rng: &mut Rng, streams: [(u32, i32); 4], rounds: u32) -> (String, Vec<L
 }
 
 /// The body once for each stride, which its streams then step by.
-fn unrolled(lines: &[Line], strides: &[i32]) -> Vec<Line> {
-    let with = |line: &Line, stride: i32| {
+fn unrolled(lines: &[Line], strides: &[impl Display]) -> Vec<Line> {
+    let with = |line: &Line, stride: &dyn Display| {
         let step = |text: &String| text.replace(&format!("+=, {MARK}"), &format!("+=, {stride}"));
         Line { main: line.main.as_ref().map(step), aux: line.aux.clone() }
     };
-    strides.iter().flat_map(|&stride| lines.iter().map(move |line| with(line, stride))).collect()
+    strides.iter().flat_map(|stride| lines.iter().map(move |line| with(line, stride))).collect()
 }
 
 /// Scales each pair before it is stored, by a word of scratch. Gives the scale that does nothing.
@@ -96,7 +96,9 @@ pub fn shared_case(seed: u64) -> String {
 pub fn rows_case(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
     let streams = std::array::from_fn(|_| ([2, 4, 4, 8, 8, 8][rng.usize(..6)], MARK));
-    let strides = [&[1][..], &[1], &[1, 1], &[1, 1, 1, 1], &[2], &[-1]][rng.usize(..6)];
+    let constant = [&["1"][..], &["1"], &["1"; 2], &["1"; 4], &["2"], &["-1"]][rng.usize(..6)];
+    // A stride in a register is one that a loop is specialised for, and again when it changes.
+    let strides = if rng.bool() { constant } else { &["$m5"] };
     let rounds = rng.u32(20..70);
     let (mut text, mut lines) = start(rng, streams, rounds);
     let idle = if rng.u8(..4) > 0 { scale_stores(rng, &mut lines) } else { 0 };
@@ -118,6 +120,7 @@ pub fn rows_case(seed: u64) -> String {
             }
             _ => changes[6] = rng.i64(-20..40),
         }
+        changes[5] += i64::from(row % 3 == 2);
         let scale = if row > 0 && rng.bool() { interesting_word(rng) } else { idle };
         table +=
             &format!(".int {}, {scale}\n", changes.map(|change| change.to_string()).join(", "));
