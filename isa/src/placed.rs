@@ -2,7 +2,7 @@
 
 use crate::encoding::{BUNDLED, first_word};
 use crate::memory_map::{BASE, END, HOST_RETURN, INSTRUCTION, Segments};
-use crate::{Arch, Bundle, Fault, Flow, Instruction, Issue, Opcode, Role};
+use crate::{Arch, Bundle, Fault, Flow, Instruction, Issue, Machine, Opcode, Role};
 use std::ops::Range;
 
 const CSR_ACCESSES: [Opcode; 4] = [Opcode::Get, Opcode::Put, Opcode::Uget, Opcode::Uput];
@@ -112,6 +112,21 @@ impl Placed {
         if let Some(fault) = &self.fault {
             std::hint::cold_path();
             return Err(*fault);
+        }
+        Ok(())
+    }
+
+    /// Runs the bundle's steps in their order, on a machine whose reads do not see its own writes.
+    pub fn execute(&self, machine: &mut impl Machine) -> Result<(), Fault> {
+        self.can_issue(machine.mode().role)?;
+        if let Some(aux) = self.bundle.aux() {
+            crate::execute_aux(machine, aux)?;
+        }
+        if let Some(main) = self.bundle.main() {
+            crate::execute_main(machine, main)?;
+        }
+        if let Some(first) = self.repeats_from {
+            crate::repeat(machine, first);
         }
         Ok(())
     }

@@ -79,7 +79,7 @@ impl Footprint {
         self.reads.iter()
     }
 
-    /// The slots that it writes, each once, with their new values.
+    /// The slots that it writes, each once and in order, with their new values.
     pub fn writes(&self) -> &[(Slot, u64)] {
         &self.writes
     }
@@ -113,18 +113,10 @@ impl Tile {
     pub fn preview(&self, interpreter: Interpreter) -> Option<Footprint> {
         let Turn { id, cycle } = self.next_turn()?;
         let placed = self.next_bundle(id)?;
-        placed.can_issue(id.role()).ok()?;
         let mut machine = Preview { next: placed.next, ..Preview::new(self, id, interpreter) };
         machine.footprint.cycle = cycle;
-        if let Some(main) = placed.bundle.main() {
-            ipujit_isa::execute_main(&mut machine, main).ok()?;
-        }
-        if let Some(aux) = placed.bundle.aux() {
-            ipujit_isa::execute_aux(&mut machine, aux).ok()?;
-        }
-        if let Some(first) = placed.repeats_from {
-            ipujit_isa::repeat(&mut machine, first);
-        }
+        placed.execute(&mut machine).ok()?;
+        machine.footprint.writes.sort_by_key(|(slot, _)| slot.index());
         let wait = machine.target.map_or(0, |target| stall_for_target(self.memory.all(), target));
         let cycles = id.role().cycles_per_issue() + placed.stall().max(wait);
         Some(Footprint { cycles, bundle: Some(placed.bundle), ..machine.footprint })

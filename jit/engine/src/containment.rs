@@ -36,15 +36,16 @@ pub(crate) mod tests {
     /// A short vector loop whose stride is in a register. It starts often enough to be specialised.
     const ROWS: &str = "
 main:   setzi $m3, 5000
-        ld32 $m5, $mworker_base, $mzero, 0
+        ld32 $m5, $m12, $mzero, 0
         add $m5, $m5, 1
 row:    setzi $m0, 0x90000
+        setzi $m6, 0xA0000
         setzi $m1, 100
-word:   ld32 $m2, $m0, $mzero, 0
+word:   ld32step $m2, $mzero, $m0+=, $m5
         shr $m4, $m2, 3
         add $m2, $m2, $m4
         add $m2, $m2, 1
-        st32step $m2, $mzero, $m0+=, $m5
+        st32step $m2, $mzero, $m6+=, 1
         brnzdec $m1, word
         brnzdec $m3, row
         br $lr

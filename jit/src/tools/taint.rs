@@ -112,12 +112,7 @@ impl Shadow {
         };
         let (accesses, written) = (footprint.accesses().iter(), self.slots[id.index()]);
         let mut step = Step { shadow: self, id, mode, placed, accesses, written, decisive: 0 };
-        let (main, aux) = (placed.bundle.main(), placed.bundle.aux());
-        let runs = main.is_none_or(|main| ipujit_isa::execute_main(&mut step, main).is_ok())
-            && aux.is_none_or(|aux| ipujit_isa::execute_aux(&mut step, aux).is_ok());
-        if let Some(first) = placed.repeats_from {
-            ipujit_isa::repeat(&mut step, first);
-        }
+        let runs = placed.execute(&mut step).is_ok();
         let Step { written, decisive, .. } = step;
         self.slots[id.index()] = written;
         runs && decisive == 0

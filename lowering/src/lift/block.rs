@@ -138,7 +138,7 @@ impl<'a> BlockLifter<'a> {
         expected_return: Option<u32>,
     ) -> Result<Next, Fault> {
         (self.address, self.next_address, self.exit) = (address, placed.next, None);
-        self.execute(placed)?;
+        placed.execute(self)?;
         let clock = self.get(Slot::CLOCK);
         let clock =
             self.apply_constant(Op::Add64, Ty::I64, clock, self.mode.role.cycles_per_issue());
@@ -169,20 +169,6 @@ impl<'a> BlockLifter<'a> {
                 })
             }
         })
-    }
-
-    fn execute(&mut self, placed: &Placed) -> Result<(), Fault> {
-        placed.can_issue(self.mode.role)?;
-        if let Some(aux) = placed.bundle.aux() {
-            ipujit_isa::execute_aux(self, aux)?;
-        }
-        if let Some(main) = placed.bundle.main() {
-            ipujit_isa::execute_main(self, main)?;
-        }
-        if let Some(first) = placed.repeats_from {
-            ipujit_isa::repeat(self, first);
-        }
-        Ok(())
     }
 
     fn push(&mut self, inst: Inst) {

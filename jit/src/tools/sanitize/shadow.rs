@@ -125,14 +125,7 @@ impl Effects {
         self.doubts.clear();
         (self.request, self.makes_nan) = (None, false);
         let mut machine = ShadowMachine { shadow, tile, id, stamp, placed, effects: self };
-        let (main, aux) = (placed.bundle.main(), placed.bundle.aux());
-        let runs = placed.can_issue(id.role()).is_ok()
-            && aux.is_none_or(|aux| ipujit_isa::execute_aux(&mut machine, aux).is_ok())
-            && main.is_none_or(|main| ipujit_isa::execute_main(&mut machine, main).is_ok());
-        if let Some(first) = placed.repeats_from {
-            ipujit_isa::repeat(&mut machine, first);
-        }
-        runs
+        placed.execute(&mut machine).is_ok()
     }
 }
 
