@@ -7,6 +7,7 @@ use super::preamble;
 use crate::case::{DATA, interesting_word};
 use fastrand::Rng;
 use ipujit_isa::memory_map::END;
+use std::fmt::Display;
 
 /// A stride that stands for another, which is filled in later.
 const MARK: i32 = 7;
