@@ -77,10 +77,8 @@ pub(crate) fn wait_for_target(
     target: u32,
     clock: u64,
 ) -> u64 {
-    if program.knows_stall_for(target) {
-        return program.stall_for_target(target);
-    }
-    if let Some(journal) = journal {
+    // A store to a word that the program holds is in order already, since it stops the tile.
+    if let Some(journal) = journal.filter(|_| !program.knows_stall_for(target)) {
         journal.load(target, Width::Word, clock);
     }
     stall_for_target(memory, target)
