@@ -90,6 +90,7 @@ def test_breakpoints_go_at_lines_and_local_labels(place, counts):
     tile.call("count", m0=0)
     while tile.run().reason == "breakpoint":
         seen.append(tile.register("m0"))
+        assert tile.explain().startswith("note: worker 0 reached a breakpoint")
     assert seen == counts
     assert [tile.remove_breakpoint(place) for _ in range(2)] == [True, False]
     tile.call("count")

@@ -338,6 +338,7 @@ impl Tile {
             Stop::Fault(fault) => (pc, format!("{id} faulted: {fault}")),
         };
         let diagnostic = self.module.debug().diagnostic_at(address, message);
+        let diagnostic = if stop == Stop::Breakpoint { diagnostic.into_note() } else { diagnostic };
         let linked = self.module.program().fetch(address).map(|placed| placed.bundle);
         Some(match self.bundle_at(address).filter(|&bundle| Some(bundle) != linked) {
             Some(bundle) => {
