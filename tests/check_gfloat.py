@@ -1,20 +1,19 @@
-"""Compare `ipujit cast` with the gfloat package, an independent implementation.
+"""Compare `ipujit.cast` and `encode` with the gfloat package, an independent implementation.
 
-    pip install numpy gfloat
-    python tests/check_gfloat.py target/release/ipujit
+    pip install . gfloat
+    python tests/check_gfloat.py
 
-Every finite half is cast, and the floats at and beside every value and every tie, for each format
-in each deterministic mode. The exit status is 1 if any result differs, in value or in sign.
+Every finite half is cast, and the floats and doubles at and beside each value and each tie, for each
+format in each deterministic mode. Of a wide format it takes the ends of every binade, and a sample.
+The exit status is 1 if any result differs, in value or in sign.
 """
 
-import argparse
 import itertools
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
 
+import ipujit
 import numpy as np
 from gfloat import FormatInfo, RoundMode, decode_ndarray, round_ndarray  # type: ignore[import-untyped]
 from gfloat.types import Domain  # type: ignore[import-untyped]
@@ -22,33 +21,13 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 
-MODES = {
+MODES: dict[Literal["rn", "rz", "ra", "ru", "rd"], Any] = {
     "rn": RoundMode.TiesToEven,
     "rz": RoundMode.TowardZero,
     "ra": RoundMode.TiesToAway,
     "ru": RoundMode.TowardPositive,
     "rd": RoundMode.TowardNegative,
 }
-
-# Exponent bits, mantissa bits and bias. Each is checked with and without infinities.
-WIDTHS = [
-    (4, 3, 7),
-    (4, 3, 8),
-    (4, 3, 11),
-    (5, 2, 15),
-    (5, 2, 16),
-    (5, 10, 15),
-    (3, 4, 3),
-    (3, 2, 3),
-    (2, 3, 1),
-    (2, 1, 1),
-    (4, 10, 7),
-    (5, 7, 30),
-    (3, 0, 3),
-    (5, 0, 16),
-    (4, 3, -100),
-    (4, 3, 127),
-]
 
 
 class Format(NamedTuple):
@@ -57,9 +36,15 @@ class Format(NamedTuple):
     bias: int
     infinities: bool
 
+    def __str__(self) -> str:
+        return f"{self.widths()} bias {self.bias}{'' if self.infinities else ' finite'}"
+
+    def widths(self) -> str:
+        return f"1-{self.exponent_bits}-{self.mantissa_bits}"
+
     def info(self) -> FormatInfo:
         return FormatInfo(
-            "gfloat16",
+            str(self),
             k=1 + self.exponent_bits + self.mantissa_bits,
             precision=self.mantissa_bits + 1,
             bias=self.bias,
@@ -71,59 +56,95 @@ class Format(NamedTuple):
             is_twos_complement=False,
         )
 
-    def arguments(self) -> list[str]:
-        widths = f"1-{self.exponent_bits}-{self.mantissa_bits}"
-        flags = [] if self.infinities else ["--no-inf"]
-        return [f"--format={widths}", f"--bias={self.bias}", *flags]
 
-
-def finite_halves() -> Floats:
-    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
-    return halves[np.isfinite(halves)]
-
-
-def floats_near_ties(info: FormatInfo) -> Floats:
-    values = decode_ndarray(info, np.arange(2 ** (info.k - 1)))
-    values = values[np.isfinite(values)]
-    values = np.append(values, 2 * values[-1] - values[-2])
-    centres = np.concatenate([values, (values[1:] + values[:-1]) / 2]).astype(np.float32)
-    beside = [np.nextafter(centres, np.float32(end)) for end in ("-inf", "inf")]
-    sizes: Floats = np.concatenate([centres, *beside])
-    return np.concatenate([sizes, -sizes])
-
-
-def count_differences(ipujit: str, file: Path, target: Format, mode: str, inputs: Floats) -> int:
-    np.save(file, inputs)
-    command = [
-        ipujit,
-        "cast",
-        str(file),
-        str(file),
-        f"--round={mode}",
-        *target.arguments(),
+# fmt: off
+NARROW = [
+    Format(*widths, infinities)
+    for infinities in (True, False)
+    for widths in [
+        (4, 3, 7), (4, 3, 8), (4, 3, 11), (5, 2, 15), (5, 2, 16), (5, 10, 15), (3, 4, 3), (3, 2, 3),
+        (2, 3, 1), (2, 1, 1), (4, 10, 7), (5, 7, 30), (3, 0, 3), (5, 0, 16), (4, 3, -100),
+        (4, 3, 127),
     ]
-    subprocess.run(command, check=True)
-    found = np.load(file).astype(np.float64)
-    wanted = round_ndarray(target.info(), inputs.astype(np.float64), MODES[mode], sat=True)
+]
+WIDE = [Format(8, bits, 127, True) for bits in (0, 1, 3, 7, 10, 15, 21, 22, 23)] + [
+    Format(7, 8, 63, True), Format(7, 16, 63, False), Format(7, 23, 127, True),
+    Format(7, 23, 0, False), Format(7, 2, -1, True), Format(6, 9, 31, True),
+    Format(6, 9, 31, False), Format(6, 22, 120, True), Format(6, 1, 110, False),
+    Format(5, 11, 15, True), Format(5, 23, 15, True), Format(4, 20, 7, False),
+    Format(2, 13, 1, True),
+]
+# fmt: on
+
+
+def near_ties(format: Format, most_codes: int) -> Iterator[Floats]:
+    count = (2**format.exponent_bits - format.infinities) << format.mantissa_bits
+    binades = np.arange(0, count + 1, 2**format.mantissa_bits)
+    ends = np.concatenate([binades, 2 ** np.arange(format.mantissa_bits)])[:, None]
+    sample = np.random.default_rng(1).choice(count, min(count, most_codes), replace=False)
+    codes = np.unique(np.append(ends + np.arange(-3, 3), sample).clip(0, count - 1))
+    # With one more exponent bit, the format goes on past its largest value.
+    wider = format._replace(exponent_bits=format.exponent_bits + 1, infinities=False).info()
+    values, nexts = decode_ndarray(wider, codes), decode_ndarray(wider, codes + 1)
+    centres = np.concatenate([values, nexts, (values + nexts) / 2, [1e-300, 1e-46, 1e300]])
+    for dtype in (np.float32, np.float64):
+        with np.errstate(over="ignore"):
+            middle = centres.astype(dtype)
+            beside = [np.nextafter(middle, dtype(end)) for end in ("-inf", "inf")]
+        sizes = np.concatenate([middle, *beside])
+        sizes = sizes[np.isfinite(sizes)]
+        yield np.concatenate([sizes, -sizes])
+
+
+def count_differing(found: Floats, wanted: Floats) -> int:
     return int(np.count_nonzero((found != wanted) | (np.signbit(found) != np.signbit(wanted))))
 
 
+class Outcome(NamedTuple):
+    compared: int
+    differences: list[str]
+
+
+def compare(format: Format, most_codes: int) -> Outcome:
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)[:: 1 + 2**16 // most_codes // 2]
+    inputs = [halves[np.isfinite(halves)], *near_ties(format, most_codes)]
+    overflows = ["saturate", "inf"] if format.infinities else ["saturate"]
+    compared, differences = 0, []
+    for x, mode, overflow in itertools.product(inputs, MODES, overflows):
+        with np.errstate(over="ignore"):
+            doubles, saturates = x.astype(np.float64), overflow == "saturate"
+            wanted = round_ndarray(format.info(), doubles, MODES[mode], sat=saturates)
+        options: Any = {"bias": format.bias, "infinities": format.infinities}
+        options |= {"round": mode, "overflow": overflow}
+        values = ipujit.cast(x, format.widths(), **options).astype(np.float64)
+        codes = ipujit.encode(x, format.widths(), **options).astype(np.int64)
+        count = count_differing(values, wanted)
+        count += count_differing(decode_ndarray(format.info(), codes), wanted)
+        compared += x.size
+        if count:
+            differences.append(f"{format}, {mode}, {overflow}, {x.dtype}: {count} differ")
+    return Outcome(compared, differences)
+
+
+def count_stochastic_differences(bits: int, unbiased: bool) -> int:
+    """Gives both the same noise, for multiples of 2^-20 that reach into the normal values of 1-4-3."""
+    x = np.arange(2**16, dtype=np.float32) / 2**20
+    noise = np.random.default_rng(1).integers(2**32, size=x.size, dtype=np.uint32)
+    kernel = ipujit.bundled["CastToGfloat32WithNoise<float, float>"]
+    found = kernel(x, 4, 3, noise=noise, randomBits=bits, unbiased=unbiased)
+    mode = RoundMode.Stochastic if unbiased else RoundMode.StochasticFastest
+    leading = (noise >> (32 - bits)).astype(np.int64)
+    wanted = round_ndarray(NARROW[0].info(), x.astype(np.float64), mode, True, leading, bits)
+    return count_differing(found, wanted)
+
+
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Compare `ipujit cast` with the gfloat package.")
-    parser.add_argument("ipujit", help="the path of the ipujit command")
-    ipujit = parser.parse_args().ipujit
-    formats = [Format(*widths, infinities) for widths in WIDTHS for infinities in (True, False)]
-    compared = differing = 0
-    with tempfile.TemporaryDirectory() as folder:
-        for target, mode in itertools.product(formats, MODES):
-            for inputs in (finite_halves(), floats_near_ties(target.info())):
-                count = count_differences(ipujit, Path(folder, "x.npy"), target, mode, inputs)
-                if count:
-                    print(f"{target}, {mode}, {inputs.dtype}: {count} differ")
-                compared += inputs.size
-                differing += count
-    print(f"{len(formats)} formats, {len(MODES)} modes: {differing} of {compared} results differ")
-    return 1 if differing else 0
+    outcomes = [compare(format, most_codes=2**16) for format in NARROW + WIDE]
+    differences = [line for outcome in outcomes for line in outcome.differences]
+    compared = sum(outcome.compared for outcome in outcomes)
+    print(*differences, sep="\n")
+    print(f"{len(outcomes)} formats, {compared} results: {len(differences)} cases differ")
+    return 1 if differences else 0
 
 
 if __name__ == "__main__":

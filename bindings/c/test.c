@@ -69,6 +69,21 @@ static ipujit_error *cast(ipujit_cast_options options, const float *in, float *o
     return ipujit_cast(&options, IPUJIT_FLOAT32, in, IPUJIT_FLOAT32, out, n);
 }
 
+static void codes_go_there_and_back(void) {
+    ipujit_cast_options options = {.format = "float8_e4m3fn"};
+    double x[] = {1.0625 + 1e-12, -448};
+    uint8_t codes[2];
+    float values[2];
+    OK(ipujit_encode(&options, IPUJIT_FLOAT64, x, IPUJIT_UINT8, codes, 2));
+    OK(ipujit_decode(&options, IPUJIT_UINT8, codes, IPUJIT_FLOAT32, values, 2));
+    assert(codes[0] == 0x39 && codes[1] == 0xFE && values[0] == 1.125f && values[1] == -448);
+
+    uint16_t bfloats[] = {0x3F89, 0xC000};
+    options.bfloat16 = true;
+    OK(ipujit_cast(&options, IPUJIT_UINT16, bfloats, IPUJIT_UINT16, bfloats, 2));
+    assert(bfloats[0] == 0x3F90 && bfloats[1] == 0xC000);
+}
+
 static void casts_follow_their_options(void) {
     float x[256], first[256], second[256];
     for (int i = 0; i < 256; i++) x[i] = i ? 1.0625f : 1000;
@@ -84,7 +99,7 @@ static void casts_follow_their_options(void) {
     OK(cast(options, x, second, 256));
     assert(memcmp(first, second, sizeof first) != 0);
 
-    REFUSED(cast((ipujit_cast_options){.format = "e4m3"}, x, first, 1), "is not a format");
+    REFUSED(cast((ipujit_cast_options){.format = "e4m4"}, x, first, 1), "is not a format");
     REFUSED(cast((ipujit_cast_options){.round = "rn"}, x, first, 1), "`format` is NULL");
     REFUSED(ipujit_cast(&options, IPUJIT_FLOAT32, x, IPUJIT_FLOAT16, first, 1), "gives float32");
 }
@@ -411,6 +426,7 @@ static void the_chip_is_left_to_the_host(void) {
 int main(void) {
     select_takes_any_length_in_place();
     casts_follow_their_options();
+    codes_go_there_and_back();
     a_vertex_runs_on_a_tile();
     a_host_stops_and_resumes_tiles();
     a_function_takes_a_prototype_and_breakpoints();

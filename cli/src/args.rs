@@ -89,10 +89,18 @@ Example:
     /// Round an array of any size to a low-precision floating-point format
     #[command(after_help = "\
 Examples:
-  ipujit cast x.npy y.npy --format 1-4-3
+  ipujit cast x.npy y.npy --format bfloat16
   ipujit cast x.npy y.npy --format 1-5-2 --no-inf --round sr --seed 7
   ipujit cast x.npy y.npy --format 1-4-3 --noise truncated-normal --noise-scale 0.1")]
     Cast(crate::cast::Cast),
+    /// Round an array as `cast` does, and write the format's codes
+    #[command(after_help = "Example:\n  ipujit encode x.npy codes.npy --format e4m3fn")]
+    Encode(crate::cast::Cast),
+    /// Turn a format's codes into their values
+    #[command(after_help = "Example:\n  ipujit decode codes.npy y.npy --format e4m3fn")]
+    Decode(crate::cast::Decode),
+    /// List the formats that have names, with their ranges
+    Formats,
     /// Print a script that completes commands and options in a shell
     #[command(after_help = "\
 Examples:

@@ -14,6 +14,7 @@ mod steps;
 
 use args::{Cli, Command};
 use clap::Parser;
+use ipujit::library::Conversion;
 use output::{Failure, Output};
 use std::process::ExitCode;
 
@@ -33,7 +34,10 @@ fn main() -> ExitCode {
         Command::Profile(args) => debug::profile(&args, &mut output),
         Command::Completions { shell } => debug::completions(shell, &mut output),
         Command::Bench(args) => run::bench(&args, &mut output),
-        Command::Cast(args) => cast::cast(&args, cpu),
+        Command::Cast(args) => cast::cast(&args, Conversion::Round, cpu),
+        Command::Encode(args) => cast::cast(&args, Conversion::Encode, cpu),
+        Command::Decode(args) => cast::decode(&args, cpu),
+        Command::Formats => cast::formats(&mut output),
         Command::Dump(args) => list::dump(&args, &mut output),
     };
     outcome.map_or_else(Failure::report, |()| ExitCode::SUCCESS)

@@ -17,7 +17,7 @@ pub use array::{Array, ElementType, Format};
 pub use error::{Error, Result};
 pub use ipujit_isa::memory_map;
 #[doc(inline)]
-pub use library::{CastOptions, Caster, Rounding, cast};
+pub use library::{CastOptions, Caster, Rounding, cast, decode, encode};
 #[doc(inline)]
 pub use machine::{
     ContextId, InterruptHandle, Module, Pool, Slot, Stop, Tile, WORKERS, why_no_jit,

@@ -16,6 +16,7 @@ import numpy as np
 from ._native import (
     SUPERVISOR,
     VERSION,
+    Caster,
     Exchange,
     Kernel,
     Profile,
@@ -23,6 +24,8 @@ from ._native import (
     Tile,
     Vertex,
     cast,
+    decode,
+    encode,
     run_tiles,
     why_no_jit,
 )
@@ -34,6 +37,7 @@ __version__ = VERSION
 __all__ = [
     "SUPERVISOR",
     "Access",
+    "Caster",
     "EntryError",
     "Error",
     "Exchange",
@@ -52,6 +56,8 @@ __all__ = [
     "block_seed",
     "bundled",
     "cast",
+    "decode",
+    "encode",
     "load",
     "run_tiles",
     "why_no_jit",

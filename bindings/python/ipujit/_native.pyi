@@ -1,6 +1,6 @@
 from collections.abc import Callable, Iterable, Sequence
 from os import PathLike
-from typing import Any, Literal, Self, TypeAlias, final, overload
+from typing import Any, Literal, Self, TypeAlias, TypedDict, Unpack, final, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -11,7 +11,9 @@ from .program import Program
 __all__ = [
     "SUPERVISOR",
     "VERSION",
+    "Caster",
     "Exchange",
+    "Job",
     "Kernel",
     "Module",
     "Profile",
@@ -19,6 +21,8 @@ __all__ = [
     "Tile",
     "Vertex",
     "cast",
+    "decode",
+    "encode",
     "gather",
     "run_tiles",
     "why_no_jit",
@@ -29,26 +33,41 @@ VERSION: str
 
 _Named: TypeAlias = tuple[str, str | bytes | None]
 
+# A name, or a dtype of NumPy, ml_dtypes, JAX or PyTorch.
+_Format: TypeAlias = object
+
+class _FormatOptions(TypedDict, total=False):
+    bias: int | None
+    denormals: bool
+    infinities: bool | None
+    threads: int
+
+class _CastOptions(_FormatOptions, total=False):
+    round: Literal["rn", "rz", "ra", "ru", "rd", "sr", "sr-unbiased"]
+    overflow: Literal["saturate", "nan", "inf"] | None
+    seed: int | np.random.Generator | None
+    random_bits: int | None
+    noise: str | None
+    noise_offset: float | None
+    noise_scale: float | None
+    noise_min: float | None
+    noise_max: float | None
+    noise_probability: float | None
+    poplibs: str | PathLike[str] | None
+
 def cast(
-    x: ArrayLike,
-    format: str,
+    x: ArrayLike, format: _Format, *, out: ArrayLike | None = None, **options: Unpack[_CastOptions]
+) -> Any: ...
+def encode(
+    x: ArrayLike, format: _Format, *, out: ArrayLike | None = None, **options: Unpack[_CastOptions]
+) -> Any: ...
+def decode(
+    codes: ArrayLike,
+    format: _Format,
     *,
-    round: Literal["rn", "rz", "ra", "ru", "rd", "sr"] = "rn",
-    overflow: Literal["saturate", "nan"] = "saturate",
-    bias: int | None = None,
-    denormals: bool = True,
-    infinities: bool | None = None,
-    seed: int | None = None,
-    random_bits: int | None = None,
-    noise: str | None = None,
-    noise_offset: float | None = None,
-    noise_scale: float | None = None,
-    noise_min: float | None = None,
-    noise_max: float | None = None,
-    noise_probability: float | None = None,
-    threads: int = 0,
-    poplibs: str | PathLike[str] | None = None,
-) -> NDArray[np.floating[Any]]: ...
+    out: ArrayLike | None = None,
+    **options: Unpack[_FormatOptions],
+) -> Any: ...
 def run_tiles(tiles: Sequence[Tile], budget: int = ..., *, threads: int = 0) -> list[Stop]: ...
 def why_no_jit() -> str | None: ...
 def gather(
@@ -58,6 +77,25 @@ def gather(
     sources: Sequence[_Named],
     vertex: Sequence[_Named],
 ) -> tuple[Any, ...]: ...
+
+@final
+class Caster:
+    def __new__(
+        cls, format: _Format, *, calls: int = 0, **options: Unpack[_CastOptions]
+    ) -> Self: ...
+    @property
+    def seed(self) -> int | None: ...
+    @property
+    def calls(self) -> int: ...
+    def __call__(self, x: ArrayLike, *, out: ArrayLike | None = None) -> Any: ...
+    def encode(self, x: ArrayLike, *, out: ArrayLike | None = None) -> Any: ...
+
+@final
+class Job:
+    @property
+    def codes(self) -> tuple[str, str] | None: ...
+    def output_type(self, dtype: np.dtype[Any], bfloat16: bool) -> str: ...
+    def run(self, x: NDArray[Any], out: NDArray[Any] | None, bfloat16: bool) -> NDArray[Any]: ...
 
 @final
 class Module:

@@ -10,6 +10,7 @@ use numpy::npyffi::{self, NpyTypes, PY_ARRAY_API, flags};
 use numpy::{PyArrayDescr, PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PySlice};
+use std::ops::Range;
 use std::ptr::null_mut;
 
 /// The order of elements in memory.
@@ -50,14 +51,15 @@ impl<'py> Input<'py> {
         self.array.shape()
     }
 
+    /// Where its elements are, once they have been read.
+    pub fn addresses(&self) -> Range<usize> {
+        addresses(&self.array, self.element)
+    }
+
     /// Its elements in this order. NumPy copies them if they do not lie so already.
     #[inline]
     pub fn read(&mut self, order: Order) -> PyResult<Array<'_>> {
-        let is_dense = match order {
-            Order::C => self.array.is_c_contiguous(),
-            Order::Fortran => self.array.is_fortran_contiguous(),
-        };
-        if self.is_swapped || !is_dense {
+        if self.is_swapped || !is_dense(&self.array, order) {
             let layout = (self.element.numpy_name(), if order == Order::C { "C" } else { "F" });
             self.array = self.array.call_method1("astype", layout)?.cast_into()?;
             self.is_swapped = false;
@@ -70,14 +72,26 @@ impl<'py> Input<'py> {
 }
 
 #[inline]
+fn is_dense(array: &Bound<'_, PyUntypedArray>, order: Order) -> bool {
+    match order {
+        Order::C => array.is_c_contiguous(),
+        Order::Fortran => array.is_fortran_contiguous(),
+    }
+}
+
+/// Types from other packages, such as `float8_e5m2`, may claim any kind.
+#[inline]
+pub fn is_numpys(dtype: &Bound<'_, PyArrayDescr>) -> bool {
+    dtype.num() < npyffi::NPY_TYPES::NPY_USERDEF as i32
+}
+
+#[inline]
 pub fn element_type(name: &str, dtype: &Bound<'_, PyArrayDescr>) -> PyResult<ElementType> {
     let (kind, size) = (dtype.kind(), dtype.itemsize());
     let is_it = |element: &ElementType| {
         element.size() == size && element.numpy_code().as_bytes()[0] == kind
     };
-    // Types from other packages, such as `float8_e5m2`, may claim any kind.
-    let is_numpys = dtype.num() < npyffi::NPY_TYPES::NPY_USERDEF as i32;
-    ElementType::ALL.iter().copied().find(is_it).filter(|_| is_numpys).ok_or_else(|| {
+    ElementType::ALL.iter().copied().find(is_it).filter(|_| is_numpys(dtype)).ok_or_else(|| {
         InputError::new_err(format!(
             "`{name}` holds {dtype}; expected NumPy's own booleans, integers or floats"
         ))
@@ -107,7 +121,12 @@ fn data(array: &Bound<'_, PyUntypedArray>, element: ElementType) -> *mut [u8] {
     std::ptr::slice_from_raw_parts_mut(start.cast(), array.len() * element.size())
 }
 
-/// A new array, which is filled through `room` before `finish` shows it to Python.
+fn addresses(array: &Bound<'_, PyUntypedArray>, element: ElementType) -> Range<usize> {
+    let bytes = data(array, element);
+    bytes.addr()..bytes.addr() + bytes.len()
+}
+
+/// An array, which is filled through `room` before `finish` shows it to Python.
 pub struct Output<'py> {
     array: Bound<'py, PyUntypedArray>,
     element: ElementType,
@@ -148,10 +167,33 @@ impl<'py> Output<'py> {
         Ok(Output { array, element, ragged })
     }
 
-    /// Its bytes, which are to be written and not read.
+    /// One that the caller has, if its elements are of this type, lie in this order, and may be
+    /// written. No [`Input`] that shares its memory may be in use together with its `room`.
+    pub fn over(
+        array: &Bound<'py, PyUntypedArray>,
+        element: ElementType,
+        order: Order,
+    ) -> Option<Self> {
+        let is_of_type =
+            array.dtype().is_equiv_to(imports().dtypes[element as usize].bind(array.py()));
+        let serves = is_of_type && is_dense(array, order) && Output::is_writable(array);
+        serves.then(|| Output { array: array.clone(), element, ragged: None })
+    }
+
+    pub fn is_writable(array: &Bound<'_, PyUntypedArray>) -> bool {
+        // SAFETY: the object is a live array.
+        unsafe { (*array.as_array_ptr()).fields.flags & flags::NPY_ARRAY_WRITEABLE != 0 }
+    }
+
+    pub fn addresses(&self) -> Range<usize> {
+        addresses(&self.array, self.element)
+    }
+
+    /// Its bytes. Those of a new array are to be written and not read.
     #[inline]
     pub fn room(&mut self) -> &mut [u8] {
-        // SAFETY: the array is contiguous, and nothing else refers to it until `finish`.
+        // SAFETY: the array is contiguous. Nothing else refers to a new one until `finish`, and the
+        // caller's other threads must leave one of its own alone, as with NumPy's functions.
         unsafe { &mut *data(&self.array, self.element) }
     }
 

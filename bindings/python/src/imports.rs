@@ -16,6 +16,8 @@ pub struct Imports {
     pub scalar: Py<PyAny>,
     /// By [`ElementType`].
     pub dtypes: Vec<Py<PyArrayDescr>>,
+    /// The module `ipujit.casting`.
+    pub casting: Py<PyModule>,
     pub stop: Py<PyAny>,
     pub access: Py<PyAny>,
 }
@@ -35,6 +37,7 @@ pub fn load(extension: &Bound<'_, PyModule>) -> PyResult<()> {
         as_array: import("numpy", "asarray")?,
         scalar: import("numpy", "generic")?,
         dtypes: ElementType::ALL.iter().map(dtype).collect::<PyResult<_>>()?,
+        casting: py.import("ipujit.casting")?.unbind(),
         stop: import("ipujit.events", "Stop")?,
         access: import("ipujit.events", "Access")?,
     };

@@ -23,7 +23,7 @@ mod _native {
     #[pymodule_export]
     use crate::batch::run_tiles;
     #[pymodule_export]
-    use crate::cast::cast;
+    use crate::cast::{Caster, Job, cast, decode, encode};
     #[pymodule_export]
     use crate::exchange::Exchange;
     #[pymodule_export]

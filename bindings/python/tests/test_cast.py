@@ -1,3 +1,5 @@
+import copy
+import pickle
 import tracemalloc
 
 import ipujit
@@ -25,6 +27,8 @@ def test_nearest_even_agrees_with_ml_dtypes(dtype, format, peer):
         ({}, 1000, 240),
         ({"infinities": False}, 1000, 480),
         ({"overflow": "nan"}, 1000, np.nan),
+        ({"overflow": "inf"}, 1000, np.inf),
+        ({"round": "sr-unbiased", "random_bits": 1}, 1.12, 1.125),
         ({"bias": 8}, 1000, 120),
         ({"denormals": False}, 2**-9, 0),
         ({"round": "sr", "noise": "bernoulli", "noise_probability": 0}, 1.01, 1.125),
@@ -86,8 +90,12 @@ def test_noise_repeats_only_with_a_seed():
 @pytest.mark.parametrize(
     ("x", "options", "words"),
     [
-        (np.ones(2), {}, "holds float64; expected float16 or float32"),
-        (np.ones(2, ml_dtypes.float8_e5m2), {}, "`x` holds float8_e5m2"),
+        (np.ones(2, complex), {}, "`x` holds complex128"),
+        (np.ones(2, ml_dtypes.float8_e5m2), {}, "`x` holds float8_e5m2; `ipujit.decode`"),
+        (np.ones(2), {"out": np.ones(2, np.float32)}, "holds float32; this cast gives float64"),
+        (np.ones(2), {"out": np.ones(3)}, r"has the shape \(3,\); expected \(2,\)"),
+        (np.ones(2), {"out": np.broadcast_to(1.0, 2)}, "is read-only"),
+        (np.ones(2), {"out": [1.0, 2.0]}, "`out` is a list"),
         (np.array([None]), {}, "`x` holds object"),
         (np.ma.array(np.float32([1]), mask=[True]), {}, "mask would be lost"),
         (np.float32([1]), {"round": "up"}, "`up` is not a rounding mode"),
@@ -98,3 +106,119 @@ def test_noise_repeats_only_with_a_seed():
 def test_bad_input_is_named(x, options, words):
     with pytest.raises(ipujit.InputError, match=words):
         ipujit.cast(x, "1-4-3", **options)
+
+
+def test_a_misspelt_or_mistyped_option_is_named():
+    with pytest.raises(TypeError, match="'rounding'"):
+        ipujit.cast([1.0], "e4m3", rounding="rz")
+    with pytest.raises(TypeError, match="'bias'"):
+        ipujit.cast([1.0], "e4m3", bias="7")
+    with pytest.raises(TypeError, match="'round'"):
+        ipujit.decode([1], "e4m3", round="rz")
+    with pytest.raises(TypeError, match="expected a string or a dtype"):
+        ipujit.cast([1.0], None)
+
+
+def test_lists_scalars_and_integers_are_rounded_once():
+    above_a_tie = 1.0625 + 1e-12
+    assert_array_equal(ipujit.cast([above_a_tie], "e4m3"), np.float64([1.125]), strict=True)
+    assert repr(ipujit.cast(above_a_tie, "e4m3")) == repr(np.float64(1.125))
+    assert repr(ipujit.cast(np.float16(1.1), "e4m3")) == repr(np.float16(1.125))
+    assert_array_equal(ipujit.cast([[17, 19]], "e4m3"), np.float32([[16, 20]]), strict=True)
+    assert ipujit.cast(2**62 + 2**54 + 1, "bfloat16") == 2**62 + 2**55
+
+
+@pytest.mark.parametrize(("format", "dtype"), [("e4m3", ml_dtypes.bfloat16), ("tf32", np.float32)])
+def test_bfloat16_stays_so_if_it_can(random, format, dtype):
+    x = random.standard_normal((3, 11)).astype(ml_dtypes.bfloat16).T
+    expected = ipujit.cast(x.astype(np.float32), format).astype(dtype)
+    assert_array_equal(ipujit.cast(x, format), expected, strict=True)
+    out = np.empty(x.shape, dtype)
+    assert ipujit.cast(x, format, out=out) is out
+    assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("options", [{}, {"round": "sr", "seed": 3}])
+@pytest.mark.parametrize("length", [7, 20_001])
+def test_out_may_lie_anywhere(random, layout, options, length):
+    x = random.standard_normal((5, length), np.float32)
+    expected = ipujit.cast(x, "e4m3", **options)
+    out = np.asarray(layout(x))
+    if out.flags.writeable:
+        assert ipujit.cast(out, "e4m3", out=out, **options) is out
+        assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("shift", [-3, 0, 3])
+def test_out_may_overlap_the_input(random, shift):
+    memory = random.standard_normal(100_006, np.float32)
+    x, out = memory[3:-3], memory[3 + shift :][:100_000]
+    expected = ipujit.cast(x, "e4m3")
+    tracemalloc.start()
+    ipujit.cast(x, "e4m3", out=out)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert_array_equal(out, expected)
+    assert peak < x.nbytes / 10
+
+
+def test_codes_may_be_python_integers_or_an_array_of_the_format():
+    expected = np.float32([1.125, -448])
+    for codes in ([0x39, 0xFE], np.uint8([0x39, 0xFE]), expected.astype(ml_dtypes.float8_e4m3fn)):
+        assert_array_equal(ipujit.decode(codes, "e4m3fn"), expected, strict=True)
+    for codes, words in [
+        ([256], "holds 256, which is no uint8"),
+        (expected.astype(ml_dtypes.float8_e5m2), "holds float8_e5m2; expected uint8"),
+        (expected, "holds float32; expected uint8"),
+    ]:
+        with pytest.raises(ipujit.InputError, match=words):
+            ipujit.decode(codes, "e4m3fn")
+    with pytest.raises(ipujit.InputError, match="element 2 of `in` is 16"):
+        ipujit.decode(np.uint8([[0, 0, 16], [0, 0, 0]]).copy("F"), "e2m1fn")
+
+
+TIES = np.full(300, 1.0625, np.float32)
+
+
+def series(caster, count=3):
+    return [caster(TIES).tobytes() for _ in range(count)]
+
+
+def test_a_caster_draws_other_noise_on_each_call_and_repeats_the_series():
+    first = series(ipujit.Caster("e4m3", round="sr", seed=1))
+    assert first == series(ipujit.Caster("e4m3", round="sr", seed=1))
+    assert first[1:] == series(ipujit.Caster("e4m3", round="sr", seed=1, calls=1), 2)
+    assert len({*first, *series(ipujit.Caster("e4m3", round="sr", seed=2))}) == 6
+    codes = ipujit.Caster("e4m3", round="sr", seed=1).encode(TIES)
+    assert ipujit.decode(codes, "e4m3").tobytes() == first[0]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"format": ml_dtypes.float8_e4m3fnuz, "bias": 9, "denormals": False},
+        {"format": "e4m3", "infinities": False, "noise": "normal", "noise_scale": 0.1},
+        {"format": "1-4-3", "overflow": "nan", "random_bits": 3},
+    ],
+)
+def test_a_pickled_caster_goes_on_from_its_place(options):
+    x = np.concatenate([TIES, np.float32([-1e-9, 0.001, 300, 1e9])])
+    caster = ipujit.Caster(**options, round="sr", seed=np.random.default_rng(1))
+    caster(x)
+    twins = [pickle.loads(pickle.dumps(caster)), copy.copy(caster)]
+    expected = caster(x).tobytes()
+    assert [(twin(x).tobytes(), twin.calls) for twin in twins] == [(expected, 2)] * 2
+
+
+def test_copies_of_a_caster_with_no_seed_draw_their_own_noise():
+    caster = ipujit.Caster("e4m3", round="sr")
+    assert len({*series(copy.copy(caster)), *series(caster)}) == 6
+
+
+def test_a_generator_gives_each_cast_a_seed():
+    def casts():
+        random = np.random.default_rng(1)
+        return [ipujit.cast(TIES, "e4m3", round="sr", seed=random).tobytes() for _ in range(3)]
+
+    assert casts() == casts()
+    assert len(set(casts())) == 3

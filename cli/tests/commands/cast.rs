@@ -8,6 +8,8 @@ use ipujit::library::Density;
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     let mut trials = crate::trials![
         cast_options_reach_the_result,
+        codes_go_to_a_file_and_back,
+        formats_are_listed_with_their_ranges,
         a_reported_seed_repeats_the_cast,
         a_bad_cast_says_why_and_writes_nothing,
         run_streams_a_bundled_codelet,
@@ -19,8 +21,11 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         unfinished::an_interrupt_keeps_the_old_file
     ]);
     let absent = std::env::var_os("POPLIBS_DIR").is_none();
-    let poplibs =
-        crate::trials![poplibs_casts_depart_as_the_manual_says, poplibs_draws_every_density];
+    let poplibs = crate::trials![
+        poplibs_casts_depart_as_the_manual_says,
+        poplibs_draws_every_density,
+        poplibs_serves_wide_formats
+    ];
     trials.extend(poplibs.into_iter().map(|trial| trial.with_ignored_flag(absent)));
     trials
 }
@@ -31,6 +36,7 @@ fn cast_options_reach_the_result(folder: &Folder) {
         ("", "[1.0, -1.125, 0.00390625, 240.0]"),
         ("--round RA --no-inf", "[1.125, -1.125, 0.00390625, 288.0]"),
         ("--round rz --overflow nan", "[1.0, -1.0, 0.001953125, NaN]"),
+        ("--overflow inf", "[1.0, -1.125, 0.00390625, inf]"),
         ("--round ru --no-denormals", "[1.125, -1.0, 0.015625, 240.0]"),
         ("--round rd --bias -1", "[1.0, -1.5, 0.0, 288.0]"),
         ("--noise bernoulli --noise-probability 0", "[1.125, -1.125, 0.00390625, 240.0]"),
@@ -39,6 +45,22 @@ fn cast_options_reach_the_result(folder: &Folder) {
         folder.run(0, &format!("cast x.npy y.npy --format 1-4-3 {options}"));
         assert_eq!(format!("{:?}", folder.load::<f32>("y.npy")[0]), wanted, "{options}");
     }
+}
+
+fn codes_go_to_a_file_and_back(folder: &Folder) {
+    folder.save("x.npy", &[1.0625 + 1e-12, -448.0, 1e3]);
+    folder.run(0, "encode x.npy codes.npy --format float8_e4m3fn");
+    assert_eq!(folder.load::<u8>("codes.npy"), [[0x39, 0xFE, 0x7F]]);
+    folder.run(0, "decode codes.npy y.npy --format E4M3FN");
+    assert_eq!(format!("{:?}", folder.load::<f32>("y.npy")[0]), "[1.125, -448.0, NaN]");
+    let refusal = folder.run(1, "decode x.npy y.npy --format e4m3fn").err;
+    assert_has(&refusal, "x.npy: the array holds float64; expected uint8");
+}
+
+fn formats_are_listed_with_their_ranges(folder: &Folder) {
+    let listed = folder.run(0, "formats").out.split_whitespace().collect::<Vec<_>>().join(" ");
+    assert_has(&listed, "float8_e4m3fn 1-4-3 7 0.001953125 0.015625 448 -0, NaN nan");
+    assert_has(&listed, "bfloat16 1-8-7 127 9.1835e-41 1.1755e-38 3.3895e38 -0, inf, NaN inf");
 }
 
 fn a_reported_seed_repeats_the_cast(folder: &Folder) {
@@ -56,13 +78,13 @@ fn a_reported_seed_repeats_the_cast(folder: &Folder) {
 
 fn a_bad_cast_says_why_and_writes_nothing(folder: &Folder) {
     folder.save("x.npy", &[1f32]);
-    folder.save("wide.npy", &[1f64]);
     for (status, line, expected) in [
-        (2, "x.npy y.npy --format e4m3", "such as 1-4-3"),
-        (2, "x.npy y.npy --format 1-8-7", "at most 5 exponent bits"),
+        (2, "x.npy y.npy --format e4m4", "such as 1-4-3"),
+        (2, "x.npy y.npy --format 1-9-7", "at most 8 exponent bits"),
         (2, "x.npy y.npy --format 1-4-3 --round rz --noise normal", "but the mode is rz"),
         (2, "x.npy y.npy --format 1-4-3 --noise cauchy", "expected one of uniform, normal"),
-        (1, "wide.npy y.npy --format 1-4-3", "wide.npy: the array holds float64"),
+        (2, "x.npy y.npy --format e4m3fn --overflow inf", "has no infinity"),
+        (1, "x.npy y.npy --format bfloat16 --poplibs .", "choose saturate or nan"),
         (1, "absent.npy y.npy --format 1-4-3", "absent.npy"),
         (1, "x.npy absent/y.npy --format 1-4-3", "absent/y.npy"),
         (1, "x.npy y.npy --format 1-4-3 --poplibs .", "is not the top of a copy of PopLibs"),
@@ -207,5 +229,27 @@ fn poplibs_draws_every_density(folder: &Folder) {
             down + up == 40_000 && down.abs_diff(up) < 1_500,
             "{noise}: {down} down and {up} up"
         );
+    }
+}
+
+fn poplibs_serves_wide_formats(folder: &Folder) {
+    let values: Vec<f32> = (1..40_000).map(|n| (n as f32).sqrt() - 100.001).collect();
+    folder.save("x.npy", values);
+    for format in ["1-8-7", "1-6-9", "1-5-10", "1-5-20"] {
+        for mode in ["rn", "ra", "ru", "rd"] {
+            let options = format!("--format {format} --round {mode}");
+            folder.run(0, &format!("cast x.npy ideal.npy {options}"));
+            poplibs_cast(folder, &options);
+            assert!(folder.load::<f32>("ideal.npy") == folder.load::<f32>("y.npy"), "{options}");
+        }
+    }
+    folder.save("x.npy", vec![1.0 + 1f32 / 256.0; 40_000]);
+    let noises = Density::ALL.map(|density| format!("--noise {density}"));
+    for noise in noises.iter().map(String::as_str).chain(["", "--random-bits 2"]) {
+        poplibs_cast(folder, &format!("--format 1-8-7 --round sr --seed 1 {noise}"));
+        let results = folder.load::<f32>("y.npy").concat();
+        let [down, up] =
+            [1.0, 1.0078125].map(|value| results.iter().filter(|&&it| it == value).count());
+        assert!(down + up == 40_000 && down.abs_diff(up) < 1_500, "{noise}: {down} and {up}");
     }
 }

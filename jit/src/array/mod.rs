@@ -8,7 +8,7 @@ mod shape;
 
 pub use destination::Destination;
 pub(crate) use destination::write_whole;
-pub use format::Format;
+pub use format::{Format, NanCode, Overflow};
 pub(crate) use format::{MAX_RANDOM_BITS, check_random_bits};
 pub use half::f16;
 pub use ipujit_vertex::{Element, ElementType};

@@ -1,8 +1,8 @@
 //! The codelets that come with the library. Their assembly is in `jit/codelets`.
 
 use crate::program::Arch;
-use crate::{Assembler, Entry, Error, Module, Result};
-use ipujit_host::sync::OnceLock;
+use crate::{Assembler, Entry, Module, Result};
+use ipujit_host::sync::{Mutex, OnceLock};
 use ipujit_vertex::spelling::{self, PREFIX};
 
 macro_rules! files {
@@ -11,17 +11,10 @@ macro_rules! files {
     };
 }
 
-const HEADERS: [(&str, &str); 3] = files!("common.h", "rounding.h", "gfloat.h");
-/// In the order of [`BundledFile`].
+const HEADERS: [(&str, &str); 6] =
+    files!("common.h", "rounding.h", "format.h", "gfloat.h", "cast.h", "noise.h");
 const SOURCES: [(&str, &str); 6] =
     files!("gfloat.S", "noise.S", "half.S", "select.S", "bitselect.S", "math.S");
-
-/// The files that a cast needs. It assembles no others.
-#[derive(Clone, Copy)]
-pub(crate) enum BundledFile {
-    Gfloat,
-    Noise,
-}
 
 fn assembler(sources: &[(&str, &str)]) -> Assembler {
     let headers =
@@ -66,19 +59,20 @@ impl Module {
     }
 }
 
-impl BundledFile {
-    /// The entry with this C++ name, less the namespace.
-    pub fn entry(self, name: &str) -> Result<Entry> {
-        static ENTRIES: [OnceLock<Vec<Entry>>; 2] = [const { OnceLock::new() }; 2];
-        let index = self as usize;
-        let entries =
-            ENTRIES[index].get_or_init(|| module(&assembler(&SOURCES[index..=index])).entries());
-        let symbol = format!("{PREFIX}{}", spelling::mangle(&format!("ipujit::{name}")));
-        let entry = entries.iter().find(|entry| entry.symbol() == symbol);
-        let entry =
-            entry.ok_or_else(|| Error::Entry(format!("there is no bundled codelet {name}")))?;
+/// One instance of a template, in a module of its own that is assembled on first use. `name` is its
+/// C++ name less the namespace, and `header` has a macro `template` that takes that and `arguments`.
+pub(super) fn instance(name: &str, header: &str, template: &str, arguments: &str) -> Result<Entry> {
+    static MADE: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
+    let name = spelling::mangle(name);
+    let symbol = format!("{PREFIX}ipujit__{name}");
+    MADE.with(|made| {
+        if let Some(entry) = made.iter().find(|entry| entry.symbol() == symbol) {
+            return Ok(entry.clone());
+        }
+        let source = format!("#include \"{header}\"\n{template} {name}, {arguments}\n");
+        let entry = module(&assembler(&[("instance.S", &source)])).entry(&symbol)?;
         // An entry keeps its class once it has read it, and a clone has it too.
         entry.runnable_class()?;
-        Ok(entry.clone())
-    }
+        Ok(made.push_mut(entry).clone())
+    })
 }

@@ -3,4 +3,8 @@
 mod bundled;
 mod cast;
 
-pub use cast::{Cast, CastOptions, Caster, Density, Noise, Overflow, Rounding, cast};
+pub use crate::array::Overflow;
+pub use cast::{
+    Cast, CastOptions, Caster, Conversion, Density, Noise, Rounding, cast, decode, encode,
+    seed_of_call,
+};

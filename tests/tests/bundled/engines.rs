@@ -17,9 +17,13 @@ fn bindings(entry: &Entry, length: usize, general: bool) -> Bindings<'static> {
             bindings.input(name, random_array(&mut random, field.element, length.into()))
         }
         (name, Direction::Output) => bindings.shape(name, length),
-        (name @ ("exponentBits" | "mantissaBits"), _) => bindings.set(name, 4),
+        (name @ "exponentBits", _) => bindings.set(name, 4),
+        (name @ "mantissaBits", _) => bindings.set(name, 3),
         (name @ ("offset" | "scale"), _) => bindings.set(name, 0.25),
-        (name @ "nanOnOverflow", _) => bindings.set(name, general),
+        (name @ "bias", _) if general && !entry.symbol().contains("half_half") => {
+            bindings.set(name, 120)
+        }
+        (name @ "denormals", _) => bindings.set(name, !general),
         _ => bindings,
     })
 }
@@ -69,7 +73,7 @@ fn every_loop_runs_as_vectors() {
                 entry.prepare(&bindings(entry, LENGTH, general), &RunOptions::default()).unwrap();
             vertex.run(&mut tile, DEFAULT_BUDGET).unwrap();
             let out = vertex.class().field("out").unwrap();
-            let words = (LENGTH * out.element.size() / 4) as u64;
+            let words = (LENGTH * out.element.size().min(4) / 4) as u64;
             // Drawing noise takes half a round for each word, and remixing it a quarter more.
             let noise = match entry.symbol().contains("Sr_") {
                 true => {

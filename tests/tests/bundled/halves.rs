@@ -30,20 +30,11 @@ fn every_half_widens_exactly() {
 fn floats_narrow_as_ieee_754_says() {
     let inputs = sample();
     for mode in DETERMINISTIC {
-        let ideal = Ideal::new(Format::new(5, 10), mode, Overflow::Nan);
+        let ideal = Ideal::new(Format::new(5, 10), mode, Overflow::Infinity);
         let output = narrowing(mode).run(&[("in", (&inputs).into())]).unwrap();
         for (&x, found) in inputs.iter().zip(floats(&output)) {
-            let inward = matches!(
-                (mode, x < 0.0),
-                (Rounding::TowardZero, _) | (Rounding::Up, true) | (Rounding::Down, false)
-            );
-            let wanted = match ideal.round(x, 0) {
-                overflow if overflow.is_nan() && !x.is_nan() => {
-                    if inward { 65504.0 } else { f32::INFINITY }.copysign(x)
-                }
-                rounded => rounded,
-            };
-            assert!(same(found, wanted), "{x:e} gives {found:e}, not {wanted:e}, in {mode}");
+            let wanted = ideal.round(x.into(), 0);
+            assert!(same(found.into(), wanted), "{x:e} gives {found:e}, not {wanted:e}, in {mode}");
         }
     }
 }

@@ -1,10 +1,12 @@
 //! Stochastic casts: exactly, given their noise, and statistically.
 
-use crate::floats;
-use crate::reference::{Ideal, hard_floats, random_format, same};
+use crate::reference::{Ideal, hard_floats, random_format, random_overflow, same};
+use crate::{doubles, floats, hard_inputs};
 use half::f16;
 use ipujit::library::{Density, Noise, Overflow};
-use ipujit::{Array, Bindings, CastOptions, Format, Module, Rounding, RunOptions, Stream, cast};
+use ipujit::{
+    Array, Bindings, CastOptions, ElementType, Format, Module, Rounding, RunOptions, Stream, cast,
+};
 
 const SAMPLES: usize = 40_000;
 
@@ -14,7 +16,7 @@ fn options(format: Format, noise: Option<Noise>) -> CastOptions {
 
 /// The share of copies of a value that round away from zero.
 fn share_away(input: &Array, options: &CastOptions) -> f64 {
-    let (x, results) = (floats(input)[0], floats(&cast(input, options).unwrap().array));
+    let (x, results) = (doubles(input)[0], doubles(&cast(input, options).unwrap().array));
     results.iter().filter(|result| result.abs() > x.abs()).count() as f64 / results.len() as f64
 }
 
@@ -32,12 +34,11 @@ fn assert_likely(share: f64, probability: f64, case: impl std::fmt::Debug) {
 fn given_noise_rounds_exactly() {
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..150 {
-        let (format, bits, nan) = (random_format(&mut random), random.u32(1..=24), random.bool());
-        let ideal = Ideal::new(
-            format,
-            Rounding::Stochastic,
-            if nan { Overflow::Nan } else { Overflow::Saturate },
-        );
+        let (format, bits) = (random_format(&mut random), random.u32(1..=24));
+        let (overflow, unbiased) = (random_overflow(&mut random, format), random.bool());
+        let mode = if unbiased { Rounding::StochasticUnbiased } else { Rounding::Stochastic };
+        let mut ideal = Ideal::new(format, mode, overflow);
+        ideal.random_bits = bits;
         let centres = hard_floats(format);
         let mut near =
             |_| centres[random.usize(..centres.len())] * [1.0, random.f32()][random.usize(..2)];
@@ -52,7 +53,10 @@ fn given_noise_rounds_exactly() {
             .set("bias", format.bias)
             .set("denormals", format.denormals)
             .set("infinities", format.infinities)
-            .set("nanOnOverflow", nan)
+            .set("nanCode", format.nan as u8)
+            .set("nanOnOverflow", overflow == Overflow::Nan)
+            .set("infOnOverflow", overflow == Overflow::Infinity)
+            .set("unbiased", unbiased)
             .set("randomBits", bits);
         let half_types = if format.fits_half() { "half, half" } else { "half, float" };
         for (types, input) in [("float, float", Array::from(inputs)), (half_types, halves.into())] {
@@ -60,8 +64,10 @@ fn given_noise_rounds_exactly() {
                 Module::bundled().entry(&format!("CastToGfloat16WithNoise<{types}>")).unwrap();
             let mut stream = Stream::new(&entry, fixed.clone(), RunOptions::default()).unwrap();
             let output = stream.run(&[("in", input.view()), ("noise", (&noise).into())]).unwrap();
-            for ((x, found), noise) in floats(&input).into_iter().zip(floats(&output)).zip(&noise) {
-                let wanted = ideal.round(x, noise & !(u32::MAX >> bits));
+            for ((x, found), &noise) in
+                doubles(&input).into_iter().zip(doubles(&output)).zip(&noise)
+            {
+                let wanted = ideal.round(x, noise);
                 assert!(
                     same(found, wanted),
                     "{x:e} with {noise:#x} gives {found:e}, not {wanted:e}: {format:?}"
@@ -74,15 +80,15 @@ fn given_noise_rounds_exactly() {
 #[test]
 fn results_are_neighbours() {
     let mut random = fastrand::Rng::with_seed(4);
-    for density in Density::ALL.map(Some).into_iter().chain([None; 20]) {
+    for density in Density::ALL.map(Some).into_iter().chain([None; 60]) {
         let format = random_format(&mut random);
         let neighbours =
             [Rounding::Down, Rounding::Up].map(|mode| Ideal::new(format, mode, Overflow::Saturate));
-        let inputs = hard_floats(format);
-        let halves: Vec<f16> = inputs.iter().map(|&x| f16::from_f32(x)).collect();
-        for input in [Array::from(inputs), halves.into()] {
-            let output = cast(&input, &options(format, density.map(Noise::from))).unwrap().array;
-            for (x, found) in floats(&input).into_iter().zip(floats(&output)) {
+        for input in hard_inputs(&mut random, format, 10_001) {
+            let bfloat16 = input.element() == ElementType::U16;
+            let options = CastOptions { bfloat16, ..options(format, density.map(Noise::from)) };
+            let output = cast(&input, &options).unwrap().array;
+            for (x, found) in doubles(&input).into_iter().zip(doubles(&output)) {
                 let is_neighbour = neighbours.iter().any(|ideal| same(found, ideal.round(x, 0)));
                 assert!(is_neighbour, "{x:e} gives {found:e}: {format:?} {density:?}");
             }
@@ -97,16 +103,39 @@ fn the_mean_is_the_value() {
         let neighbours =
             [Rounding::Down, Rounding::Up].map(|mode| Ideal::new(format, mode, Overflow::Saturate));
         for x in [1.1, -1.99, 233.0, 0.0151, -0.003, 0.0007, 2e-5].map(f16::from_f32) {
-            let [low, high] = neighbours.each_ref().map(|ideal| ideal.round(f32::from(x).abs(), 0));
-            let probability = (f32::from(x).abs() - low) / (high - low);
-            for input in [Array::from(vec![x; SAMPLES]), vec![f32::from(x); SAMPLES].into()] {
+            let [low, high] = neighbours.each_ref().map(|ideal| ideal.round(f64::from(x).abs(), 0));
+            let probability = (f64::from(x).abs() - low) / (high - low);
+            for input in [
+                Array::from(vec![x; SAMPLES]),
+                vec![f32::from(x); SAMPLES].into(),
+                vec![f64::from(x); SAMPLES].into(),
+            ] {
                 assert_likely(
                     share_away(&input, &options(format, None)),
-                    probability.into(),
+                    probability,
                     (x, denormals),
                 );
             }
         }
+    }
+}
+
+#[test]
+fn the_mean_is_the_value_in_wide_formats_too() {
+    let bfloats = |x: f32| Array::from(vec![(x.to_bits() >> 16) as u16; SAMPLES]);
+    let cases = [
+        ("bfloat16", Array::from(vec![1.0 + 0.3f32 / 128.0; SAMPLES]), 0.3),
+        ("bfloat16", vec![f32::from_bits(0x4000); SAMPLES].into(), 0.25),
+        ("1-6-20", vec![f32::from_bits(0x3F80_0003); SAMPLES].into(), 0.375),
+        ("float32", vec![1.0 + 0.7 * f64::from(f32::EPSILON); SAMPLES].into(), 0.7),
+        ("float32", vec![-0.1 * f64::from(f32::from_bits(1)); SAMPLES].into(), 0.1),
+        ("e4m3", bfloats(1.03125), 0.25),
+        ("1-8-3", bfloats(1.03125), 0.25),
+    ];
+    for (name, input, probability) in cases {
+        let bfloat16 = input.element() == ElementType::U16;
+        let options = CastOptions { bfloat16, ..options(name.parse().unwrap(), None) };
+        assert_likely(share_away(&input, &options), probability, (name, input.element()));
     }
 }
 
@@ -137,6 +166,20 @@ fn few_random_bits_see_as_few_bits_of_the_value() {
     for (bits, probability) in [(1, 0.5), (2, 0.5), (3, 0.625), (4, 0.6875), (24, 0.7)] {
         let options = CastOptions { random_bits: Some(bits), ..options(Format::new(4, 3), None) };
         assert_likely(share_away(&input, &options), probability, bits);
+    }
+}
+
+#[test]
+fn few_random_bits_are_unbiased_if_asked() {
+    // Every eighth of a step, which with two random bits are half ties.
+    let input: Vec<f32> = (0..SAMPLES).map(|index| 1.0 + (index % 8) as f32 / 64.0).collect();
+    for (rounding, mean) in [(Rounding::Stochastic, 0.375), (Rounding::StochasticUnbiased, 0.4375)]
+    {
+        let options =
+            CastOptions { rounding, random_bits: Some(2), ..options(Format::new(4, 3), None) };
+        let results = floats(&cast(&input, &options).unwrap().array);
+        let share = results.iter().filter(|&&result| result > 1.0).count() as f64 / SAMPLES as f64;
+        assert_likely(share, mean, rounding);
     }
 }
 

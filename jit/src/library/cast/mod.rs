@@ -1,17 +1,17 @@
-//! Rounding whole arrays to Gfloat16 formats.
+//! Rounding whole arrays to low-precision formats.
 
 mod noise;
 mod options;
+mod phases;
 mod poplibs;
 
 pub use noise::{Density, Noise};
-pub use options::{CastOptions, Overflow, Rounding};
+pub use options::{CastOptions, Conversion, Rounding};
 
-use super::bundled::BundledFile;
 use crate::machine::CpuLevel;
 use crate::run::Progress;
-use crate::run::stream::{InputFile, Phase, Reuse};
-use crate::{Array, Bindings, ElementType, Error, Result, RunOptions, Stream};
+use crate::run::stream::{InputFile, Phases};
+use crate::{Array, ElementType, Error, Format, Result, RunOptions, Stream};
 use ipujit_host::{fresh_seed, in_default_float_mode};
 use noise::Distribution;
 use std::cell::Cell;
@@ -25,13 +25,13 @@ const IN: &str = "in";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Cast {
-    /// The rounded values, in the input's shape.
+    /// The rounded values, or their codes, in the input's shape.
     pub array: Array<'static>,
     /// The seed that repeats a stochastic cast. Other modes have none.
     pub seed: Option<u64>,
 }
 
-/// Rounds an array of halves or floats. [`Caster`] has more ways to do it.
+/// Rounds an array of floats of any width, or of integers. [`Caster`] has more ways to do it.
 ///
 /// ```
 /// use ipujit::{CastOptions, cast};
@@ -45,13 +45,46 @@ pub fn cast<'a>(array: impl Into<Array<'a>>, options: &CastOptions) -> Result<Ca
     Caster::lend(options, array.len(), |caster| caster.cast(array))?
 }
 
+/// Rounds as [`cast`] does, and gives the format's codes.
+///
+/// ```
+/// use ipujit::{CastOptions, decode, encode};
+///
+/// let format = "e4m3fn".parse()?;
+/// let codes = encode(&[1.1f32, -448.0], &CastOptions::new(format))?.array;
+/// assert_eq!(codes.to_vec::<u8>()?, [0x39, 0xFE]);
+/// assert_eq!(decode(codes, format)?.to_vec::<f32>()?, [1.125, -448.0]);
+/// # Ok::<(), ipujit::Error>(())
+/// ```
+pub fn encode<'a>(array: impl Into<Array<'a>>, options: &CastOptions) -> Result<Cast> {
+    cast(array, &CastOptions { conversion: Conversion::Encode, ..options.clone() })
+}
+
+/// The values of a format's codes, as floats.
+pub fn decode<'a>(codes: impl Into<Array<'a>>, format: Format) -> Result<Array<'static>> {
+    let options = CastOptions { conversion: Conversion::Decode, ..CastOptions::new(format) };
+    Ok(cast(codes, &options)?.array)
+}
+
+/// The seed for one of a series of casts, so that each has other noise and the whole repeats.
+pub fn seed_of_call(seed: u64, call: u64) -> u64 {
+    // SplitMix64, whose state is scrambled first so that no series is another with a delay.
+    let scrambled = |mut bits: u64| {
+        bits = (bits ^ bits >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        bits = (bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+        bits ^ bits >> 31
+    };
+    let steps = call.wrapping_add(1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+    scrambled(scrambled(seed).wrapping_add(steps))
+}
+
 /// A cast that keeps its tiles from one array to the next.
 pub struct Caster {
     options: CastOptions,
     noise: Option<Distribution>,
     cpu_limit: Option<CpuLevel>,
-    /// For halves, and for floats.
-    streams: [Option<Stream>; 2],
+    /// One for each type of input so far.
+    streams: Vec<(ElementType, Stream)>,
 }
 
 impl Caster {
@@ -61,16 +94,16 @@ impl Caster {
             noise: in_default_float_mode(|| options.check())?,
             options: options.clone(),
             cpu_limit: None,
-            streams: [None, None],
+            streams: Vec::new(),
         })
     }
 
     /// The same cast, using no CPU features beyond `limit`. Results are the same at every level.
     pub fn limited_to(self, limit: CpuLevel) -> Caster {
-        Caster { cpu_limit: Some(limit), streams: [None, None], ..self }
+        Caster { cpu_limit: Some(limit), streams: Vec::new(), ..self }
     }
 
-    /// Lends a caster for an array of this many elements. Each thread keeps its last one, so that
+    /// Lends a caster for an array of this many elements. Each thread keeps its last few, so that
     /// a caller with nowhere to keep one does not pay for new tiles on each small array.
     pub fn lend<T>(
         options: &CastOptions,
@@ -79,23 +112,31 @@ impl Caster {
     ) -> Result<T> {
         /// Beyond this many elements, there may be a tile for each core to keep.
         const SMALL: usize = 1 << 18;
+        const KEPT: usize = 8;
         thread_local! {
-            static LAST: Cell<Option<Box<Caster>>> = const { Cell::new(None) };
+            /// The latest is last.
+            static RECENT: Cell<Vec<Caster>> = const { Cell::new(Vec::new()) };
         }
         if length > SMALL && options.threads != 1 || options.poplibs.is_some() {
             return Ok(work(&mut Caster::new(options)?));
         }
-        let reseeded = |mut last: Box<Caster>| {
-            last.set_seed(options.seed);
-            (last.options == *options).then_some(last)
-        };
-        let new = || Caster::new(options).map(Box::new);
         // A thread that is ending keeps none.
-        let last = LAST.try_with(Cell::take).unwrap_or_default();
-        let mut caster = last.and_then(reseeded).map_or_else(new, Ok)?;
-        let result = work(&mut caster);
-        let _ = LAST.try_with(|last| last.set(Some(caster)));
-        Ok(result)
+        let mut recent = RECENT.try_with(Cell::take).unwrap_or_default();
+        let is_alike = |caster: &mut Caster| {
+            caster.set_seed(options.seed);
+            caster.options == *options
+        };
+        let found = match recent.iter_mut().rposition(is_alike) {
+            Some(index) => {
+                recent[index..].rotate_left(1);
+                Ok(())
+            }
+            None => Caster::new(options).map(|caster| recent.push(caster)),
+        };
+        recent.drain(..recent.len().saturating_sub(KEPT));
+        let result = found.map(|()| work(recent.last_mut().expect("it was found or made")));
+        let _ = RECENT.try_with(|place| place.set(recent));
+        result
     }
 
     /// Sets the seed of later casts. With `None`, each draws a fresh one.
@@ -103,7 +144,8 @@ impl Caster {
         self.options.seed = seed;
     }
 
-    /// The type that an input of this type gives: its own, or float if half cannot hold the format.
+    /// The type that an input of this type gives. Values keep their type, but come as floats from
+    /// integers, and from any type that cannot hold the format.
     pub fn output_type(&mut self, input: ElementType) -> Result<ElementType> {
         Ok(self.stream(input)?.output_type())
     }
@@ -128,6 +170,18 @@ impl Caster {
         stream.run_into(&[(IN, array)], output, progress).map(|()| seed)
     }
 
+    /// The same, over the bytes of an array of this type, whose elements must be as wide as the
+    /// output's. If it fails or is cancelled, some may have been replaced.
+    pub fn cast_in_place(
+        &mut self,
+        element: ElementType,
+        bytes: &mut [u8],
+        progress: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<Option<u64>> {
+        let (stream, seed) = self.seeded_stream(element)?;
+        stream.run_in_place(bytes, progress).map(|()| seed)
+    }
+
     /// The same, from one .npy file to another, a little at a time. The output appears whole or
     /// not at all, and may have the input's path.
     pub fn cast_file(
@@ -138,14 +192,15 @@ impl Caster {
     ) -> Result<Option<u64>> {
         let input = InputFile::open(input.as_ref())?;
         let element = input.header.element;
-        slot(element)
-            .map_err(|error| Error::Value(format!("{}: {error}", input.path.display())))?;
-        let (stream, seed) = self.seeded_stream(element)?;
+        let (stream, seed) = self.seeded_stream(element).map_err(|error| match error {
+            Error::Value(why) => Error::Value(format!("{}: {why}", input.path.display())),
+            other => other,
+        })?;
         stream.run_opened(vec![(IN, input)], output.as_ref(), progress).map(|()| seed)
     }
 
     fn seeded_stream(&mut self, input: ElementType) -> Result<(&mut Stream, Option<u64>)> {
-        let stochastic = self.options.rounding == Rounding::Stochastic;
+        let stochastic = self.options.rounding.is_stochastic();
         let seed = stochastic.then(|| self.options.seed.unwrap_or_else(fresh_seed));
         let stream = self.stream(input)?;
         stream.set_seed(seed.unwrap_or_default());
@@ -153,65 +208,19 @@ impl Caster {
     }
 
     fn stream(&mut self, input: ElementType) -> Result<&mut Stream> {
-        let Caster { options, noise, cpu_limit, streams } = self;
-        match &mut streams[slot(input)?] {
-            Some(stream) => Ok(stream),
-            empty => {
-                let phases = || -> Result<_> {
-                    Ok(match &options.poplibs {
-                        Some(root) => (poplibs::phase(root, options, noise.as_ref(), input)?, None),
-                        None => (
-                            rounding_phase(options, input)?,
-                            noise.as_ref().map(noise_phase).transpose()?,
-                        ),
-                    })
-                };
-                let (mut main, mut noise) = in_default_float_mode(phases)?;
-                if let Some(limit) = *cpu_limit {
-                    for phase in noise.iter_mut().chain([&mut main]) {
-                        phase.entry = phase.entry.limited_to(limit);
-                    }
-                }
-                let stream =
-                    empty.insert(Stream::of_phases(main, noise, &[IN], RunOptions::default())?);
-                stream.set_threads(options.threads);
-                Ok(stream)
-            }
+        if let Some(index) = self.streams.iter().position(|&(element, _)| element == input) {
+            return Ok(&mut self.streams[index].1);
         }
+        let (options, noise) = (&self.options, self.noise.as_ref());
+        let mut phases = in_default_float_mode(|| match &options.poplibs {
+            Some(root) => poplibs::phase(root, options, noise, input).map(Phases::of),
+            None => phases::of(options, noise, input),
+        })?;
+        if let Some(limit) = self.cpu_limit {
+            phases.iter_mut().for_each(|phase| phase.entry = phase.entry.limited_to(limit));
+        }
+        let mut stream = Stream::of_phases(phases, &[IN], RunOptions::default())?;
+        stream.set_threads(options.threads);
+        Ok(&mut self.streams.push_mut((input, stream)).1)
     }
-}
-
-fn slot(input: ElementType) -> Result<usize> {
-    [ElementType::F16, ElementType::F32].iter().position(|&element| element == input).ok_or_else(|| {
-        Error::Value(format!("the array holds {input}; expected float16 or float32, which NumPy's `astype` can make"))
-    })
-}
-
-fn rounding_phase(options: &CastOptions, input: ElementType) -> Result<Phase> {
-    let format = options.format;
-    let output = if format.fits_half() { input } else { ElementType::F32 };
-    let types = format!("{}, {}", input.cpp_name(), output.cpp_name());
-    let name = match (options.rounding, options.noise) {
-        (Rounding::Stochastic, None) => format!("CastToGfloat16Sr<{types}>"),
-        (Rounding::Stochastic, Some(_)) => format!("CastToGfloat16WithNoise<{types}>"),
-        (mode, _) => format!("CastToGfloat16<{types}, {}>", mode.name().to_uppercase()),
-    };
-    let mut fixed = Bindings::new()
-        .set("exponentBits", format.exponent_bits)
-        .set("mantissaBits", format.mantissa_bits)
-        .set("bias", format.bias)
-        .set("denormals", format.denormals)
-        .set("infinities", format.infinities)
-        .set("nanOnOverflow", options.overflow == Overflow::Nan);
-    if let Some(bits) = options.random_bits {
-        fixed = fixed.set("randomBits", bits);
-    }
-    Ok(Phase { entry: BundledFile::Gfloat.entry(&name)?, fixed, reuse: Reuse::Vertex })
-}
-
-fn noise_phase(noise: &Distribution) -> Result<Phase> {
-    let (name, fields) = noise.codelet();
-    let fixed =
-        fields.into_iter().fold(Bindings::new(), |fixed, (field, value)| fixed.set(field, value));
-    Ok(Phase { entry: BundledFile::Noise.entry(&name)?, fixed, reuse: Reuse::Vertex })
 }

@@ -242,25 +242,22 @@ impl Distribution {
         (bounds.map(|z| self.density.family().cdf(z)), scale)
     }
 
-    /// The bundled codelet that draws this noise, and the values of its fields.
-    pub fn codelet(&self) -> (String, Vec<(&'static str, f64)>) {
+    /// The values of the fields of the bundled codelet that draws this noise.
+    pub fn fields(&self) -> Vec<(&'static str, f64)> {
         let family = self.density.family();
         let ([start, end], scale) = self.quantiles();
         let (offset, scale) = match family {
-            Family::Bernoulli => {
-                return ("BernoulliNoise".to_owned(), vec![("probability", self.probability)]);
-            }
+            Family::Bernoulli => return vec![("probability", self.probability)],
             Family::Uniform => (self.min, self.max - self.min),
             _ => (self.offset + family.centre(), scale),
         };
-        let fields = vec![
+        vec![
             ("quantileStart", start),
             ("quantileWidth", end - start),
             ("offset", offset),
             ("scale", scale),
             ("lowest", self.min + family.centre()),
             ("highest", self.max + family.centre()),
-        ];
-        (format!("Noise<{family:?}>"), fields)
+        ]
     }
 }

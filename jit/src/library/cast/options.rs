@@ -3,13 +3,14 @@
 use super::Noise;
 use super::noise::Distribution;
 use crate::Format;
-use crate::array::check_random_bits;
+use crate::array::{Overflow, check_random_bits};
 use crate::{Error, Result};
 use std::path::PathBuf;
 use std::{fmt, str::FromStr};
 
 /// Which of its two neighbours in the format a value becomes.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
+#[non_exhaustive]
 pub enum Rounding {
     /// `rn`: the nearer, and on a tie the one whose last bit is zero.
     #[default]
@@ -24,41 +25,45 @@ pub enum Rounding {
     Down,
     /// `sr`: either, at random. With uniform noise the mean of the results is the value.
     Stochastic,
+    /// `sr-unbiased`: the same, but what lies below the last random bit is first rounded to
+    /// nearest-even, so that few bits do not pull results toward zero.
+    StochasticUnbiased,
 }
 
 impl Rounding {
     /// Every mode.
-    pub const ALL: [Rounding; 6] = [
+    pub const ALL: [Rounding; 7] = [
         Rounding::NearestEven,
         Rounding::TowardZero,
         Rounding::NearestAway,
         Rounding::Up,
         Rounding::Down,
         Rounding::Stochastic,
+        Rounding::StochasticUnbiased,
     ];
 
     /// Its name on the command line. Codelets' names have it in capitals.
     pub const fn name(self) -> &'static str {
-        ["rn", "rz", "ra", "ru", "rd", "sr"][self as usize]
+        ["rn", "rz", "ra", "ru", "rd", "sr", "sr-unbiased"][self as usize]
+    }
+
+    /// Whether it draws noise.
+    pub const fn is_stochastic(self) -> bool {
+        matches!(self, Rounding::Stochastic | Rounding::StochasticUnbiased)
     }
 }
 
-/// What becomes of a value that rounds to more than the format's largest.
+/// What a cast takes and gives.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
 #[non_exhaustive]
-pub enum Overflow {
-    /// `saturate`: the largest value, with the sign kept.
+pub enum Conversion {
+    /// Numbers in, and the format's values out.
     #[default]
-    Saturate,
-    /// `nan`: NaN.
-    Nan,
-}
-
-impl Overflow {
-    /// Its name on the command line.
-    pub const fn name(self) -> &'static str {
-        ["saturate", "nan"][self as usize]
-    }
+    Round,
+    /// Numbers in, and the codes of those values out, of the format's [type](Format::code_type).
+    Encode,
+    /// Codes in, and their values out, as floats.
+    Decode,
 }
 
 /// The choice whose name is `text`, in either letter case.
@@ -87,7 +92,8 @@ impl FromStr for Overflow {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Overflow> {
-        by_name(text, "rule for overflow", &[Overflow::Saturate, Overflow::Nan], Overflow::name)
+        let rules = [Overflow::Saturate, Overflow::Nan, Overflow::Infinity];
+        by_name(text, "rule for overflow", &rules, Overflow::name)
     }
 }
 
@@ -102,6 +108,11 @@ impl fmt::Display for Rounding {
 pub struct CastOptions {
     /// The format to round to.
     pub format: Format,
+    /// Whether values or codes go in and come out.
+    pub conversion: Conversion,
+    /// Whether the input is `u16`s that are the bits of bfloat16 values. So is the output then, if
+    /// it is of values and bfloat16 can hold the format.
+    pub bfloat16: bool,
     /// The rounding mode.
     pub rounding: Rounding,
     /// What an overflow gives.
@@ -119,12 +130,16 @@ pub struct CastOptions {
 }
 
 impl CastOptions {
-    /// Rounds to nearest-even, and saturates.
+    /// Rounds to nearest-even, with the format's usual rule for overflow. If that is an infinity
+    /// which the format lacks, it saturates.
     pub fn new(format: Format) -> CastOptions {
+        let is_lacking = format.usual_overflow == Overflow::Infinity && !format.infinities;
         CastOptions {
             format,
+            conversion: Conversion::default(),
+            bfloat16: false,
             rounding: Rounding::default(),
-            overflow: Overflow::default(),
+            overflow: if is_lacking { Overflow::Saturate } else { format.usual_overflow },
             random_bits: None,
             noise: None,
             seed: None,
@@ -135,10 +150,11 @@ impl CastOptions {
 
     /// Refuses options that cannot be met, and gives the noise's distribution.
     pub(super) fn check(&self) -> Result<Option<Distribution>> {
-        self.format.check()?;
-        if self.rounding != Rounding::Stochastic
-            && (self.noise.is_some() || self.random_bits.is_some())
-        {
+        self.format.check(self.overflow)?;
+        if self.conversion != Conversion::Round {
+            self.format.check_codes(self.overflow)?;
+        }
+        if !self.rounding.is_stochastic() && (self.noise.is_some() || self.random_bits.is_some()) {
             return Err(Error::Value(format!(
                 "noise and random bits are for stochastic rounding (sr), but the mode is {}",
                 self.rounding

@@ -1,7 +1,8 @@
 //! Casting with PopLibs' own kernels, set up as its host code sets them up.
 
 use super::noise::{Distribution, Family};
-use super::{CastOptions, Density, Overflow, Rounding};
+use super::{CastOptions, Conversion, Density, Rounding};
+use crate::array::{NanCode, Overflow};
 use crate::run::stream::{Phase, Reuse};
 use crate::{Array, Assembler, Bindings, ElementType, Error, Format, Module, Result, RunOptions};
 use half::f16;
@@ -10,8 +11,67 @@ use std::path::Path;
 const NAMESPACE: &str = "popfloat::experimental";
 const KERNELS: &str = "lib/popfloat/codelets/asm";
 const INCLUDE_PATH: [&str; 3] = ["include", "lib/popfloat", "lib/popfloat/codelets"];
-/// The kernels' noise is the mantissa of a half.
-const NOISE_BITS: u32 = 10;
+
+/// The two families of kernels, by the type that they compute in.
+#[derive(Clone, Copy, PartialEq)]
+enum Kernels {
+    Gfloat16,
+    Gfloat32,
+}
+
+impl Kernels {
+    fn of(format: Format) -> Kernels {
+        match (format.exponent_bits, format.mantissa_bits) {
+            (5, 10) => Kernels::Gfloat32,
+            (..=5, ..=10) => Kernels::Gfloat16,
+            _ => Kernels::Gfloat32,
+        }
+    }
+
+    fn name(self) -> &'static str {
+        ["CastToGfloat16", "CastToGfloat32"][self as usize]
+    }
+
+    /// The bits of their noise that count. It is the mantissa of each half, or of a float.
+    fn noise_mask(self, bits: Option<u32>) -> u32 {
+        let unused = |all: u32| all.saturating_sub(bits.unwrap_or(all));
+        match self {
+            Kernels::Gfloat16 => u32::from(u16::MAX << unused(10)) * 0x1_0001,
+            Kernels::Gfloat32 => u32::MAX << unused(23),
+        }
+    }
+
+    fn pair(self, numbers: [f64; 2]) -> Vec<u32> {
+        let half = |x: f64| f16::from_f32(x as f32).clamp(f16::MIN, f16::MAX);
+        match self {
+            Kernels::Gfloat16 => vec![bytemuck::cast(numbers.map(half))],
+            Kernels::Gfloat32 => {
+                numbers.map(|x| (x as f32).clamp(f32::MIN, f32::MAX).to_bits()).into()
+            }
+        }
+    }
+}
+
+/// Refuses what PopLibs has no kernel for.
+fn check(options: &CastOptions, kernels: Kernels, input: ElementType) -> Result<()> {
+    let format = options.format;
+    let problem = if options.conversion != Conversion::Round {
+        "are run only for values, not for codes".to_owned()
+    } else if format.nan != NanCode::Usual {
+        format!("lack the format {format}; expected one that 1-E-M can describe")
+    } else if options.overflow == Overflow::Infinity {
+        "never give infinity; choose saturate or nan for an overflow".to_owned()
+    } else if options.rounding == Rounding::StochasticUnbiased {
+        format!("lack the mode {}", options.rounding)
+    } else if kernels == Kernels::Gfloat32 && input != ElementType::F32 {
+        format!("for the format {format} take float32, but the array holds {input}")
+    } else if !matches!(input, ElementType::F16 | ElementType::F32) {
+        format!("take float16 or float32, but the array holds {input}")
+    } else {
+        return Ok(());
+    };
+    Err(Error::Value(format!("PopLibs' kernels {problem}")))
+}
 
 pub(super) fn phase(
     root: &Path,
@@ -19,27 +79,27 @@ pub(super) fn phase(
     noise: Option<&Distribution>,
     input: ElementType,
 ) -> Result<Phase> {
-    let (family, mode) = match (noise, options.rounding) {
-        (Some(noise), _) => {
-            ("CastToGfloat16Sr", format!("SRDensityType::{}", kernel_of(noise.density)))
-        }
+    let kernels = Kernels::of(options.format);
+    check(options, kernels, input)?;
+    let (suffix, mode) = match (noise, options.rounding) {
+        (Some(noise), _) => ("Sr", format!("SRDensityType::{}", kernel_of(noise.density))),
         (None, Rounding::Stochastic) if options.random_bits.is_some() => {
-            ("CastToGfloat16", "RoundType::SX".to_owned())
+            ("", "RoundType::SX".to_owned())
         }
-        (None, mode) => ("CastToGfloat16", format!("RoundType::{}", mode.name().to_uppercase())),
+        (None, mode) => ("", format!("RoundType::{}", mode.name().to_uppercase())),
     };
-    let param = param_block(root, options.format)?;
+    let family = format!("{}{suffix}", kernels.name());
+    let param = param_block(root, kernels, options.format)?;
     let (element, nanoo) = (input.cpp_name(), options.overflow == Overflow::Nan);
     let name = format!(
         "{NAMESPACE}::{family}Supervisor<{element}, {element}, {nanoo}, {NAMESPACE}::{mode}>"
     );
 
-    let mask = u16::MAX << NOISE_BITS.saturating_sub(options.random_bits.unwrap_or(NOISE_BITS));
-    let mut words = vec![u32::from(mask) * 0x1_0001; 2];
-    words.extend(noise.into_iter().flat_map(noise_words));
+    let mut words = vec![kernels.noise_mask(options.random_bits); 2];
+    words.extend(noise.into_iter().flat_map(|noise| noise_words(kernels, noise)));
     let fixed = Bindings::new().input("param", param).input("castParam", words);
     // Some kernels read past their input, or use a register that they never set.
-    Ok(Phase { entry: assemble(root, family)?.entry(&name)?, fixed, reuse: Reuse::Nothing })
+    Ok(Phase { entry: assemble(root, &family)?.entry(&name)?, fixed, reuse: Reuse::Nothing })
 }
 
 fn assemble(root: &Path, name: &str) -> Result<Module> {
@@ -56,12 +116,7 @@ fn assemble(root: &Path, name: &str) -> Result<Module> {
     Ok(Module::new(assembler.file(file).assemble()?))
 }
 
-fn param_block(root: &Path, format: Format) -> Result<Array<'static>> {
-    if (format.exponent_bits, format.mantissa_bits) == (5, 10) {
-        return Err(Error::Value(
-            "PopLibs' Gfloat16 kernels do not serve the format 1-5-10".to_owned(),
-        ));
-    }
+fn param_block(root: &Path, kernels: Kernels, format: Format) -> Result<Array<'static>> {
     let flags =
         u8::from(format.denormals) | u8::from(format.infinities && format.exponent_bits > 0) << 1;
     let word = i32::from_le_bytes([
@@ -70,7 +125,8 @@ fn param_block(root: &Path, format: Format) -> Result<Array<'static>> {
         format.bias as u8,
         flags,
     ]);
-    let entry = assemble(root, "CastToGfloat16Param")?.entry("CastToGfloat16Param")?;
+    let name = format!("{}Param", kernels.name());
+    let entry = assemble(root, &name)?.entry(&name)?;
     let outputs = entry.run(&Bindings::new().input("gfStruct", &[word]), &RunOptions::default())?;
     outputs.get("param").cloned()
 }
@@ -86,7 +142,7 @@ fn kernel_of(density: Density) -> String {
 }
 
 /// An offset and a scale for the uniform sample, the same for the result, two bounds, and a count.
-fn noise_words(noise: &Distribution) -> [u32; 4] {
+fn noise_words(kernels: Kernels, noise: &Distribution) -> Vec<u32> {
     let Distribution { density, offset, scale, min, max, probability } = *noise;
     let (family, standard) = (density.family(), noise.standard_bounds());
     let [start, end] =
@@ -107,8 +163,5 @@ fn noise_words(noise: &Distribution) -> [u32; 4] {
     // For a truncated normal the count is a number of retries, which the kernel goes past anyway.
     let count =
         if family == Family::Bernoulli { ((1.0 - probability) * 65536.0) as u32 } else { 0 };
-    let halves = |pair: [f64; 2]| {
-        bytemuck::cast(pair.map(|x| f16::from_f32(x as f32).clamp(f16::MIN, f16::MAX)))
-    };
-    [halves(input), halves(output), halves(bounds), count]
+    [input, output, bounds].into_iter().flat_map(|pair| kernels.pair(pair)).chain([count]).collect()
 }

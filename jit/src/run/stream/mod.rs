@@ -4,12 +4,13 @@
 //! in the array, so it does not matter which thread takes it.
 
 mod files;
+mod integers;
 mod pipeline;
 mod slices;
 mod threads;
 
 pub(crate) use files::InputFile;
-pub(crate) use pipeline::{Phase, Reuse};
+pub(crate) use pipeline::{Phase, Phases, Reuse};
 pub use threads::Progress;
 
 use crate::array::npy::Header;
@@ -17,7 +18,7 @@ use crate::array::{Shape, write_whole};
 use crate::{Array, Bindings, ElementType, Entry, Error, Result, RunOptions};
 use files::Files;
 use pipeline::{Lane, Pipeline};
-use slices::Slices;
+use slices::{InPlace, Slices};
 use std::io;
 use std::ops::ControlFlow;
 use std::path::Path;
@@ -51,22 +52,17 @@ impl Stream {
                 "{entry} is not a bundled element-wise codelet, so its data cannot be split over tiles"
             )));
         }
-        Stream::of_phases(
-            Phase { entry: entry.clone(), fixed, reuse: Reuse::Vertex },
-            None,
-            &inputs,
-            options,
-        )
+        let main = Phase { entry: entry.clone(), fixed, reuse: Reuse::Vertex };
+        Stream::of_phases(Phases::of(main), &inputs, options)
     }
 
     pub(crate) fn of_phases(
-        main: Phase,
-        noise: Option<Phase>,
+        phases: Phases,
         inputs: &[&str],
         options: RunOptions,
     ) -> Result<Stream> {
         Ok(Stream {
-            pipeline: Pipeline::new(main, noise, inputs, options)?,
+            pipeline: Pipeline::new(phases, inputs, options)?,
             lanes: Vec::new(),
             threads: 0,
         })
@@ -131,6 +127,24 @@ impl Stream {
             (slices, total),
             &mut progress,
         )
+    }
+
+    /// The same, for a stream of one input, whose bytes the output replaces.
+    pub(crate) fn run_in_place(
+        &mut self,
+        bytes: &mut [u8],
+        mut progress: impl FnMut(Progress) -> ControlFlow<()>,
+    ) -> Result<()> {
+        let ((_, input), output) = (self.pipeline.inputs[0].clone(), self.output_type());
+        let total = bytes.len() / input.size();
+        Array::from_bytes(input, total, &*bytes)?;
+        if input.size() != output.size() {
+            return Err(Error::Value(format!(
+                "an array of {input} gives {output}, which cannot take its place"
+            )));
+        }
+        let job = (InPlace(bytes, input.size()), total);
+        threads::run(&mut self.pipeline, &mut self.lanes, self.threads, job, &mut progress)
     }
 
     /// The same, from .npy files to one that appears whole or not at all. It may be an input's.

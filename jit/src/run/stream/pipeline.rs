@@ -1,5 +1,6 @@
 //! What is run on each chunk, and the tiles that one thread runs it on.
 
+use super::integers;
 use crate::run::loaded::LoadedTile;
 use crate::run::signature::Arguments;
 use crate::vertex::{Binding, Direction};
@@ -10,6 +11,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 const OUT: &str = super::Stream::OUTPUT;
 /// The input that a noise phase feeds.
 const NOISE: &str = "noise";
+/// The input of a last phase.
+const IN: &str = "in";
 /// The most elements in a chunk. A seed's results depend on it.
 const MAX_CHUNK: usize = 1 << 15;
 /// What a chunk's arrays may take of a tile, which leaves room for any program that is streamed.
@@ -31,10 +34,29 @@ pub(crate) struct Phase {
     pub reuse: Reuse,
 }
 
+/// What is done to each chunk, in order.
+pub(crate) struct Phases {
+    /// The type of the caller's one array, if that is of integers and the main phase takes doubles.
+    pub integers: Option<ElementType>,
+    /// If the main phase takes noise.
+    pub noise: Option<Phase>,
+    pub main: Phase,
+    /// It takes the main phase's output.
+    pub last: Option<Phase>,
+}
+
+impl Phases {
+    pub fn of(main: Phase) -> Phases {
+        Phases { integers: None, noise: None, main, last: None }
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Phase> {
+        self.noise.iter_mut().chain([&mut self.main]).chain(&mut self.last)
+    }
+}
+
 pub(super) struct Pipeline {
-    main: Phase,
-    /// Runs first, if the main phase takes noise.
-    noise: Option<Phase>,
+    phases: Phases,
     /// The arrays that the caller gives.
     pub inputs: Vec<(String, ElementType)>,
     pub output: ElementType,
@@ -49,20 +71,23 @@ pub(super) struct Pipeline {
 
 impl Pipeline {
     /// `inputs` names the fields that are split into chunks.
-    pub fn new(
-        main: Phase,
-        noise: Option<Phase>,
-        inputs: &[&str],
-        options: RunOptions,
-    ) -> Result<Pipeline> {
-        let class = main.entry.runnable_class()?;
-        let typed = |&name: &&str| Ok((name.to_owned(), class.field(name)?.element));
+    pub fn new(phases: Phases, inputs: &[&str], options: RunOptions) -> Result<Pipeline> {
+        let class = phases.main.entry.runnable_class()?;
+        let typed = |&name: &&str| {
+            Ok((name.to_owned(), phases.integers.unwrap_or(class.field(name)?.element)))
+        };
         let inputs = inputs.iter().map(typed).collect::<Result<_>>()?;
         let arrays = class.fields().iter().filter(|field| field.direction != Direction::State);
         let bytes: usize = arrays.map(|field| field.element.size()).sum();
         let chunk = MAX_CHUNK.min(CHUNK_BYTES / bytes.next_power_of_two());
-        let (output, has_drawn) = (class.field(OUT)?.element, false.into());
-        Ok(Pipeline { output, main, noise, inputs, chunk, options, seed: 0, has_drawn })
+        let last = phases.last.as_ref().unwrap_or(&phases.main).entry.runnable_class()?;
+        let (output, has_drawn) = (last.field(OUT)?.element, false.into());
+        Ok(Pipeline { output, phases, inputs, chunk, options, seed: 0, has_drawn })
+    }
+
+    /// Counts work that is to come towards compiling each phase.
+    pub fn expect(&mut self, bundles: u64) {
+        self.phases.iter_mut().for_each(|phase| phase.entry.module().cache().expect(bundles));
     }
 
     /// Chooses the seed of a run.
@@ -75,7 +100,7 @@ impl Pipeline {
     }
 
     pub fn entry(&self) -> &Entry {
-        &self.main.entry
+        &self.phases.main.entry
     }
 
     /// Runs the chunk that starts at element `first`, and gives the bytes of its output.
@@ -90,22 +115,37 @@ impl Pipeline {
         // have no chunk in common. A tile scrambles its seed.
         let spread = ((first / self.chunk) as u64).wrapping_mul(0xD1B5_4A32_D192_ED03);
         let seed = self.seed.wrapping_add(spread);
-        let mut arguments = Vec::with_capacity(data.len() + 2);
-        arguments.push((OUT, Binding::Shape(count.into())));
-        for ((name, element), &bytes) in self.inputs.iter().zip(data) {
-            arguments.push((name, Binding::Data(Array::from_bytes(*element, count, bytes)?)));
-        }
-        if let Some(phase) = &self.noise {
-            let noise = self.run_phase(phase, &mut lane.noise, &arguments[..1], seed)?;
-            arguments.push((NOISE, Binding::Data(noise)));
-        }
-        let output = self.run_phase(&self.main, &mut lane.main, &arguments, seed);
-        output.map_err(|error| match error {
+        self.run_phases(lane, count, data, seed).map_err(|error| match error {
             Error::Element { field, index, problem } => {
                 Error::Element { field, index: first + index, problem }
             }
             other => other.with_seed(self.last_seed()),
         })
+    }
+
+    fn run_phases<'l>(
+        &self,
+        lane: &'l mut Lane,
+        count: usize,
+        data: &[&[u8]],
+        seed: u64,
+    ) -> Result<Array<'l>> {
+        let Phases { integers, noise, main, last } = &self.phases;
+        let shape = || (OUT, Binding::Shape(count.into()));
+        let mut arguments = Vec::with_capacity(data.len() + 2);
+        arguments.push(shape());
+        for ((name, element), &bytes) in self.inputs.iter().zip(data) {
+            let array = Array::from_bytes(*element, count, bytes)?;
+            let array = if integers.is_some() { integers::as_doubles(&array)? } else { array };
+            arguments.push((name, Binding::Data(array)));
+        }
+        if let Some(phase) = noise {
+            let noise = self.run_phase(phase, &mut lane.noise, &[shape()], seed)?;
+            arguments.push((NOISE, Binding::Data(noise)));
+        }
+        let output = self.run_phase(main, &mut lane.main, &arguments, seed)?;
+        let Some(phase) = last else { return Ok(output) };
+        self.run_phase(phase, &mut lane.last, &[shape(), (IN, Binding::Data(output))], seed)
     }
 
     fn run_phase<'s>(
@@ -130,6 +170,7 @@ impl Pipeline {
 pub(super) struct Lane {
     main: Option<LoadedTile>,
     noise: Option<LoadedTile>,
+    last: Option<LoadedTile>,
 }
 
 impl Phase {

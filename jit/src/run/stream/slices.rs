@@ -37,6 +37,30 @@ impl Chunk for Slices<'_> {
     }
 }
 
+/// What is left of an array that is both input and output, with the size of its elements.
+pub(super) struct InPlace<'a>(pub &'a mut [u8], pub usize);
+
+impl<'a> Supply for InPlace<'a> {
+    type Chunk = InPlace<'a>;
+
+    fn take(&mut self, count: usize) -> Result<InPlace<'a>> {
+        let front;
+        (front, self.0) = std::mem::take(&mut self.0).split_at_mut(count * self.1);
+        Ok(InPlace(front, self.1))
+    }
+}
+
+impl Chunk for InPlace<'_> {
+    fn inputs(&self) -> Vec<&[u8]> {
+        vec![self.0]
+    }
+
+    fn deliver(self, output: &[u8]) -> Result<()> {
+        self.0.copy_from_slice(output);
+        Ok(())
+    }
+}
+
 /// Room for an output. In small pages, the faults on a large one take longer than the cast does.
 pub(super) fn zeros(length: usize) -> Vec<u8> {
     let mut bytes = vec![0; length];

@@ -102,11 +102,7 @@ pub(super) fn run(
 ) -> Result<()> {
     pipeline.start();
     if total >= pipeline.chunk {
-        pipeline
-            .entry()
-            .module()
-            .cache()
-            .expect((total as u64).saturating_mul(BUNDLES_PER_ELEMENT));
+        pipeline.expect((total as u64).saturating_mul(BUNDLES_PER_ELEMENT));
     }
     let useful = (total / pipeline.chunk / CHUNKS_PER_THREAD).clamp(1, MAX_THREADS);
     let threads = match threads {

@@ -1,10 +1,9 @@
 //! The vertex classes of the bundled codelets.
 
-use super::preconditions;
-use crate::array::{MAX_RANDOM_BITS, check_random_bits};
+use super::{gfloat, preconditions};
+use crate::Result;
 use crate::vertex::builtin::Builtin;
 use crate::vertex::{Direction, Values};
-use crate::{ElementType, Error, Format, Result};
 
 /// What every bundled class's name starts with.
 pub(super) const NAMESPACE: &str = "ipujit::";
@@ -21,40 +20,69 @@ macro_rules! vertex {
 }
 
 macro_rules! gfloat_vertex {
-    ($template:literal, $fields:literal) => {
+    ($template:literal, $to:literal, $noise:literal, $last:literal) => {
         vertex!(
             $template,
-            "In<From> in; Out<To> out; unsigned exponentBits, mantissaBits; int bias;",
+            "In<From> in; Out<",
+            $to,
+            "> out; unsigned exponentBits, mantissaBits; int bias;",
             "bool denormals, infinities, nanOnOverflow;",
-            $fields
+            $noise,
+            "bool infOnOverflow; unsigned char nanCode;",
+            $last
         )
     };
 }
 
+const CAST: Builtin = Builtin {
+    name: "ipujit::CastToGfloat16",
+    description: "Round to a format: to nearest-even (RN), toward zero (RZ), ties away (RA), up (RU) or down (RD)",
+    declaration: gfloat_vertex!("template <class From, class To, auto rounding>", "To", "", ""),
+    rules: gfloat::cast,
+};
+const STOCHASTIC_CAST: Builtin = Builtin {
+    name: "ipujit::CastToGfloat16Sr",
+    description: "Round to a format stochastically, with uniform noise",
+    declaration: gfloat_vertex!(
+        "template <class From, class To>",
+        "To",
+        "unsigned randomBits;",
+        "bool unbiased;"
+    ),
+    rules: gfloat::stochastic_cast,
+};
+const CAST_WITH_NOISE: Builtin = Builtin {
+    name: "ipujit::CastToGfloat16WithNoise",
+    description: "Round to a format stochastically, with the noise that is given",
+    declaration: gfloat_vertex!(
+        "template <class From, class To>",
+        "To",
+        "unsigned randomBits; In<unsigned> noise;",
+        "bool unbiased;"
+    ),
+    rules: gfloat::stochastic_cast,
+};
 const EXTREME: &str = vertex!("template <class T>", "In<T> a, b; Out<T> out;");
 const ROUNDING: &str = vertex!("", "In<unsigned> n, q; Out<unsigned> out;");
 
 pub(super) const FAMILY: &[Builtin] = &[
+    CAST,
+    STOCHASTIC_CAST,
+    CAST_WITH_NOISE,
+    Builtin { name: "ipujit::CastToGfloat32", ..CAST },
+    Builtin { name: "ipujit::CastToGfloat32Sr", ..STOCHASTIC_CAST },
+    Builtin { name: "ipujit::CastToGfloat32WithNoise", ..CAST_WITH_NOISE },
     Builtin {
-        name: "ipujit::CastToGfloat16",
-        description: "Round to a format: to nearest-even (RN), toward zero (RZ), ties away (RA), up (RU) or down (RD)",
-        declaration: gfloat_vertex!("template <class From, class To, auto rounding>", ""),
-        rules: gfloat,
+        name: "ipujit::EncodeGfloat",
+        description: "Round to a format, to nearest-even, and give the codes",
+        declaration: gfloat_vertex!("template <class From, class To>", "To", "", ""),
+        rules: gfloat::encode,
     },
     Builtin {
-        name: "ipujit::CastToGfloat16Sr",
-        description: "Round to a format stochastically, with uniform noise",
-        declaration: gfloat_vertex!("template <class From, class To>", "unsigned randomBits;"),
-        rules: stochastic_gfloat,
-    },
-    Builtin {
-        name: "ipujit::CastToGfloat16WithNoise",
-        description: "Round to a format stochastically, with the noise that is given",
-        declaration: gfloat_vertex!(
-            "template <class From, class To>",
-            "unsigned randomBits; In<unsigned> noise;"
-        ),
-        rules: stochastic_gfloat,
+        name: "ipujit::DecodeGfloat",
+        description: "Give the value of each code of a format",
+        declaration: gfloat_vertex!("template <class From>", "float", "", ""),
+        rules: gfloat::decode,
     },
     Builtin {
         name: "ipujit::Noise",
@@ -156,39 +184,10 @@ pub(super) const FAMILY: &[Builtin] = &[
 ];
 
 /// Demands that every array has the shape of the first.
-fn one_shape(values: &mut Values) -> Result<()> {
+pub(super) fn one_shape(values: &mut Values) -> Result<()> {
     let arrays = values.class().fields().iter().filter(|field| field.direction != Direction::State);
     let names: Vec<String> = arrays.map(|field| field.name.clone()).collect();
     names[1..].iter().try_for_each(|other| values.same_shape(&names[0], &[other]))
-}
-
-fn gfloat(values: &mut Values) -> Result<()> {
-    one_shape(values)?;
-    let usual = Format::new(values.number("exponentBits")?, values.number("mantissaBits")?);
-    values.default_number("bias", usual.bias)?;
-    values.default_number("denormals", usual.denormals)?;
-    values.default_number("infinities", usual.infinities)?;
-    values.default_number("nanOnOverflow", false)?;
-    let format = Format {
-        bias: values.number("bias")?,
-        denormals: values.number("denormals")?,
-        infinities: values.number("infinities")?,
-        ..usual
-    };
-    format.check()?;
-    if values.class().field("out")?.element == ElementType::F16 && !format.fits_half() {
-        return Err(Error::Binding(format!(
-            "the format {format} with bias {} has values that half lacks; use the cast whose output is float",
-            format.bias
-        )));
-    }
-    Ok(())
-}
-
-fn stochastic_gfloat(values: &mut Values) -> Result<()> {
-    gfloat(values)?;
-    values.default_number("randomBits", MAX_RANDOM_BITS)?;
-    check_random_bits(values.number("randomBits")?)
 }
 
 /// By default the whole distribution is drawn from, and limited to one step.

@@ -4,6 +4,7 @@
 
 mod bundled;
 pub(crate) mod cast;
+mod gfloat;
 mod preconditions;
 pub(crate) mod select;
 

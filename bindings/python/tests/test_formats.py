@@ -1,0 +1,26 @@
+"""A sample of what tests/check_ml_dtypes.py and tests/check_gfloat.py do on request."""
+
+import check_gfloat
+import check_ml_dtypes
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize("dtype", check_ml_dtypes.DTYPES, ids=lambda dtype: dtype.name)
+def test_a_named_format_equals_ml_dtypes(random, dtype):
+    # Every value and tie of a format of 16 bits is a multiple of 2^12.
+    centres = np.arange(2**20, dtype=np.uint32) << 12
+    centres = np.concatenate([centres[::8], random.choice(centres, 2**16)])
+    bits = np.concatenate([centres - 1, centres, centres + 1])
+    assert check_ml_dtypes.Comparison(dtype).count_differences(bits.view(np.float32)) == 0
+
+
+@pytest.mark.parametrize("format", check_gfloat.WIDE + check_gfloat.NARROW[::4], ids=str)
+def test_every_mode_equals_gfloat(format):
+    assert not check_gfloat.compare(format, most_codes=300).differences
+
+
+@pytest.mark.parametrize("bits", [1, 3, 8])
+@pytest.mark.parametrize("unbiased", [False, True])
+def test_few_random_bits_equal_gfloat(bits, unbiased):
+    assert check_gfloat.count_stochastic_differences(bits, unbiased) == 0
