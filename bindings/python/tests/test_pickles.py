@@ -34,3 +34,12 @@ def test_a_bundled_kernel_keeps_its_seed(stored):
     x = np.full(300, 1.06, np.float32)
     expected = ipujit.cast(x, "1-4-3", round="sr", seed=5)
     assert_array_equal(stored("bundled_kernel")(x, 4, 3), expected)
+
+
+def test_a_caster_keeps_its_format_its_seed_and_its_place():
+    path = Path(__file__).parent / "pickles/caster-1/caster.pickle"
+    caster = pickle.loads(path.read_bytes())
+    assert (caster.seed, caster.calls) == (7, 2)
+    assert caster(np.float32([-1e-9, 1e9])).tolist() == [0, 120]
+    went_up = caster(np.full(64, 1.0625, np.float32)) > 1
+    assert np.packbits(went_up).tobytes().hex() == "5fde0c5bf059ad42"

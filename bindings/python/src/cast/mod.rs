@@ -13,7 +13,7 @@ use pyo3::types::{PyDict, PyTuple};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 type Any<'py> = Bound<'py, PyAny>;
-type Keywords<'a, 'py> = Option<&'a Bound<'py, PyDict>>;
+type Keywords<'py> = Bound<'py, PyDict>;
 
 /// What a pickled [`Caster`] starts with. It changes if the rest does, or the noise of a call.
 const PICKLE_VERSION: u32 = 1;
@@ -34,7 +34,7 @@ pub fn cast<'py>(
     x: &Any<'py>,
     format: &Any<'py>,
     out: Option<&Any<'py>>,
-    options: Keywords<'_, 'py>,
+    options: Option<&Keywords<'py>>,
 ) -> PyResult<Any<'py>> {
     Job(options::read(Conversion::Round, format, options)?).convert(x, out)
 }
@@ -48,7 +48,7 @@ pub fn encode<'py>(
     x: &Any<'py>,
     format: &Any<'py>,
     out: Option<&Any<'py>>,
-    options: Keywords<'_, 'py>,
+    options: Option<&Keywords<'py>>,
 ) -> PyResult<Any<'py>> {
     Job(options::read(Conversion::Encode, format, options)?).convert(x, out)
 }
@@ -62,7 +62,7 @@ pub fn decode<'py>(
     codes: &Any<'py>,
     format: &Any<'py>,
     out: Option<&Any<'py>>,
-    options: Keywords<'_, 'py>,
+    options: Option<&Keywords<'py>>,
 ) -> PyResult<Any<'py>> {
     Job(options::read(Conversion::Decode, format, options)?).convert(codes, out)
 }
@@ -81,7 +81,7 @@ pub struct Caster {
 impl Caster {
     #[new]
     #[pyo3(signature = (format, *, calls = 0, **options))]
-    fn new(format: &Any, calls: u64, options: Keywords) -> PyResult<Caster> {
+    fn new(format: &Any, calls: u64, options: Option<&Keywords>) -> PyResult<Caster> {
         let options = options::read(Conversion::Round, format, options)?;
         ipujit::Caster::new(&options).or_raise()?;
         Ok(Caster { options, calls: calls.into() })

@@ -41,7 +41,11 @@ fn extract<'py, T: FromPyObjectOwned<'py>>(name: &str, value: &Any<'py>) -> PyRe
     })
 }
 
-pub fn read(conversion: Conversion, format: &Any, keywords: Keywords) -> PyResult<CastOptions> {
+pub fn read(
+    conversion: Conversion,
+    format: &Any,
+    keywords: Option<&Keywords>,
+) -> PyResult<CastOptions> {
     let casting = imports().casting.bind(format.py());
     let pairs = keywords.into_iter().flatten().map(|(key, value)| Ok((key.cast_into()?, value)));
     let mut given = Given(pairs.collect::<PyResult<_>>()?);
