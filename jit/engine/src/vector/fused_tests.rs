@@ -251,3 +251,48 @@ fn streams_are_read_and_written_at_every_width_and_step() {
         }
     }
 }
+
+#[test]
+#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
+fn sums_of_floats_with_known_ranges_equal_their_helpers() {
+    use Op::*;
+    /// About the ends of the denormals, of the floats that swamp them, and of the finite ones.
+    #[rustfmt::skip]
+    const BOUNDS: [u32; 16] = [
+        0, 1, 0x7F_FFFF, 0x80_0000, 0x0B80_0000, 0x0C00_0000, 0x0C80_0000, 0x0CFF_FFFF, 0x0D00_0000,
+        0x0D00_0001, 0x7EFF_FFFF, 0x7F7F_FFFF, 0x7F80_0000, 0x7FFF_FFFF, 0x8000_0001, 0x8D00_0000,
+    ];
+    let rng = &mut fastrand::Rng::with_seed(2);
+    let columns = [0, 1].map(|index| {
+        (0..ROUNDS).map(|round| argument(&BOUNDS, index, round, Ty::I32)).collect::<Vec<_>>()
+    });
+    let streams = columns.each_ref().map(|column| to_bytes(column, Ty::I32));
+    for cpu in (0..1500).flat_map(|_| cpus()) {
+        // Each operand goes through these, with constants.
+        let limits = [(); 2].map(|()| {
+            let last = rng.choice([Add, Sub, Or, And, AndNot, Shr, FloatAdd, Max, Max]).unwrap();
+            let [high, low, other] = [(); 3].map(|()| u64::from(rng.choice(BOUNDS).unwrap()));
+            [(And, 0x7FFF_FFFF), (Min, high), (Max, low), (last, other)]
+        });
+        let kernel = kernel(cpu, |graph| {
+            let [a, b] = [0, 1].map(|index| {
+                let array = graph.source(items(1 + index, 0, 4, 4));
+                limits[index].iter().fold(array, |value, &(op, bits)| {
+                    let constant = graph.source(Source::Fixed(Scalar::Constant(bits), Ty::I32));
+                    graph.apply(op, &[&value, &constant])
+                })
+            });
+            let results = [FloatAdd, FloatSub].map(|op| graph.apply(op, &[&a, &b]));
+            graph.store(Array::Stream(0), &results.each_ref());
+        });
+        let evaluate = |op, a, b| Cpu::BASELINE.evaluator().evaluate(op, Ty::I32, [a, b, 0]);
+        for (round, found) in (0..ROUNDS).zip(run(&kernel, &streams, &[], ROUNDS).chunks(8)) {
+            let [a, b] = [0, 1].map(|index| {
+                let limited = |value, &(op, bits)| evaluate(op, value, bits);
+                limits[index].iter().fold(columns[index][round], limited)
+            });
+            let expected = to_bytes(&[FloatAdd, FloatSub].map(|op| evaluate(op, a, b)), Ty::I32);
+            assert_eq!(found, expected, "{a:#x} and {b:#x} after {limits:x?} on {cpu:?}");
+        }
+    }
+}

@@ -23,6 +23,11 @@ impl Graph {
         if op == Op::FloatCanonical && self.flushed.contains_key(&args[0]) {
             return args[0];
         }
+        if matches!(op, Op::FloatAdd | Op::FloatSub) && self.sum_is_plain([args[0], args[1]]) {
+            let op = if op == Op::FloatAdd { Binary::FloatAdd } else { Binary::FloatSub };
+            let result = self.binary(op, args[0], args[1]);
+            return self.plain(result);
+        }
         let unflushed = args;
         let args: SmallVec<[_; 3]> = args.iter().map(|&arg| self.flush(arg)).collect();
         let (a, b) = (args[0], args[args.len().min(2) - 1]);

@@ -4,6 +4,7 @@ use super::halves::Assumptions;
 use super::layout::{Lanes, Vectors};
 use super::node::Lane::Word;
 use super::node::{Binary, Body, Lane, Node, Relation, Shift, Span, Test, Unary, Vector};
+use super::ranges::Range;
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -16,6 +17,8 @@ pub struct Graph {
     pub(super) copies: usize,
     pub(super) body: Body,
     known: FxHashMap<Node, Vector>,
+    /// One for each node.
+    pub(super) ranges: Vec<Range>,
     /// These wait until everything has been loaded and tested.
     pub(super) stores: Vec<(Span, Vector)>,
     /// For floats that have no denormals, the same before their NaNs were made canonical.
@@ -27,12 +30,13 @@ pub struct Graph {
 impl Graph {
     pub(super) fn new(width: usize, copies: usize, assumes_finite: bool) -> Graph {
         let body = Body { nodes: Vec::new(), is_fixed: Vec::new(), rounds: width * copies };
-        let (known, stores, flushed) = Default::default();
+        let (known, ranges, stores, flushed) = Default::default();
         Graph {
             width,
             copies,
             body,
             known,
+            ranges,
             stores,
             flushed,
             assumptions: assumes_finite.then(Assumptions::default),
@@ -70,10 +74,12 @@ impl Graph {
     pub(super) fn add(&mut self, node: Node) -> Vector {
         let operands = node.operands();
         operands.iter().for_each(|&operand| self.settle(operand));
+        let range = self.range_of(node);
         let Body { nodes, is_fixed, .. } = &mut self.body;
         *self.known.entry(node).or_insert_with(|| {
             let is_pure = !node.is_effect() && !matches!(node, Node::Load(_));
             is_fixed.push(is_pure && operands.iter().all(|&operand| is_fixed[operand]));
+            self.ranges.push(range);
             nodes.push(node);
             nodes.len() - 1
         })
@@ -105,7 +111,7 @@ impl Graph {
     }
 
     pub(super) fn blend(&mut self, test: Test, four: [Vector; 4]) -> Vector {
-        self.add(Node::Blend(test, four))
+        if four[2] == four[3] { four[2] } else { self.add(Node::Blend(test, four)) }
     }
 
     /// `word` where the test holds, and zero elsewhere.

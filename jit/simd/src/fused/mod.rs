@@ -20,6 +20,7 @@ mod graph;
 mod halves;
 mod layout;
 mod node;
+mod ranges;
 mod registers;
 mod rounding;
 mod x86;
