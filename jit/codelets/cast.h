@@ -32,6 +32,8 @@
 #define NO_NOISE 0
 #define GIVEN_NOISE 1
 #define SHARED_NOISE 2
+// The words that the last would draw for floats are given.
+#define GIVEN_SHARED_NOISE 3
 #define noise_pointer m2
 
 #define ALL_RANDOM_BITS 24
@@ -367,7 +369,7 @@
   exitz $mzero
 .endm
 
-// Puts in $temp whether the narrow kind serves. It has no use for noise that is given.
+// Puts in $temp whether the narrow kind serves. It is too coarse for GIVEN_NOISE.
 .macro NARROW_SERVES mode
   FETCH $temp, IS_NARROW
 .ifc \mode, RN
@@ -404,7 +406,7 @@
 .endif
   SLICE OUT, .Lsize_\output
   POINTER $in1, IN, .Lsize_\input
-.if \source == GIVEN_NOISE
+.if \source == GIVEN_NOISE || \source == GIVEN_SHARED_NOISE
   POINTER $noise_pointer, NOISE, 2
 .endif
 .if .Lsize_\output < 2
@@ -442,6 +444,14 @@
 .endif
 .Lgeneral\@:
   CAST_LOOP \input, \output, \mode, general, \source
+.endm
+
+// Draws the noise of a cast to floats, for the vertex that takes GIVEN_SHARED_NOISE.
+.macro DRAW name, output
+  ENTRY \name
+  SLICE 0, 2
+  DRAW_NOISE \output
+  exitz $mzero
 .endm
 
 // Rounds to nearest-even, and gives codes.

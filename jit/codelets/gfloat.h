@@ -26,6 +26,12 @@
   zero $fraction
 .endm
 
+.macro IS_BELOW_NORMAL register
+  FETCH $k, NORMAL_EXPONENT
+  shl $k, $k, 23
+  cmpslt \register, $size, $k
+.endm
+
 .macro SHIFT_FRACTION by
   ldconst $k, ONES
   shl $k, $k, \by
@@ -42,9 +48,7 @@
   FETCH $temp, LEAST_EXPONENT
   add $temp, $temp, 23
   sub $temp, $temp, $exponent
-  FETCH $k, NORMAL_EXPONENT
-  shl $k, $k, 23
-  cmpslt $k, $size, $k
+  IS_BELOW_NORMAL $k
   movnz $kept, $k, $temp
   // That many bits are dropped. Two shifts leave nothing of any input but the fraction's last bit.
   min $temp, $kept, 31
@@ -187,23 +191,22 @@
 // values. That rounds to the last place of a float, which is at most 2^-13 of a step.
 .macro ROUND_BY_ALIGNED_NOISE draw
   LIMIT_SIZE
-  FETCH $k, NORMAL_EXPONENT
-  shl $k, $k, 23
-  cmpult $kept, $value, $k
   FIELD $temp, MANTISSA_BITS
   WITH_SAVED add, $temp, $temp, LEAST_EXPONENT
-  shl $k, $temp, 23
-  zero $temp
-  movnz $temp, $kept, $k
+  shl $temp, $temp, 23
   ADD_TO_POWER
-  atom $value, $a0
+  atom $kept, $a0
+  IS_BELOW_NORMAL $temp
+  movnz $value, $temp, $kept
   FETCH $kept, NORMAL_KEPT
   \draw
   ADD_INCREMENT SR
   andc $value, $value, $dropped
   MTOA $a0, $value
   f32sub $a0, $a0, $a1
-  atom $value, $a0
+  atom $kept, $a0
+  IS_BELOW_NORMAL $temp
+  movnz $value, $temp, $kept
 .endm
 
 // As the short kind, but one bit fewer is kept for each binade below the least normal value.

@@ -73,17 +73,17 @@ typedef const char *ipujit_string;
 
 // A format, and how to round to it. Only `format` must be set.
 typedef struct ipujit_cast_options {
-  // Bits of sign, exponent and mantissa, such as "1-4-3".
+  // A name, such as "bfloat16" or "e4m3fn", or bits of sign, exponent and mantissa, as in "1-4-3".
   ipujit_string format;
-  // The exponent's bias, if it is not 2^(E-1) - 1.
+  // The exponent's bias, if it is not a named format's own, or 2^(E-1) - 1.
   const int32_t *bias;
   // The format has no values between zero and its least normal one.
   bool no_denormals;
   // The format's greatest exponent holds numbers.
   bool no_infinities;
-  // "rn", the default, "rz", "ra", "ru", "rd" or "sr".
+  // "rn", the default, "rz", "ra", "ru", "rd", "sr" or "sr-unbiased".
   ipujit_string round;
-  // "saturate", the default, or "nan".
+  // "saturate", "nan" or "inf". The default is a named format's own rule, or "saturate".
   ipujit_string overflow;
   // Makes stochastic results repeat. Without it, each cast draws fresh noise.
   const uint64_t *seed;
@@ -103,6 +103,9 @@ typedef struct ipujit_cast_options {
   const double *noise_probability;
   // The most threads to use. The default is one for each core.
   size_t threads;
+  // The input is `IPUJIT_UINT16`s that are the bits of bfloat16 values. So is the output then, if
+  // it is of values and bfloat16 can hold the format.
+  bool bfloat16;
 } ipujit_cast_options;
 
 // The type of an array's elements.
@@ -292,14 +295,31 @@ void ipujit_error_free(struct ipujit_error *error);
 // NULL if this process can run compiled code. Otherwise it says why all code is interpreted.
 struct ipujit_error *ipujit_why_no_jit(void);
 
-// Rounds `length` halves or floats. The output has the input's type, or is of floats if half
-// cannot hold the format, and it may overlap the input.
+// Rounds `length` floats of any width, or integers. The output has the input's type if that is a
+// float that can hold the format, and else is of `IPUJIT_FLOAT32`. It may overlap the input.
 struct ipujit_error *ipujit_cast(const struct ipujit_cast_options *options,
                                  ipujit_type input_type,
                                  const void *input,
                                  ipujit_type output_type,
                                  void *output,
                                  size_t length);
+
+// Rounds as `ipujit_cast` does, and gives the format's codes. Each is in the low bits of the least
+// of `IPUJIT_UINT8`, `IPUJIT_UINT16` and `IPUJIT_UINT32` that holds one.
+struct ipujit_error *ipujit_encode(const struct ipujit_cast_options *options,
+                                   ipujit_type input_type,
+                                   const void *input,
+                                   ipujit_type output_type,
+                                   void *output,
+                                   size_t length);
+
+// Gives the values of such codes, as `IPUJIT_FLOAT32`.
+struct ipujit_error *ipujit_decode(const struct ipujit_cast_options *options,
+                                   ipujit_type input_type,
+                                   const void *input,
+                                   ipujit_type output_type,
+                                   void *output,
+                                   size_t length);
 
 // Finds an entry point by its symbol, its C++ spelling, or a part of either. `options` may be NULL.
 struct ipujit_error *ipujit_kernel_new(const struct ipujit_module *module,

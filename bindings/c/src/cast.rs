@@ -138,7 +138,7 @@ unsafe fn convert(
 ) -> Option<Box<ipujit_error>> {
     guard(|| {
         let (from, to) = (element(input_type)?, element(output_type)?);
-        Caster::lend(&need(options, "`options`")?.read(conversion)?, length, |caster| {
+        Caster::lend(&need(options, "`options`")?.read(conversion)?, |caster| {
             let given = caster.output_type(from)?;
             if given != to {
                 return Err(format!("`output` has room for {to}; this cast gives {given}").into());

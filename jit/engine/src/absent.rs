@@ -51,6 +51,25 @@ impl CodeCache {
     }
 }
 
+/// No loop is compiled, so there is no map.
+pub enum Map {}
+
+#[expect(missing_docs, reason = "it stands in for that of the real map")]
+impl Map {
+    pub fn run(&self, _inputs: &[&[u8]], _output: &mut [u8]) -> bool {
+        match *self {}
+    }
+}
+
+#[expect(missing_docs, reason = "they stand in for those of the real JIT")]
+impl Local {
+    pub fn record_map(&mut self, _elements: usize, _arrays: Vec<std::ops::Range<u32>>) {}
+
+    pub fn take_map(&mut self) -> Option<Result<Map, &'static str>> {
+        Some(Err("there is no JIT"))
+    }
+}
+
 /// The interpreter, with a count of how often it stood in for compiled code.
 struct Fallback<'a> {
     interpreter: Interpreter,

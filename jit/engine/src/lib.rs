@@ -29,7 +29,7 @@ mod tiers;
 mod vector;
 
 #[cfg(not(feature = "jit"))]
-pub use absent::{CodeCache, why_no_jit};
+pub use absent::{CodeCache, Map, why_no_jit};
 pub use activity::Activity;
 pub use run::Run;
 pub use stage::Stage;
@@ -38,6 +38,7 @@ pub use {
     cache::{CodeCache, Region},
     ipujit_lowering::ir::Remark,
     native::why_no_jit,
+    vector::Map,
 };
 
 use rustc_hash::FxHashMap;

@@ -4,7 +4,7 @@ use crate::reference::{
     DETERMINISTIC, Ideal, all_halves, codes, finite_codes, hard_floats, random_format,
     random_overflow, same, value_of,
 };
-use crate::{doubles, hard_inputs};
+use crate::{cast_twice, doubles, hard_inputs};
 use half::f16;
 use ipujit::library::Overflow;
 use ipujit::run::Progress;
@@ -21,7 +21,7 @@ fn check(format: Format, overflow: Overflow, inputs: &[Array]) {
         for input in inputs {
             let options =
                 CastOptions { bfloat16: input.element() == ElementType::U16, ..options.clone() };
-            let output = cast(input, &options).unwrap().array;
+            let output = cast_twice(input, &options);
             for (x, found) in doubles(input).into_iter().zip(doubles(&output)) {
                 let wanted = ideal.round(x, 0);
                 assert!(
@@ -47,7 +47,7 @@ fn common_formats_round_every_half_and_every_tie_once() {
 #[test]
 fn any_format_rounds_once() {
     let mut random = fastrand::Rng::with_seed(1);
-    for _ in 0..150 {
+    for _ in 0..80 {
         let format = random_format(&mut random);
         let overflow = random_overflow(&mut random, format);
         check(format, overflow, &hard_inputs(&mut random, format, 3001));

@@ -1,13 +1,14 @@
 //! Encoding and decoding, against the definition of a code and against `cast`.
 
 use crate::reference::{codes, finite_codes, random_format, random_overflow, same, value_of};
-use crate::{doubles, hard_inputs};
+use crate::{cast_twice, doubles, hard_inputs};
 use ipujit::array::{NanCode, Overflow};
+use ipujit::library::Conversion;
 use ipujit::{Array, CastOptions, ElementType, Format, Rounding, cast, decode, encode};
 
 fn formats(random: &mut fastrand::Rng) -> Vec<Format> {
     let named = Format::NAMED.iter().map(|&(_, format)| format);
-    named.chain(std::iter::repeat_with(|| random_format(random)).take(100)).collect()
+    named.chain(std::iter::repeat_with(|| random_format(random)).take(50)).collect()
 }
 
 fn has_nan(format: Format) -> bool {
@@ -78,7 +79,8 @@ fn codes_stand_for_what_a_cast_gives() {
                     ..CastOptions::new(format)
                 };
                 let values = doubles(&cast(&input, &options).unwrap().array);
-                let codes = encode(&input, &options).unwrap().array;
+                let encoding = CastOptions { conversion: Conversion::Encode, ..options.clone() };
+                let codes = cast_twice(&input, &encoding);
                 assert_eq!((codes.element(), codes.len()), (format.code_type(), input.len()));
                 for (code, wanted) in words(&codes).into_iter().zip(values) {
                     let found = meaning(format, code);

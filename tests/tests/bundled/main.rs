@@ -9,7 +9,7 @@ mod reference;
 mod stochastic;
 mod streams;
 
-use ipujit::{Array, Bindings, ElementType, Module, RunOptions, Stream};
+use ipujit::{Array, Bindings, CastOptions, Caster, ElementType, Module, RunOptions, Stream};
 
 /// A bundled element-wise codelet that takes only arrays.
 fn stream(name: &str) -> Stream {
@@ -44,4 +44,12 @@ fn hard_inputs(
     let halves: Vec<_> = floats.iter().map(|&x| half::f16::from_f32(x)).collect();
     let bfloats: Vec<_> = floats.iter().map(|x| (x.to_bits() >> 16) as u16).collect();
     [halves.into(), bfloats.into(), floats.into(), doubles.into()]
+}
+
+/// A cast that has been run twice, with one result: on a tile, and then on the arrays themselves.
+fn cast_twice(input: &Array, options: &CastOptions) -> Array<'static> {
+    let mut caster = Caster::new(options).unwrap();
+    let [first, second] = [(); 2].map(|()| caster.cast(input).unwrap().array);
+    assert!(first == second, "{}: {options:?}", input.element());
+    first
 }

@@ -1,7 +1,7 @@
 //! Stochastic casts: exactly, given their noise, and statistically.
 
 use crate::reference::{Ideal, hard_floats, random_format, random_overflow, same};
-use crate::{doubles, floats, hard_inputs};
+use crate::{cast_twice, doubles, floats, hard_inputs};
 use half::f16;
 use ipujit::library::{Density, Noise, Overflow};
 use ipujit::{
@@ -87,13 +87,25 @@ fn results_are_neighbours() {
         for input in hard_inputs(&mut random, format, 10_001) {
             let bfloat16 = input.element() == ElementType::U16;
             let options = CastOptions { bfloat16, ..options(format, density.map(Noise::from)) };
-            let output = cast(&input, &options).unwrap().array;
+            let output = cast_twice(&input, &options);
             for (x, found) in doubles(&input).into_iter().zip(doubles(&output)) {
                 let is_neighbour = neighbours.iter().any(|ideal| same(found, ideal.round(x, 0)));
                 assert!(is_neighbour, "{x:e} gives {found:e}: {format:?} {density:?}");
             }
         }
     }
+}
+
+#[test]
+fn a_cast_draws_what_the_bundled_vertex_does() {
+    let mut random = fastrand::Rng::with_seed(9);
+    let input = Array::from((0..70_001).map(|_| random.f32() / 16.0).collect::<Vec<_>>());
+    let entry = Module::bundled().entry("CastToGfloat16Sr<float, float>").unwrap();
+    let fixed = Bindings::new().set("exponentBits", 4).set("mantissaBits", 3);
+    let mut stream = Stream::new(&entry, fixed, RunOptions::default()).unwrap();
+    stream.set_seed(7);
+    let drawn = stream.run(&[("in", input.view())]).unwrap();
+    assert!(drawn == cast_twice(&input, &options(Format::new(4, 3), None)));
 }
 
 #[test]

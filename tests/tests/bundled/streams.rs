@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use std::fs;
 use std::ops::ControlFlow;
 
-const LENGTH: usize = 1_000_003;
+const LENGTH: usize = 3_200_003;
 
 fn stochastic(seed: Option<u64>, threads: usize) -> CastOptions {
     CastOptions {

@@ -7,6 +7,8 @@ mod golden;
 #[cfg(unix)]
 mod guard_pages;
 mod ir_files;
+#[cfg(unix)]
+mod maps;
 mod operations;
 mod programs;
 mod races;
@@ -24,6 +26,8 @@ fn main() {
         races::trials,
         #[cfg(unix)]
         guard_pages::trials,
+        #[cfg(unix)]
+        maps::trials,
         sizes::trials,
         tables::trials,
         extremes::trials,

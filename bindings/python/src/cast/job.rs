@@ -34,7 +34,7 @@ impl Job {
     fn output_type(&self, dtype: &Bound<PyArrayDescr>, bfloat16: bool) -> PyResult<&'static str> {
         let (input, options) =
             (element_type("x", dtype)?, CastOptions { bfloat16, ..self.0.clone() });
-        let output = Caster::lend(&options, 0, |caster| caster.output_type(input));
+        let output = Caster::lend(&options, |caster| caster.output_type(input));
         Ok(match (output.flatten().or_raise()?, options.conversion) {
             (ElementType::U16, Conversion::Round) => "bfloat16",
             (other, _) => other.numpy_name(),
@@ -96,7 +96,7 @@ fn run<'py>(options: &CastOptions, x: &Any<'py>, out: Option<&Any<'py>>) -> PyRe
             None => output.finish(),
         }
     };
-    Caster::lend(options, length, work).or_raise()?
+    Caster::lend(options, work).or_raise()?
 }
 
 fn watch(signals: &mut Signals, Progress { done, total }: Progress) -> ControlFlow<()> {

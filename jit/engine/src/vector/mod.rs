@@ -6,12 +6,14 @@
 mod deferred;
 #[cfg(test)]
 mod fused_tests;
+mod map;
 mod prepare;
 mod run;
 mod runtime;
 mod table;
 mod versions;
 
+pub use map::Map;
 pub(crate) use runtime::{Runtime, origin, run_logged_plan, run_plan};
 pub(crate) use versions::KnownVersions;
 

@@ -182,36 +182,80 @@ impl<'r, 'a> Job<'r, 'a> {
                 *state = advanced(generator.first(inputs), done + i64::from(first_step));
             }
         }
-        let lines = schedule.workspace.div_ceil(CACHE_LINE);
+        let locate = |access: usize, round: usize| {
+            let stream = self.stream(access);
+            (stream.host_address(memory, round), stream.step)
+        };
         let mut run = Run {
-            job: self,
+            inputs,
+            locate,
             schedule,
-            table: table.map_or(std::ptr::null(), |table| table.as_ptr().cast()),
+            table: address_of(table),
             pointers: room(pointers, routine.accesses.len(), memory),
-            memory,
-            arrays: room(arrays, lines, CacheLine([0; CACHE_LINE])).as_mut_ptr().cast(),
+            arrays: arrays_for(schedule, arrays),
             carries,
             generators,
         };
         // SAFETY: this is the caller's promise, and the workspace is large enough.
-        unsafe { run.blocks() };
+        unsafe { run.blocks(first, self.rounds) };
     }
 }
 
+/// Runs a schedule that has no generator and no reduction. `locate` gives the host address of an
+/// access in a round, and its step.
+///
+/// # Safety
+/// The schedule and its table are for such streams. Their items are aligned, those of loads can be
+/// read as far past the last round as a tile's can, and no load shares bytes with a store.
+pub(super) unsafe fn run_plain(
+    (schedule, table): (&Schedule, Option<&HalfTable>),
+    inputs: &[u64],
+    accesses: usize,
+    rounds: usize,
+    locate: impl Fn(usize, usize) -> (*mut u8, i64),
+) {
+    with_workspace(|Workspace { arrays, pointers, .. }| {
+        let mut run = Run {
+            inputs,
+            locate,
+            schedule,
+            table: address_of(table),
+            pointers: room(pointers, accesses, std::ptr::null_mut()),
+            arrays: arrays_for(schedule, arrays),
+            carries: &mut [],
+            generators: &mut [],
+        };
+        // SAFETY: this is the caller's promise, and the workspace is large enough.
+        unsafe { run.blocks(0, rounds) };
+    });
+}
+
+#[inline(always)]
+fn address_of(table: Option<&HalfTable>) -> *const u8 {
+    table.map_or(std::ptr::null(), |table| table.as_ptr().cast())
+}
+
+#[inline(always)]
+fn arrays_for(schedule: &Schedule, arrays: &mut Vec<CacheLine>) -> *mut u8 {
+    let lines = schedule.workspace.div_ceil(CACHE_LINE);
+    room(arrays, lines, CacheLine([0; CACHE_LINE])).as_mut_ptr().cast()
+}
+
 /// One job at work. Its unsafe methods need rounds that were admitted.
-struct Run<'a> {
-    job: Job<'a, 'a>,
+struct Run<'a, L> {
+    inputs: &'a [u64],
+    /// Gives the host address of an access in a round, and its step.
+    locate: L,
     schedule: &'a Schedule,
     table: *const u8,
     /// The host address of each access in the block's first round.
     pointers: &'a mut [*mut u8],
-    memory: *mut u8,
     arrays: *mut u8,
     carries: &'a mut [u32],
     generators: &'a mut [[Prng; WORKERS]],
 }
 
-impl Run<'_> {
+impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
     #[inline(always)]
     fn place(&self, place: Place) -> *const u8 {
         match place {
@@ -222,9 +266,8 @@ impl Run<'_> {
     }
 
     #[inline(always)]
-    unsafe fn blocks(&mut self) {
-        let (schedule, Job { inputs, rounds, .. }) = (self.schedule, self.job);
-        let done = self.job.first;
+    unsafe fn blocks(&mut self, done: usize, rounds: usize) {
+        let (schedule, inputs) = (self.schedule, self.inputs);
         for splat in &schedule.splats {
             let value = splat.value.get(inputs);
             let word = if splat.ty == Ty::I32 { value | value << 32 } else { value };
@@ -233,7 +276,7 @@ impl Run<'_> {
             // SAFETY: the place was reserved for this many words, in whole granules.
             (0..granules).for_each(|granule| unsafe { out.add(granule).write([word; GRANULE]) });
         }
-        let (mut first, mut count) = (0, if rounds < LEAST_ALIGNED { 0 } else { self.lead() });
+        let (mut first, mut count) = (0, if rounds < LEAST_ALIGNED { 0 } else { self.lead(done) });
         while first < rounds {
             if count == 0 {
                 count = schedule.block.min(rounds - first);
@@ -245,23 +288,23 @@ impl Run<'_> {
     }
 
     /// The rounds of a short first block that lines the rest up with the cache, if any does.
-    fn lead(&self) -> usize {
+    fn lead(&self, done: usize) -> usize {
         let Some(access) = self.schedule.aligned else { return 0 };
-        let (stream, mut counts) = (self.job.stream(access), 0..CACHE_LINE / 4);
-        let is_aligned =
-            |&round: &usize| stream.address(self.job.first + round) % CACHE_LINE as i64 == 0;
-        counts.find(is_aligned).unwrap_or(0)
+        let is_aligned = |&round: &usize| {
+            (self.locate)(access, done + round).0.addr().is_multiple_of(CACHE_LINE)
+        };
+        (0..CACHE_LINE / 4).find(is_aligned).unwrap_or(0)
     }
 
     #[inline(always)]
     unsafe fn block(&mut self, first: usize, count: usize) {
-        let (schedule, job, inputs) = (self.schedule, self.job, self.job.inputs);
+        let (schedule, inputs) = (self.schedule, self.inputs);
         for (access, pointer) in self.pointers.iter_mut().enumerate() {
-            *pointer = job.stream(access).host_address(self.memory, first);
+            *pointer = (self.locate)(access, first).0;
         }
         for step in &schedule.steps {
             let array = |offset: usize| self.arrays.wrapping_add(offset);
-            let stride = |access: usize| job.stream(access).step.cast_unsigned();
+            let stride = |access: usize| (self.locate)(access, first).1.cast_unsigned();
             // SAFETY: scheduling gave each array room for a block, and lets an output overlap an
             // input only as kernels allow. Each stream is in tile memory and aligned, and any load
             // that shares bytes with a store is ahead of it.

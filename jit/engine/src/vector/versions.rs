@@ -6,6 +6,7 @@
 //!
 //! A version tests its assumptions on every job. So samples and heat only ever change speed.
 
+use super::map::Recorder;
 use super::run::Job;
 use super::{Routine, Schedule, table};
 use crate::containment::contained;
@@ -101,6 +102,17 @@ impl Version {
         })
     }
 
+    /// The boldest version for a job, to which every input is a constant.
+    pub(super) fn exactly(job: Job) -> Result<Version, String> {
+        let assumptions = Assumptions {
+            is_joint: job.is_joint(),
+            has_table: Assumptions::about(job).iter().any(|it| it.has_table),
+            layout: Layout::observed(&job.routine.accesses, |access| job.stream(access)),
+            inputs: job.inputs.iter().copied().enumerate().collect(),
+        };
+        Version::new(job, &assumptions)
+    }
+
     #[inline(always)]
     pub fn code(&self) -> (&Schedule, Option<&HalfTable>) {
         (&self.schedule, self.table.as_deref())
@@ -110,7 +122,7 @@ impl Version {
 /// What all tiles have found out about one routine.
 pub struct Profile {
     /// No two routines of a process have the same.
-    id: u64,
+    pub(super) id: u64,
     /// The most recently sampled comes last.
     candidates: Mutex<Vec<Candidate>>,
     /// Scatters the samples, which would otherwise fall in step with jobs that take turns.
@@ -221,7 +233,11 @@ pub struct Sample<'a> {
 
 /// One tile's copy of the versions of the routines that it runs, so that a job takes no lock.
 #[derive(Clone, Default)]
-pub struct KnownVersions(Vec<Known>);
+pub struct KnownVersions {
+    known: Vec<Known>,
+    /// While there is one, every job is a sample, and it alone sees them.
+    recorder: Option<Box<Recorder>>,
+}
 
 #[derive(Clone)]
 struct Known {
@@ -247,18 +263,24 @@ fn least_interval(routine: &Routine) -> u64 {
 impl KnownVersions {
     #[inline(always)]
     fn of(&mut self, routine: &Routine) -> &mut Known {
-        match self.0.iter().position(|known| known.id == routine.profile.id) {
-            Some(index) => &mut self.0[index],
+        match self.known.iter().position(|known| known.id == routine.profile.id) {
+            Some(index) => &mut self.known[index],
             None => self.meet(routine),
         }
     }
 
     #[cold]
     fn meet(&mut self, routine: &Routine) -> &mut Known {
-        if self.0.len() == MAX_KNOWN {
-            self.0.remove(0);
+        if self.known.len() == MAX_KNOWN {
+            self.known.remove(0);
         }
-        self.0.push_mut(Known::new(routine, least_interval(routine)))
+        let interval = if self.recorder.is_some() { 0 } else { least_interval(routine) };
+        self.known.push_mut(Known::new(routine, interval))
+    }
+
+    pub(super) fn replace_recorder(&mut self, new: Option<Box<Recorder>>) -> Option<Box<Recorder>> {
+        self.known.clear();
+        std::mem::replace(&mut self.recorder, new)
     }
 
     /// The best version for a job, which may also become a sample.
@@ -294,6 +316,10 @@ impl KnownVersions {
         let mut made = 0;
         for Sample { routine, inputs, rounds } in samples {
             let job = Job { routine, inputs: &inputs, first: 0, rounds: 0 };
+            if let Some(recorder) = &mut self.recorder {
+                recorder.see(job);
+                continue;
+            }
             let (progress, known) = (routine.profile.heat(job, rounds), self.of(routine));
             let interval = match progress {
                 Progress::Settled => (2 * known.interval).clamp(START_ROUNDS, INTERVALS[1]),

@@ -42,7 +42,7 @@ pub struct Cast {
 /// ```
 pub fn cast<'a>(array: impl Into<Array<'a>>, options: &CastOptions) -> Result<Cast> {
     let array = array.into();
-    Caster::lend(options, array.len(), |caster| caster.cast(array))?
+    Caster::lend(options, |caster| caster.cast(array))?
 }
 
 /// Rounds as [`cast`] does, and gives the format's codes.
@@ -103,21 +103,15 @@ impl Caster {
         Caster { cpu_limit: Some(limit), streams: Vec::new(), ..self }
     }
 
-    /// Lends a caster for an array of this many elements. Each thread keeps its last few, so that
-    /// a caller with nowhere to keep one does not pay for new tiles on each small array.
-    pub fn lend<T>(
-        options: &CastOptions,
-        length: usize,
-        work: impl FnOnce(&mut Caster) -> T,
-    ) -> Result<T> {
-        /// Beyond this many elements, there may be a tile for each core to keep.
-        const SMALL: usize = 1 << 18;
+    /// Lends a caster. Each thread keeps its last few, so that
+    /// a caller with nowhere to keep one does not pay for new tiles and code on each array.
+    pub fn lend<T>(options: &CastOptions, work: impl FnOnce(&mut Caster) -> T) -> Result<T> {
         const KEPT: usize = 8;
         thread_local! {
             /// The latest is last.
             static RECENT: Cell<Vec<Caster>> = const { Cell::new(Vec::new()) };
         }
-        if length > SMALL && options.threads != 1 || options.poplibs.is_some() {
+        if options.poplibs.is_some() {
             return Ok(work(&mut Caster::new(options)?));
         }
         // A thread that is ending keeps none.
@@ -134,7 +128,12 @@ impl Caster {
             None => Caster::new(options).map(|caster| recent.push(caster)),
         };
         recent.drain(..recent.len().saturating_sub(KEPT));
-        let result = found.map(|()| work(recent.last_mut().expect("it was found or made")));
+        let result = found.map(|()| {
+            let caster = recent.last_mut().expect("it was found or made");
+            let result = work(caster);
+            caster.streams.iter_mut().for_each(|(_, stream)| stream.shrink());
+            result
+        });
         let _ = RECENT.try_with(|place| place.set(recent));
         result
     }

@@ -11,6 +11,15 @@ use ElementType::{F16, F32, F64, U16};
 /// How a vertex holds bfloat16.
 const BFLOAT: ElementType = U16;
 
+/// Where the rounding gets its noise, as `cast.h` has it.
+#[derive(Clone, Copy)]
+enum Source {
+    None,
+    Given,
+    Shared,
+    GivenShared,
+}
+
 /// The phases for an input of this type.
 pub(super) fn of(
     options: &CastOptions,
@@ -37,14 +46,20 @@ pub(super) fn of(
     if encodes && options.rounding == Rounding::NearestEven {
         return Ok(Phases { integers, ..Phases::of(encoding(options, from)?) });
     }
-    // Only the narrower types leave room in the output for the noise that a cast draws itself.
-    let needs_noise = options.rounding.is_stochastic() && from == F64 && noise.is_none();
-    let uniform = needs_noise.then(|| Noise::from(Density::Uniform).resolve()).transpose()?;
-    let noise = noise.or(uniform.as_ref());
+    let (noise, source) = match (options.rounding.is_stochastic(), noise) {
+        (false, _) => (None, Source::None),
+        (true, Some(noise)) => (Some(drawing(noise)?), Source::Given),
+        // A double has more bits to round off than two elements could share.
+        _ if from == F64 => {
+            (Some(drawing(&Noise::from(Density::Uniform).resolve()?)?), Source::Given)
+        }
+        _ if to == F32 => (Some(drawing_shared()?), Source::GivenShared),
+        _ => (None, Source::Shared),
+    };
     Ok(Phases {
         integers,
-        noise: noise.map(drawing).transpose()?,
-        main: rounding(options, [from, to], noise.is_some())?,
+        noise,
+        main: rounding(options, [from, to], source)?,
         // The same seed then gives the codes of the same values.
         last: encodes.then(|| encoding(options, to)).transpose()?,
     })
@@ -71,16 +86,19 @@ fn phase(entry: Entry, options: &CastOptions) -> Phase {
         .set("nanCode", format.nan as u8)
         .set("nanOnOverflow", options.overflow == Overflow::Nan)
         .set("infOnOverflow", options.overflow == Overflow::Infinity);
-    Phase { entry, fixed, reuse: Reuse::Vertex }
+    Phase::new(entry, fixed, Reuse::Vertex)
 }
 
-fn rounding(options: &CastOptions, [from, to]: [ElementType; 2], is_given: bool) -> Result<Phase> {
+fn rounding(options: &CastOptions, [from, to]: [ElementType; 2], source: Source) -> Result<Phase> {
     let types = format!("{}, {}", from.cpp_name(), to.cpp_name());
     let mode = options.rounding.name().to_uppercase();
-    let (name, how) = match (options.rounding.is_stochastic(), is_given) {
-        (true, false) => (format!("CastToGfloat32Sr<{types}>"), "SR, SHARED_NOISE".to_owned()),
-        (true, true) => (format!("CastToGfloat32WithNoise<{types}>"), "SR, GIVEN_NOISE".to_owned()),
-        (false, _) => (format!("CastToGfloat32<{types}, {mode}>"), format!("{mode}, NO_NOISE")),
+    let stochastic =
+        |class, source| (format!("CastToGfloat32{class}<{types}>"), format!("SR, {source}"));
+    let (name, how) = match source {
+        Source::None => (format!("CastToGfloat32<{types}, {mode}>"), format!("{mode}, NO_NOISE")),
+        Source::Given => stochastic("WithNoise", "GIVEN_NOISE"),
+        Source::Shared => stochastic("Sr", "SHARED_NOISE"),
+        Source::GivenShared => stochastic("WithSharedNoise", "GIVEN_SHARED_NOISE"),
     };
     let arguments = format!("{}, {}, {how}", values_name(from), values_name(to));
     let mut phase = phase(instance(&name, "cast.h", "CAST", &arguments)?, options);
@@ -120,5 +138,10 @@ fn drawing(noise: &Distribution) -> Result<Phase> {
     let entry = instance(&name, "noise.h", "NOISE", &format!("{family:?}"))?;
     let set = |fixed: Bindings<'static>, (field, value)| fixed.set(field, value);
     let fixed = noise.fields().into_iter().fold(Bindings::new(), set);
-    Ok(Phase { entry, fixed, reuse: Reuse::Vertex })
+    Ok(Phase::new(entry, fixed, Reuse::Vertex))
+}
+
+fn drawing_shared() -> Result<Phase> {
+    let entry = instance("SharedNoise", "cast.h", "DRAW", "float")?;
+    Ok(Phase::new(entry, Bindings::new(), Reuse::Vertex))
 }

@@ -99,7 +99,7 @@ pub(super) fn phase(
     words.extend(noise.into_iter().flat_map(|noise| noise_words(kernels, noise)));
     let fixed = Bindings::new().input("param", param).input("castParam", words);
     // Some kernels read past their input, or use a register that they never set.
-    Ok(Phase { entry: assemble(root, &family)?.entry(&name)?, fixed, reuse: Reuse::Nothing })
+    Ok(Phase::new(assemble(root, &family)?.entry(&name)?, fixed, Reuse::Nothing))
 }
 
 fn assemble(root: &Path, name: &str) -> Result<Module> {

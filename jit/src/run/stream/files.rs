@@ -48,12 +48,17 @@ type Writer<'a> = &'a mut (dyn Write + Send);
 /// The files of a job. The writer goes from each chunk to the next, which keeps results in order.
 pub(super) struct Files<'a> {
     inputs: Vec<InputFile<'a>>,
-    output: &'a Path,
+    /// With the size of its elements.
+    output: (&'a Path, usize),
     writer: Receiver<Writer<'a>>,
 }
 
 impl<'a> Files<'a> {
-    pub fn new(inputs: Vec<InputFile<'a>>, output: &'a Path, writer: Writer<'a>) -> Files<'a> {
+    pub fn new(
+        inputs: Vec<InputFile<'a>>,
+        output: (&'a Path, usize),
+        writer: Writer<'a>,
+    ) -> Files<'a> {
         let (first, receiver) = mpsc::channel();
         first.send(writer).expect("the receiver is at hand");
         Files { inputs, output, writer: receiver }
@@ -63,6 +68,7 @@ impl<'a> Files<'a> {
 pub(super) struct FileChunk<'a> {
     inputs: Vec<Vec<u8>>,
     output: &'a Path,
+    output_bytes: usize,
     from_previous: Receiver<Writer<'a>>,
     to_next: Sender<Writer<'a>>,
 }
@@ -75,19 +81,18 @@ impl<'a> Supply for Files<'a> {
         let from_previous = std::mem::replace(&mut self.writer, next);
         let read = |input: &mut InputFile| input.take(count).map_err(Error::file(input.path));
         let inputs = self.inputs.iter_mut().map(read).collect::<Result<_>>()?;
-        Ok(FileChunk { inputs, output: self.output, from_previous, to_next })
+        let (output, output_bytes) = (self.output.0, count * self.output.1);
+        Ok(FileChunk { inputs, output, output_bytes, from_previous, to_next })
     }
 }
 
 impl Chunk for FileChunk<'_> {
-    fn inputs(&self) -> Vec<&[u8]> {
-        self.inputs.iter().map(Vec::as_slice).collect()
-    }
-
-    fn deliver(self, output: &[u8]) -> Result<()> {
+    fn fill(self, work: impl FnOnce(&[&[u8]], &mut [u8]) -> Result<()>) -> Result<()> {
+        let mut output = vec![0; self.output_bytes];
+        work(&self.inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(), &mut output)?;
         // No writer comes if an earlier chunk has failed, and that chunk's error is the one shown.
         let writer = self.from_previous.recv().map_err(|_| Error::Cancelled)?;
-        writer.write_all(output).map_err(Error::file(self.output))?;
+        writer.write_all(&output).map_err(Error::file(self.output))?;
         // If nobody takes it, the next chunk has failed, and says why itself.
         let _ = self.to_next.send(writer);
         Ok(())

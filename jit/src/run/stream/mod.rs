@@ -5,12 +5,16 @@
 
 mod files;
 mod integers;
+mod phase;
 mod pipeline;
 mod slices;
+#[cfg(test)]
+mod tests;
 mod threads;
 
 pub(crate) use files::InputFile;
-pub(crate) use pipeline::{Phase, Phases, Reuse};
+pub(crate) use phase::{Phase, Reuse};
+pub(crate) use pipeline::Phases;
 pub use threads::Progress;
 
 use crate::array::npy::Header;
@@ -52,7 +56,7 @@ impl Stream {
                 "{entry} is not a bundled element-wise codelet, so its data cannot be split over tiles"
             )));
         }
-        let main = Phase { entry: entry.clone(), fixed, reuse: Reuse::Vertex };
+        let main = Phase::new(entry.clone(), fixed, Reuse::Vertex);
         Stream::of_phases(Phases::of(main), &inputs, options)
     }
 
@@ -71,6 +75,11 @@ impl Stream {
     /// Sets the most threads to use. 0, the default, is one for each core.
     pub fn set_threads(&mut self, threads: usize) {
         self.threads = threads;
+    }
+
+    /// Frees the tiles of all threads but the caller's.
+    pub(crate) fn shrink(&mut self) {
+        self.lanes.truncate(1);
     }
 
     /// Sets the seed for later runs.
@@ -173,7 +182,8 @@ impl Stream {
         let written = write_whole(output, |writer| {
             let Header { dimensions, fortran_order, .. } = &files[0].header;
             Header::write(writer, self.output_type(), dimensions, *fortran_order)?;
-            let job = (Files::new(files, output, writer), shape.elements());
+            let job =
+                (Files::new(files, (output, self.output_type().size()), writer), shape.elements());
             threads::run(&mut self.pipeline, &mut self.lanes, self.threads, job, &mut progress)
                 .map_err(io::Error::other)
         });

@@ -1,11 +1,10 @@
 //! What is run on each chunk, and the tiles that one thread runs it on.
 
 use super::integers;
+use super::phase::{Launch, Phase};
 use crate::run::loaded::LoadedTile;
-use crate::run::signature::Arguments;
 use crate::vertex::{Binding, Direction};
-use crate::{Array, Bindings, ElementType, Entry, Error, Result, RunOptions};
-use std::ops::ControlFlow::Continue;
+use crate::{Array, ElementType, Entry, Error, Result, RunOptions};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 const OUT: &str = super::Stream::OUTPUT;
@@ -17,22 +16,6 @@ const IN: &str = "in";
 const MAX_CHUNK: usize = 1 << 15;
 /// What a chunk's arrays may take of a tile, which leaves room for any program that is streamed.
 const CHUNK_BYTES: usize = 1 << 19;
-
-/// What may be kept from one chunk to the next.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Reuse {
-    /// The code can see what an earlier launch left behind.
-    Nothing,
-    /// Only the data needs to be replaced, unless binding has to check it.
-    Vertex,
-}
-
-/// A vertex, with the values that are the same for each chunk.
-pub(crate) struct Phase {
-    pub entry: Entry,
-    pub fixed: Bindings<'static>,
-    pub reuse: Reuse,
-}
 
 /// What is done to each chunk, in order.
 pub(crate) struct Phases {
@@ -56,7 +39,7 @@ impl Phases {
 }
 
 pub(super) struct Pipeline {
-    phases: Phases,
+    pub phases: Phases,
     /// The arrays that the caller gives.
     pub inputs: Vec<(String, ElementType)>,
     pub output: ElementType,
@@ -85,13 +68,9 @@ impl Pipeline {
         Ok(Pipeline { output, phases, inputs, chunk, options, seed: 0, has_drawn })
     }
 
-    /// Counts work that is to come towards compiling each phase.
-    pub fn expect(&mut self, bundles: u64) {
-        self.phases.iter_mut().for_each(|phase| phase.entry.module().cache().expect(bundles));
-    }
-
-    /// Chooses the seed of a run.
-    pub fn start(&mut self) {
+    /// Gets ready for a run of this many elements, and chooses its seed.
+    pub fn start(&mut self, elements: usize) {
+        self.phases.iter_mut().for_each(|phase| phase.expect(elements, elements >= self.chunk));
         (self.seed, self.has_drawn) = (self.options.draw_seed(), false.into());
     }
 
@@ -103,19 +82,20 @@ impl Pipeline {
         &self.phases.main.entry
     }
 
-    /// Runs the chunk that starts at element `first`, and gives the bytes of its output.
-    pub fn run<'l>(
+    /// Runs the chunk that starts at element `first`.
+    pub fn run(
         &self,
-        lane: &'l mut Lane,
+        lane: &mut Lane,
         first: usize,
-        count: usize,
         data: &[&[u8]],
-    ) -> Result<Array<'l>> {
+        room: &mut [u8],
+    ) -> Result<()> {
         // The factor is odd, so every chunk has another seed; and it is large, so that nearby seeds
         // have no chunk in common. A tile scrambles its seed.
         let spread = ((first / self.chunk) as u64).wrapping_mul(0xD1B5_4A32_D192_ED03);
         let seed = self.seed.wrapping_add(spread);
-        self.run_phases(lane, count, data, seed).map_err(|error| match error {
+        let launch = Launch { options: &self.options, seed, has_drawn: &self.has_drawn };
+        self.run_phases(lane, data, launch, room).map_err(|error| match error {
             Error::Element { field, index, problem } => {
                 Error::Element { field, index: first + index, problem }
             }
@@ -123,14 +103,15 @@ impl Pipeline {
         })
     }
 
-    fn run_phases<'l>(
+    fn run_phases(
         &self,
-        lane: &'l mut Lane,
-        count: usize,
+        lane: &mut Lane,
         data: &[&[u8]],
-        seed: u64,
-    ) -> Result<Array<'l>> {
+        launch: Launch,
+        room: &mut [u8],
+    ) -> Result<()> {
         let Phases { integers, noise, main, last } = &self.phases;
+        let count = room.len() / self.output.size();
         let shape = || (OUT, Binding::Shape(count.into()));
         let mut arguments = Vec::with_capacity(data.len() + 2);
         arguments.push(shape());
@@ -140,56 +121,25 @@ impl Pipeline {
             arguments.push((name, Binding::Data(array)));
         }
         if let Some(phase) = noise {
-            let noise = self.run_phase(phase, &mut lane.noise, &[shape()], seed)?;
-            arguments.push((NOISE, Binding::Data(noise)));
+            arguments.push((NOISE, Binding::Data(phase.run(&mut lane.noise, &[shape()], launch)?)));
         }
-        let output = self.run_phase(main, &mut lane.main, &arguments, seed)?;
-        let Some(phase) = last else { return Ok(output) };
-        self.run_phase(phase, &mut lane.last, &[shape(), (IN, Binding::Data(output))], seed)
-    }
-
-    fn run_phase<'s>(
-        &self,
-        phase: &Phase,
-        place: &'s mut Option<LoadedTile>,
-        arguments: Arguments,
-        seed: u64,
-    ) -> Result<Array<'s>> {
-        let loaded = phase.load(place, arguments, &self.options)?;
-        let status = loaded.run(&self.options, seed, |_| Continue(()));
-        if !self.has_drawn.load(Relaxed) && phase.entry.has_used_seed(&mut loaded.tile, seed) {
-            self.has_drawn.store(true, Relaxed);
-        }
-        status?;
-        loaded.vertex.read(&loaded.tile, OUT)
+        let Some(last) = last else {
+            return main.run_into(&mut lane.main, &arguments, launch, room);
+        };
+        let element = main.entry.runnable_class()?.field(OUT)?.element;
+        lane.between.resize(count * element.size(), 0);
+        main.run_into(&mut lane.main, &arguments, launch, &mut lane.between)?;
+        let values = Binding::Data(Array::from_bytes(element, count, &lane.between)?);
+        last.run_into(&mut lane.last, &[shape(), (IN, values)], launch, room)
     }
 }
 
 /// One thread's tiles, which are made when they are first needed.
 #[derive(Default)]
 pub(super) struct Lane {
-    main: Option<LoadedTile>,
     noise: Option<LoadedTile>,
+    main: Option<LoadedTile>,
+    /// What the main phase gives the last.
+    between: Vec<u8>,
     last: Option<LoadedTile>,
-}
-
-impl Phase {
-    /// Puts a chunk on a tile, keeping what it can of the last.
-    fn load<'s>(
-        &self,
-        place: &'s mut Option<LoadedTile>,
-        arguments: Arguments,
-        options: &RunOptions,
-    ) -> Result<&'s mut LoadedTile> {
-        place.take_if(|_| self.reuse == Reuse::Nothing);
-        if place.as_ref().is_some_and(|last| last.fits(arguments)) {
-            let last = place.as_mut().expect("it fits");
-            return last.refill(arguments).map(|()| last);
-        }
-        let fixed = self.fixed.0.iter().map(|(name, value)| (&**name, value.view()));
-        let bindings =
-            fixed.chain(arguments.iter().map(|(name, value)| (*name, value.view()))).collect();
-        let loaded = LoadedTile::bind(place.take(), &self.entry, arguments, &bindings, options)?;
-        Ok(place.insert(loaded))
-    }
 }

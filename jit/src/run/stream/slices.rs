@@ -27,13 +27,9 @@ impl<'a> Supply for Slices<'a> {
 }
 
 impl Chunk for Slices<'_> {
-    fn inputs(&self) -> Vec<&[u8]> {
-        self.inputs.iter().map(|&(bytes, _)| bytes).collect()
-    }
-
-    fn deliver(self, output: &[u8]) -> Result<()> {
-        self.output.0.copy_from_slice(output);
-        Ok(())
+    fn fill(self, work: impl FnOnce(&[&[u8]], &mut [u8]) -> Result<()>) -> Result<()> {
+        let inputs: Vec<&[u8]> = self.inputs.iter().map(|&(bytes, _)| bytes).collect();
+        work(&inputs, self.output.0)
     }
 }
 
@@ -51,13 +47,9 @@ impl<'a> Supply for InPlace<'a> {
 }
 
 impl Chunk for InPlace<'_> {
-    fn inputs(&self) -> Vec<&[u8]> {
-        vec![self.0]
-    }
-
-    fn deliver(self, output: &[u8]) -> Result<()> {
-        self.0.copy_from_slice(output);
-        Ok(())
+    fn fill(self, work: impl FnOnce(&[&[u8]], &mut [u8]) -> Result<()>) -> Result<()> {
+        let input = self.0.to_vec();
+        work(&[&input], self.0)
     }
 }
 

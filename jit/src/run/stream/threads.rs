@@ -8,12 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-/// Starting a thread and its tile takes about as long as a few chunks do.
-const CHUNKS_PER_THREAD: usize = 8;
+/// Starting a thread takes about as long as half this many of the quickest chunks do.
+const CHUNKS_PER_THREAD: usize = 32;
 /// Each thread takes about a megabyte, and memory is the limit on speed long before this many.
 const MAX_THREADS: usize = 64;
-/// An array earns this much credit for compiling in advance, so that one whole chunk pays for a cast.
-const BUNDLES_PER_ELEMENT: u64 = 128;
 
 /// How far a stream has come. It is reported on the calling thread, after each of its chunks.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -40,9 +38,8 @@ pub(super) trait Supply: Send {
 }
 
 pub(super) trait Chunk {
-    /// The bytes of each input.
-    fn inputs(&self) -> Vec<&[u8]>;
-    fn deliver(self, output: &[u8]) -> Result<()>;
+    /// Gives `work` the bytes of each input and room for the output, and then delivers that.
+    fn fill(self, work: impl FnOnce(&[&[u8]], &mut [u8]) -> Result<()>) -> Result<()>;
 }
 
 struct Job<'a, S> {
@@ -65,8 +62,7 @@ impl<S: Supply> Job<'_, S> {
     ) -> Result<(), Failure> {
         while let Some((first, count, chunk)) = self.next() {
             let finished = chunk.and_then(|chunk| {
-                let output = self.pipeline.run(lane, first, count, &chunk.inputs())?;
-                chunk.deliver(output.bytes())?;
+                chunk.fill(|data, room| self.pipeline.run(lane, first, data, room))?;
                 let done = self.done.fetch_add(count, Relaxed) + count;
                 let answer = progress(Progress { done, total: self.total });
                 answer.continue_value().ok_or(Error::Cancelled)
@@ -100,10 +96,7 @@ pub(super) fn run(
     (supply, total): (impl Supply, usize),
     progress: &mut dyn FnMut(Progress) -> ControlFlow<()>,
 ) -> Result<()> {
-    pipeline.start();
-    if total >= pipeline.chunk {
-        pipeline.expect((total as u64).saturating_mul(BUNDLES_PER_ELEMENT));
-    }
+    pipeline.start(total);
     let useful = (total / pipeline.chunk / CHUNKS_PER_THREAD).clamp(1, MAX_THREADS);
     let threads = match threads {
         0 if useful > 1 => thread::available_parallelism().map_or(1, usize::from).min(useful),

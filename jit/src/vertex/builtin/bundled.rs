@@ -72,6 +72,14 @@ pub(super) const FAMILY: &[Builtin] = &[
     Builtin { name: "ipujit::CastToGfloat32", ..CAST },
     Builtin { name: "ipujit::CastToGfloat32Sr", ..STOCHASTIC_CAST },
     Builtin { name: "ipujit::CastToGfloat32WithNoise", ..CAST_WITH_NOISE },
+    // A cast to floats in two steps, the second of which needs no tile.
+    Builtin {
+        name: "ipujit::SharedNoise",
+        description: "Draw the noise that CastToGfloat32Sr would",
+        declaration: vertex!("", "Out<unsigned> out;"),
+        rules: |_| Ok(()),
+    },
+    Builtin { name: "ipujit::CastToGfloat32WithSharedNoise", ..CAST_WITH_NOISE },
     Builtin {
         name: "ipujit::EncodeGfloat",
         description: "Round to a format, to nearest-even, and give the codes",
