@@ -60,42 +60,55 @@
   st64step $a0:1, $mzero, $in3+=, 1
 .endm
 
-// Writes $count random words at $out, and leaves $in3 after them.
-.macro FILL_RANDOM
-  mov $in3, $out
-  and $temp, $count, 1
-  shr $count, $count, 1
-  brz $count, .Lodd\@
-  REPEAT TWO_RANDOM_WORDS
-.Lodd\@:
-  brz $temp, .Lfilled\@
-  urand32 $a0
-  st32step $a0, $mzero, $in3+=, 1
-.Lfilled\@:
+.macro STORE_REMIXED register
+  atom $x, \register
+  WITH_CONSTANT mul, $x, $x, REMIX
+  st32step $x, $mzero, $noise_pointer+=, 1
 .endm
 
-.macro REMIX_WORD
-  LOAD $x, $noise_pointer
-  WITH_CONSTANT mul, $x, $x, REMIX
-  st32step $x, $mzero, $in3+=, 1
+.macro FOUR_WORDS_OF_NOISE
+  TWO_RANDOM_WORDS
+  STORE_REMIXED $a0
+  STORE_REMIXED $a1
 .endm
 
 // The output holds the noise until the results replace it. Random bits are the dearest part of a
-// cast, so two elements share a word, and each has 16 leading bits of its own.
+// cast, so two elements share a word, and each has 16 leading bits of its own. Floats take the words
+// that are drawn, and then the same remixed.
 .macro DRAW_NOISE output
   mov $size, $count
+  mov $in3, $out
 .ifc \output, float
-  add $count, $count, 1
-  shr $count, $count, 1
-  FILL_RANDOM
-  mov $noise_pointer, $out
-  shr $count, $size, 1
-  brz $count, .Ldrawn\@
-  REPEAT REMIX_WORD
+  add $k, $size, 1
+  shr $k, $k, 1
+  shl $k, $k, 2
+  add $noise_pointer, $out, $k
+  shr $count, $size, 2
+  brz $count, .Lrest\@
+  REPEAT FOUR_WORDS_OF_NOISE
+.Lrest\@:
+  and $temp, $size, 3
+  brz $temp, .Ldrawn\@
+  urand64 $a0:1
+  st32step $a0, $mzero, $in3+=, 1
+  add $temp, $temp, -1
+  brz $temp, .Ldrawn\@
+  STORE_REMIXED $a0
+  add $temp, $temp, -1
+  brz $temp, .Ldrawn\@
+  st32step $a1, $mzero, $in3+=, 1
 .Ldrawn\@:
   mov $noise_pointer, $out
 .else
-  FILL_RANDOM
+  shr $count, $size, 1
+  brz $count, .Lrest\@
+  REPEAT TWO_RANDOM_WORDS
+.Lrest\@:
+  and $temp, $size, 1
+  brz $temp, .Ldrawn\@
+  urand32 $a0
+  st32step $a0, $mzero, $in3+=, 1
+.Ldrawn\@:
 .endif
   mov $count, $size
 .endm

@@ -74,17 +74,8 @@ fn every_loop_runs_as_vectors() {
             vertex.run(&mut tile, DEFAULT_BUDGET).unwrap();
             let out = vertex.class().field("out").unwrap();
             let words = (LENGTH * out.element.size().min(4) / 4) as u64;
-            // Drawing noise takes half a round for each word, and remixing it a quarter more.
-            let noise = match entry.symbol().contains("Sr_") {
-                true => {
-                    if out.element.size() == 2 {
-                        words / 2
-                    } else {
-                        words * 3 / 4
-                    }
-                }
-                false => 0,
-            };
+            // A round of drawing noise serves four elements.
+            let noise = if entry.symbol().contains("Sr_") { LENGTH as u64 / 4 } else { 0 };
             tile.activity().fallbacks > 0
                 || tile.activity().vector_rounds < (words + noise) * 95 / 100
         })
