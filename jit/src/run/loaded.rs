@@ -48,7 +48,14 @@ impl LoadedTile {
         Ok(())
     }
 
-    /// Runs the vertex to its end.
+    /// Runs the vertex to its end with no pause, after which its loop would be compiled again.
+    pub fn run_whole(&mut self, options: &RunOptions, seed: u64) -> Result<()> {
+        self.tile.seed(seed);
+        let run = if options.verify { BoundVertex::verify } else { BoundVertex::run };
+        run(&self.vertex, &mut self.tile, options.budget).map(drop)
+    }
+
+    /// The same, asking `watch` now and then whether to go on.
     #[inline]
     pub fn run(
         &mut self,

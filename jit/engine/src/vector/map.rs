@@ -45,8 +45,8 @@ struct Item {
 pub struct Recorder {
     elements: usize,
     arrays: Vec<Range<u32>>,
-    /// The first job's routine, and what has come of it.
-    found: Option<(u64, Result<Map, &'static str>)>,
+    /// The guest address of the first job's loop, and what has come of it.
+    found: Option<(u32, Result<Map, &'static str>)>,
 }
 
 impl Local {
@@ -64,10 +64,11 @@ impl Local {
 
 impl Recorder {
     pub(super) fn see(&mut self, job: Job) {
-        let routine = job.routine.profile.id;
+        // A run that is paused in a loop goes on in another function, with another plan of it.
+        let address = job.routine.address;
         match &mut self.found {
-            None => self.found = Some((routine, self.map_of(job))),
-            Some((first, map)) if *first != routine => *map = Err("it has several loops"),
+            None => self.found = Some((address, self.map_of(job))),
+            Some((first, map)) if *first != address => *map = Err("it has several loops"),
             Some(_) => {}
         }
     }

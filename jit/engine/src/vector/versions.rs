@@ -122,7 +122,7 @@ impl Version {
 /// What all tiles have found out about one routine.
 pub struct Profile {
     /// No two routines of a process have the same.
-    pub(super) id: u64,
+    id: u64,
     /// The most recently sampled comes last.
     candidates: Mutex<Vec<Candidate>>,
     /// Scatters the samples, which would otherwise fall in step with jobs that take turns.

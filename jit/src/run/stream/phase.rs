@@ -13,7 +13,6 @@ use crate::vertex::{Binding, DEFAULT_BUDGET};
 use crate::{Array, Bindings, Entry, Result, RunOptions};
 use ipujit_engine::Map;
 use ipujit_host::sync::OnceLock;
-use std::ops::ControlFlow::Continue;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// An array earns this much credit for compiling in advance, so that one whole chunk pays for a cast.
@@ -120,7 +119,7 @@ impl Phase {
 
     fn launch(&self, loaded: &mut LoadedTile, launch: Launch) -> Result<()> {
         let Launch { options, seed, has_drawn } = launch;
-        let status = loaded.run(options, seed, |_| Continue(()));
+        let status = loaded.run_whole(options, seed);
         if !has_drawn.load(Relaxed) && self.entry.has_used_seed(&mut loaded.tile, seed) {
             has_drawn.store(true, Relaxed);
         }

@@ -6,7 +6,7 @@ use crate::{Module, why_no_jit};
 
 /// Whether a codelet has a map after one run.
 fn is_mapped(entry: &Entry, options: RunOptions) -> bool {
-    const LENGTH: usize = 2000;
+    const LENGTH: usize = 16_384;
     let class = entry.class().unwrap();
     let fixed = match class.field("exponentBits") {
         Ok(_) => Bindings::new().set("exponentBits", 4).set("mantissaBits", 3),
