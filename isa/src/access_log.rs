@@ -13,6 +13,10 @@ pub const LINE: u32 = 64;
 /// The state of a line whose loads are not logged, since nothing is expected to store there.
 pub const QUIET: u8 = 2;
 
+/// A worker's *home* is this many bytes on each side of `$mworker_base`: its scratch, and the top of
+/// its stack. One entry stands for all its accesses there, so it need not log them.
+pub const HOME: u32 = crate::memory_map::SCRATCH;
+
 /// The number of entries.
 pub const COUNT: usize = 0;
 /// A byte for each line, from address 0 on.
@@ -29,6 +33,8 @@ pub const WORDS: usize = OLD + 2 * CAPACITY;
 /// Keeps the parts of one entry in different sets of the host's cache.
 const STAGGER: usize = 272;
 
+/// The bit of a tag for an access whose time is exact, and which stands for no later one.
+pub const EXACT: u32 = 1 << 23;
 /// The bit of a tag for an access to two words.
 pub const PAIR: u32 = 1 << 24;
 /// The bit of a tag for a store.

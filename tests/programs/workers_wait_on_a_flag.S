@@ -16,5 +16,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 83260
+// vector rounds: 207054
 // loop: vectorised

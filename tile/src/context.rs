@@ -120,14 +120,6 @@ impl Context {
         self.put(Slot::STALL, self.get(Slot::STALL).wrapping_add(cycles));
     }
 
-    /// Takes what a worker inherits from the supervisor at launch.
-    #[inline]
-    pub(crate) fn inherit(&mut self, supervisor: &Context) {
-        for slot in [Slot::FP_CTL, Slot::FP_NFMT, Slot::FP_SCL] {
-            self.put(slot, supervisor.get(slot));
-        }
-    }
-
     /// The weights are the supervisor's. An active worker reads them from a mirror among its own
     /// slots, which the tile keeps up to date.
     #[inline]

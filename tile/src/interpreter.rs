@@ -3,6 +3,7 @@
 use crate::code::wait_for_target;
 use crate::fetch::{Floors, check_fetch};
 use crate::{AccessKind, Context, Journal, Memory};
+use ipujit_isa::access_log::HOME;
 use ipujit_isa::memory_map::{SIZE, Segments};
 use ipujit_isa::op::{self, Lanewise, Portable};
 use ipujit_isa::{Arch, Role, Slot, Transfer, Ty, Width};
@@ -378,7 +379,11 @@ impl<'a> State<'a> {
             std::hint::cold_path();
             check_fetch(self.context, self.role, self.placed.address, address)?;
         }
-        if self.journal.is_some() {
+        if let Some(journal) = &self.journal
+            && (kind == AccessKind::Store || !journal.is_quiet(address))
+            && address.wrapping_sub(self.context.word(Slot::WORKER_BASE)).wrapping_add(HOME)
+                > 2 * HOME - width.bytes()
+        {
             self.log(address, width, kind);
         }
         Ok(bytes)

@@ -42,6 +42,8 @@ pub(crate) struct Pacing {
     stint: u64,
     /// The end of the latest one.
     lockstep_until: u64,
+    /// The sixteenths of a cycle for each bundle of the last window, less a margin.
+    cycles_per_bundle: u64,
 }
 
 impl Pacing {
@@ -62,7 +64,9 @@ impl Pacing {
 
     /// Keeps the work that is undone in proportion to the work that is done.
     #[inline]
-    fn adapt(&mut self, length: u64, was_cut: bool) {
+    fn adapt(&mut self, length: u64, bundles: u64, was_cut: bool) {
+        self.cycles_per_bundle =
+            (15 * length as u32).checked_div(bundles as u32).unwrap_or(0).into();
         self.windows = self.windows.saturating_add(1);
         if length >= 2 * self.stint {
             self.stint = STINTS[0];
@@ -73,6 +77,16 @@ impl Pacing {
     }
 }
 
+/// How far a window may go.
+struct Limits {
+    /// In cycles.
+    longest: u64,
+    /// A length that cannot overspend the budget.
+    affordable: u64,
+    /// The count of bundles at which the budget is spent.
+    last_bundle: u64,
+}
+
 /// Why a window has to be undone.
 enum Failure {
     Hazard(Hazard),
@@ -80,6 +94,8 @@ enum Failure {
     Event(u64),
     /// The log became full, which may leave a context in any state.
     Full,
+    /// It ran more bundles than the budget allows.
+    Overspent,
     /// The executor would not go on from this cycle.
     Declined(u64),
 }
@@ -90,14 +106,14 @@ impl Tile {
     pub fn run(&mut self, executor: &mut impl Executor, budget: u64) -> Stop {
         self.move_on();
         let last = self.instructions() + budget.min(MAX_BUDGET);
-        while let Some(turn) = self.next_turn() {
+        while !self.schedule.runnable.is_empty() {
             let budget = last - self.instructions();
-            let stop = if budget > 0 && self.is_alone(turn) {
+            let stop = if let Some(turn) = self.lone_turn().filter(|_| budget > 0) {
                 let deadline = turn.cycle + budget * turn.id.role().cycles_per_issue();
                 let pause = self.advance(executor, turn, deadline, None);
                 self.settle(turn.id, pause)
             } else {
-                self.run_together(executor, turn, budget)
+                self.run_together(executor, budget)
             };
             if let Some(stop) = stop {
                 return stop;
@@ -106,26 +122,30 @@ impl Tile {
         self.ending()
     }
 
-    /// Whether no other context can issue until this one asks something of the tile.
-    #[inline]
-    fn is_alone(&self, Turn { id, cycle }: Turn) -> bool {
-        self.schedule.runnable == Contexts::only(id)
-            && (id.role() == Role::Worker || self.active_workers(cycle).is_empty())
+    /// The next turn, if no other context can issue until this one asks something of the tile.
+    #[inline(always)]
+    fn lone_turn(&self) -> Option<Turn> {
+        let id = self.schedule.runnable.sole()?;
+        if id.role() == Role::Worker {
+            return Some(Turn { id, cycle: self.clock(id) });
+        }
+        self.supervisor_turn().filter(|turn| self.active_workers(turn.cycle).is_empty())
     }
 
     /// Makes some progress with several contexts.
     #[inline(never)]
-    fn run_together(
-        &mut self,
-        executor: &mut impl Executor,
-        turn: Turn,
-        budget: u64,
-    ) -> Option<Stop> {
+    fn run_together(&mut self, executor: &mut impl Executor, budget: u64) -> Option<Stop> {
+        let turn = self.next_turn().expect("a context has work");
         let runnable = self.schedule.runnable;
         // The supervisor takes any slots that the workers leave.
         let slots = if runnable == runnable.workers() { runnable.count() } else { ROTATION };
-        let affordable = budget.min(LONGEST_WINDOW * ROTATION) as u32 / slots as u32;
-        let longest = self.pacing.reach.min(u64::from(affordable) * ROTATION);
+        let budget = budget.min(LONGEST_WINDOW * ROTATION);
+        let affordable = u64::from(budget as u32 / slots as u32) * ROTATION;
+        // Where bundles are long, windows that are sure to be affordable would take many steps to
+        // spend a budget.
+        let likely = (budget * self.pacing.cycles_per_bundle / 16)
+            .min(affordable * LONGEST_BUNDLE / ROTATION);
+        let longest = self.pacing.reach.min(affordable.max(likely));
         if turn.cycle < self.pacing.lockstep_until
             || longest < SHORTEST_WINDOW
             || runnable.workers().is_empty()
@@ -133,9 +153,14 @@ impl Tile {
             return self.issue(executor, turn, budget > 0);
         }
         let longest = longest.min(executor.longest_window());
+        let limits = Limits { longest, affordable, last_bundle: self.instructions() + budget };
         let is_declined =
-            Journal::with(|journal| self.run_window(executor, journal, turn.cycle, longest));
-        self.end_sync().or(is_declined.then_some(Stop::Budget))
+            Journal::with(|journal| self.run_window(executor, journal, turn.cycle, limits));
+        if let Some(stop) = self.end_sync() {
+            return Some(stop);
+        }
+        // It stops just as it would for the budget.
+        self.issue(executor, is_declined.then(|| self.next_turn())??, false)
     }
 
     /// Runs the longest window that passes, if any does. It says whether the executor declined.
@@ -145,8 +170,9 @@ impl Tile {
         executor: &mut impl Executor,
         journal: &mut Journal,
         start: u64,
-        longest: u64,
+        Limits { longest, affordable, last_bundle }: Limits,
     ) -> bool {
+        let first_bundle = self.instructions();
         let mut window =
             journal.recall(&self.program, self.pacing.entry, self.pacing.windows, start);
         window.length = window.length.min(longest);
@@ -154,7 +180,7 @@ impl Tile {
         let mut other_way = None;
         let (mut was_cut, mut is_declined, mut event) = (false, false, None);
         while window.length >= SHORTEST_WINDOW {
-            let Err(failure) = self.attempt(executor, journal, window) else { break };
+            let Err(failure) = self.attempt(executor, journal, window, last_bundle) else { break };
             let (cut, is_lesson) = match failure {
                 Failure::Hazard(Hazard::Surprise) => continue,
                 Failure::Hazard(Hazard::Inversion(cycle)) if other_way.is_none() => {
@@ -169,6 +195,7 @@ impl Tile {
                     journal.learn_direction(window.is_reversed);
                     (cycle.max(other), true)
                 }
+                Failure::Overspent => (start + affordable, false),
                 Failure::Full => (start + window.length.min(access_log::FULL as u64) / 2, true),
                 Failure::Event(cycle) | Failure::Declined(cycle) => {
                     is_declined |= matches!(failure, Failure::Declined(_));
@@ -189,7 +216,7 @@ impl Tile {
             _ if window.length < SHORTEST_WINDOW => self.pacing.start_stint(start),
             _ => {}
         }
-        self.pacing.adapt(window.length, was_cut);
+        self.pacing.adapt(window.length, self.instructions() - first_bundle, was_cut);
         is_declined
     }
 
@@ -200,11 +227,15 @@ impl Tile {
         executor: &mut impl Executor,
         journal: &mut Journal,
         window: Window,
+        last_bundle: u64,
     ) -> Result<(), Failure> {
         let (schedule, midway) = (self.schedule, self.pacing.midway);
         journal.open();
         let outcome = self.run_ahead(executor, journal, window);
-        let outcome = outcome.and_then(|()| journal.check(window.start).map_err(Failure::Hazard));
+        let outcome = outcome.and_then(|()| match self.instructions() <= last_bundle {
+            true => journal.check(window.start).map_err(Failure::Hazard),
+            false => Err(Failure::Overspent),
+        });
         if outcome.is_ok() {
             executor.commit(&mut self.memory);
         } else {
@@ -232,7 +263,7 @@ impl Tile {
             if !self.schedule.runnable.contains(id) || turn.cycle >= end {
                 continue;
             }
-            journal.begin_context(id, self.context(id));
+            journal.begin_context(id, self.context(id), &self.memory, turn.cycle);
             match self.advance(executor, turn, end, Some(journal)) {
                 Pause::Request(Request::Exit) => self.exit(id),
                 pause => self.only_paused(id, pause, journal)?,
@@ -253,13 +284,13 @@ impl Tile {
         let (id, mut has_begun) = (ContextId::SUPERVISOR, false);
         while let Some(turn) = self.supervisor_turn()
             && turn.cycle < end
-            && !self.is_alone(turn)
+            && self.lone_turn().is_none()
         {
             if self.may_write_weights() {
                 return Err(Failure::Event(turn.cycle));
             }
             if !std::mem::replace(&mut has_begun, true) {
-                journal.begin_context(id, self.context(id));
+                journal.begin_context(id, self.context(id), &self.memory, turn.cycle);
             }
             match self.step_supervisor(executor, turn, end, Some(journal)) {
                 Pause::Request(Request::Sync) => self.begin_sync(),

@@ -7,7 +7,9 @@
 use crate::run_ahead::Pacing;
 use crate::{ContextId, Core, Executor, Journal, Pause, Tile};
 use ipujit_isa::memory_map::{HOST_RETURN, INSTRUCTION};
-use ipujit_isa::{Csr, CsrAccess, Fault, Opcode, Request, Role, SYNC_ZONE_LOCAL, Slot, WORKERS};
+use ipujit_isa::{
+    Csr, CsrAccess, Fault, Instruction, Opcode, Request, Role, SYNC_ZONE_LOCAL, Slot, WORKERS,
+};
 
 const VERTEX_BASE_BITS: u32 = Csr::VertexBase.bits(CsrAccess::ReadOnly);
 /// The cycles in which each slot comes once.
@@ -89,9 +91,18 @@ pub enum Stop {
 pub(crate) struct Contexts(u8);
 
 impl Contexts {
+    const FIRST_WORKER: Contexts = Contexts(1);
+    const WORKERS: Contexts = Contexts((1 << WORKERS) - 1);
+
     #[inline]
-    pub fn only(id: ContextId) -> Contexts {
+    fn only(id: ContextId) -> Contexts {
         Contexts(1 << id.index())
+    }
+
+    /// Its member, if it has just one.
+    #[inline]
+    pub fn sole(self) -> Option<ContextId> {
+        self.iter().next().filter(|_| self.0 & self.0.wrapping_sub(1) == 0)
     }
 
     #[inline]
@@ -117,7 +128,7 @@ impl Contexts {
     /// The workers among them.
     #[inline]
     pub fn workers(self) -> Contexts {
-        Contexts(self.0 & !(1 << WORKERS))
+        Contexts(self.0 & Contexts::WORKERS.0)
     }
 
     /// In order of index.
@@ -166,9 +177,10 @@ impl Tile {
             return self.context_mut(ContextId::SUPERVISOR).put(Slot::m(0), state.into());
         }
         self.reset_schedule(entry);
-        let count = if kind == VertexKind::Vertex { 1 } else { WORKERS };
-        for id in ContextId::workers().take(count) {
-            self.start_worker(id, entry, state, id.index() as u64);
+        if kind == VertexKind::Vertex {
+            self.start_workers(Contexts::FIRST_WORKER, entry, |_| state, 0);
+        } else {
+            self.start_workers(Contexts::WORKERS, entry, |_| state, 0);
         }
     }
 
@@ -177,7 +189,7 @@ impl Tile {
         self.reset_schedule(entry);
         if id.role() == Role::Worker {
             let state = self.context(id).word(Slot::VERTEX_BASE);
-            self.start_worker(id, entry, state, id.index() as u64);
+            self.start_workers(Contexts::only(id), entry, |_| state, id.index() as u64);
         }
         self.schedule.runnable.set(id, true);
         let stack = self.stack_top(id);
@@ -193,22 +205,28 @@ impl Tile {
         self.context_mut(ContextId::SUPERVISOR).put(Slot::CLOCK, 0);
     }
 
-    #[inline]
-    fn start_worker(&mut self, id: ContextId, entry: u32, state: u32, cycle: u64) {
-        let [workers @ .., supervisor] = &mut *self.contexts;
-        let worker = &mut workers[id.index()];
-        worker.inherit(supervisor);
-        if self.program.reads_weights() {
-            worker.mirror_weights(supervisor);
+    /// Starts workers in consecutive cycles. `state` is given each one's place among them.
+    #[inline(always)]
+    fn start_workers(&mut self, ids: Contexts, entry: u32, state: impl Fn(u32) -> u32, cycle: u64) {
+        const INHERITED: [Slot; 3] = [Slot::FP_CTL, Slot::FP_NFMT, Slot::FP_SCL];
+        let inherited = INHERITED.map(|slot| (slot, self.context(ContextId::SUPERVISOR).get(slot)));
+        for (place, id) in (0..).zip(ids.iter()) {
+            let worker = self.context_mut(id);
+            for (slot, value) in inherited {
+                worker.put(slot, value);
+            }
+            worker.put(Slot::PC, entry.into());
+            worker.put(Slot::CLOCK, cycle + u64::from(place));
+            worker.put(Slot::VERTEX_BASE, state(place).into());
+            worker.put(Slot::FP_STS, 0);
+            worker.put(Slot::REPEAT_COUNT, 0);
         }
-        worker.put(Slot::PC, entry.into());
-        worker.put(Slot::CLOCK, cycle);
-        worker.put(Slot::VERTEX_BASE, state.into());
-        worker.put(Slot::FP_STS, 0);
-        worker.put(Slot::REPEAT_COUNT, 0);
-        self.schedule.runnable.set(id, true);
-        self.schedule.launched.set(id, true);
-        self.pacing.midway.set(id, false);
+        self.schedule.runnable.0 |= ids.0;
+        self.schedule.launched.0 |= ids.0;
+        self.pacing.midway.0 &= !ids.0;
+        if self.program.reads_weights() {
+            self.share_weights();
+        }
     }
 
     /// The context that stopped the last run, or else the next to issue, if any has work.
@@ -349,17 +367,23 @@ impl Tile {
         deadline: u64,
         journal: Option<&mut Journal>,
     ) -> Pause {
-        let status = self.worker_status(turn.cycle);
+        let may_ask = self.supervisor_instruction().is_none_or(|it| it.opcode() == Opcode::Get);
+        let status = if may_ask { self.worker_status(turn.cycle) } else { 0 };
         self.context_mut(turn.id).put(Slot::WORKER_STATUS, status);
         let pause = self.advance(executor, turn, deadline.min(turn.cycle + 1), journal);
         self.context_mut(turn.id).put(Slot::WORKER_STATUS, 0);
         pause
     }
 
+    /// The supervisor's next instruction, if the program holds it.
+    #[inline]
+    fn supervisor_instruction(&self) -> Option<&Instruction> {
+        self.program.fetch(self.context(ContextId::SUPERVISOR).pc())?.bundle.main()
+    }
+
     /// Whether the supervisor's next instruction could change the weights.
     pub(crate) fn may_write_weights(&self) -> bool {
-        let next = self.program.fetch(self.context(ContextId::SUPERVISOR).pc());
-        next.and_then(|placed| placed.bundle.main()).is_none_or(|main| match main.opcode() {
+        self.supervisor_instruction().is_none_or(|main| match main.opcode() {
             Opcode::Ld64putcs | Opcode::Ld128putcs => true,
             Opcode::Put => main
                 .operands()
@@ -427,7 +451,12 @@ impl Tile {
     #[inline]
     pub(crate) fn end_sync(&mut self) -> Option<Stop> {
         let has_ended = self.schedule.runnable.is_empty();
-        let zone = u32::from(self.schedule.syncing.take_if(|_| has_ended)?);
+        let zone = self.schedule.syncing.take_if(|_| has_ended)?;
+        self.leave_sync(zone.into())
+    }
+
+    #[inline(never)]
+    fn leave_sync(&mut self, zone: u32) -> Option<Stop> {
         let (id, end) = (ContextId::SUPERVISOR, self.cycles());
         self.context_mut(id).put(Slot::CLOCK, end);
         self.schedule.launched = Contexts::default();
@@ -485,15 +514,13 @@ impl Tile {
             self.schedule.phase = (after % ROTATION) as u8;
             self.schedule.launched = Contexts::default();
         }
+        let state = |place| base.wrapping_add(step.wrapping_mul(place)) & VERTEX_BASE_BITS;
         if request == Request::RunAll {
-            for id in ContextId::workers() {
-                let state = base.wrapping_add(step.wrapping_mul(id.index() as u32));
-                self.start_worker(id, entry, state & VERTEX_BASE_BITS, after + id.index() as u64);
-            }
+            self.start_workers(Contexts::WORKERS, entry, state, after);
         } else {
             let id = ContextId::workers().find(|&id| !active.contains(id));
             let id = id.expect("the supervisor has issued in an inactive worker's slot");
-            self.start_worker(id, entry, base & VERTEX_BASE_BITS, self.slot_of(id, after));
+            self.start_workers(Contexts::only(id), entry, state, self.slot_of(id, after));
             self.pacing.expect_more_launches(after);
         }
         Ok(())

@@ -84,7 +84,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn load(&mut self, address: Address, width: Width, value: Value) {
-        self.log_load(address, width);
+        self.log_load(address, width, value);
         let (base, offset) = self.place(address);
         let narrow = match width {
             Width::Byte => I8,

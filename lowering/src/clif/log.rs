@@ -5,12 +5,16 @@
 //! has shown to be in tile memory.
 
 use super::Lowering;
+use super::forms::Form;
 use crate::ir::*;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use cranelift_entity::SecondaryMap;
-use ipujit_isa::access_log::{self, CAPACITY, COUNT, FULL, LINE, LINES, OLD, QUIET, TAGS, TIMES};
+use ipujit_isa::access_log::{
+    self, CAPACITY, COUNT, EXACT, FULL, HOME, LINE, LINES, OLD, QUIET, TAGS, TIMES,
+};
+use ipujit_isa::op::Op;
 use ipujit_isa::{Slot, Width};
 
 pub struct Log {
@@ -30,11 +34,19 @@ impl Log {
     }
 }
 
+fn is_at_home(function: &Function, address: Address, width: Width) -> bool {
+    *function.values.def(address.base) == Def::Get(Slot::WORKER_BASE)
+        && address.offset.wrapping_add(HOME) <= 2 * HOME - width.bytes()
+}
+
 /// The headers of the loops that add to the log.
 fn places_to_test(function: &Function, dominators: &Dominators) -> SecondaryMap<Block, bool> {
     let logs = |inst: &Inst| match *inst {
-        Inst::Define(value) => matches!(function.values.def(value), Def::Load(..)),
-        Inst::Store(..) | Inst::Vector(_) => true,
+        Inst::Define(value) if let &Def::Load(address, width) = function.values.def(value) => {
+            !is_at_home(function, address, width)
+        }
+        Inst::Store(address, width, _) => !is_at_home(function, address, width),
+        Inst::Vector(_) => true,
         _ => false,
     };
     // How many blocks before each position add to the log.
@@ -81,8 +93,13 @@ impl Lowering<'_> {
         log.clocks[self.block] = clock.map(|entry| entry.1).or(log.clocks[self.block]);
     }
 
-    pub(super) fn log_load(&mut self, address: Address, width: Width) {
-        let Some(Log { base, .. }) = self.log else { return };
+    /// The address of the log, if an access must be in it.
+    fn log_for(&self, address: Address, width: Width) -> Option<clif::Value> {
+        Some(self.log.as_ref()?.base).filter(|_| !is_at_home(self.function, address, width))
+    }
+
+    pub(super) fn log_load(&mut self, address: Address, width: Width, load: Value) {
+        let Some(base) = self.log_for(address, width) else { return };
         let guest = self.plus(address.base, address.offset);
         let line = self.b.ins().ushr_imm_u(guest, i64::from(LINE.ilog2()));
         let line = self.b.ins().uextend(I64, line);
@@ -92,23 +109,54 @@ impl Lowering<'_> {
         let is_logged = self.b.ins().icmp(IntCC::NotEqual, state, quiet);
         let onward = self.b.func.dfg.make_block();
         let logged = self.aside(|this| {
-            this.add_entry(base, address, access_log::tag(width, false));
+            let (tag, clock) = match this.clock_of(load) {
+                Some(clock) => (EXACT, clock),
+                None => (0, this.earlier_clock()),
+            };
+            this.add_entry(base, address, tag + access_log::tag(width, false), clock);
             this.b.ins().jump(onward, &[]);
         });
         self.rarely(is_logged, logged, onward);
     }
 
     pub(super) fn log_store(&mut self, address: Address, width: Width) {
-        let Some(Log { base, .. }) = self.log else { return };
-        let index = self.add_entry(base, address, access_log::tag(width, true));
+        let Some(base) = self.log_for(address, width) else { return };
+        let clock = self.earlier_clock();
+        let index = self.add_entry(base, address, access_log::tag(width, true), clock);
         let ((memory, offset), flags) = (self.place(address), MemFlagsData::trusted());
         let old = self.b.ins().load(super::int_type(width.ty()), flags, memory, offset);
         let place = self.scaled(base, index, 8);
         self.b.ins().store(flags, old, place, at(OLD));
     }
 
+    /// The clock at which a load issues, if that can still be had.
+    fn clock_of(&mut self, load: Value) -> Option<clif::Value> {
+        let clock = self.function.load_clocks[load]?;
+        let sum = self.function.values.as_apply_constant(clock, Op::Add64);
+        let (start, cycles) = sum.unwrap_or((clock, 0));
+        let (start, cycles) = (self.made(start, Form::Int)?, self.constant(I64, cycles));
+        Some(self.b.ins().iadd(start, cycles))
+    }
+
+    /// A clock that the context has reached.
+    fn earlier_clock(&mut self) -> clif::Value {
+        match self.log.as_ref().and_then(|log| log.clocks[self.block]) {
+            Some(clock) => self.int(clock),
+            None => {
+                let (context, offset) = self.slot(Slot::CLOCK);
+                self.b.ins().load(I64, MemFlagsData::trusted(), context, offset)
+            }
+        }
+    }
+
     /// Writes the tag and the time of a new entry, and gives its index.
-    fn add_entry(&mut self, base: clif::Value, address: Address, tag: u32) -> clif::Value {
+    fn add_entry(
+        &mut self,
+        base: clif::Value,
+        address: Address,
+        tag: u32,
+        clock: clif::Value,
+    ) -> clif::Value {
         let flags = MemFlagsData::trusted();
         let count = self.b.ins().load(I32, flags, base, at(COUNT));
         let [one, mask] = [1, CAPACITY as u64 - 1].map(|bits| self.constant(I32, bits));
@@ -119,13 +167,6 @@ impl Lowering<'_> {
         let place = self.scaled(base, index, 4);
         let tagged = self.plus(address.base, address.offset.wrapping_add(tag));
         self.b.ins().store(flags, tagged, place, at(TAGS));
-        let clock = match self.log.as_ref().and_then(|log| log.clocks[self.block]) {
-            Some(clock) => self.int(clock),
-            None => {
-                let (context, offset) = self.slot(Slot::CLOCK);
-                self.b.ins().load(I64, flags, context, offset)
-            }
-        };
         self.b.ins().istore32(flags, clock, place, at(TIMES));
         index
     }

@@ -20,7 +20,7 @@ pub use print::{Annotate, Printer};
 pub use values::{Address, Args, Def, Span, Value, Values};
 pub use verify::VerifyError;
 
-use cranelift_entity::{PrimaryMap, entity_impl};
+use cranelift_entity::{PrimaryMap, SecondaryMap, entity_impl};
 use ipujit_isa::{Request, Slot, Width};
 
 /// A basic block.
@@ -40,6 +40,9 @@ pub struct Function {
     pub margin: u64,
     /// Whether its loads and stores are logged as well. This is not part of the text form.
     pub is_logged: bool,
+    /// If so, the clock at which each load that was lifted issues. That value may have been removed.
+    /// A pass that lets a load stand for later ones must make a new one.
+    pub load_clocks: SecondaryMap<Value, Option<Value>>,
     /// Every value.
     pub values: Values,
     /// The blocks. The first is the entry; those that it does not reach count for nothing.

@@ -300,7 +300,11 @@ impl Machine for BlockLifter<'_> {
     fn load(&mut self, address: Value, width: Width) -> Result<Value, Fault> {
         self.check(address, width)?;
         let address = Builder::address(self, address, 0);
-        Ok(self.intern(width.ty(), Def::Load(address, width)))
+        let load = self.intern(width.ty(), Def::Load(address, width));
+        if self.mode.is_logged {
+            self.function.load_clocks[load] = Some(self.get(Slot::CLOCK));
+        }
+        Ok(load)
     }
 
     #[inline(never)]

@@ -190,6 +190,9 @@ impl Rebuilder<'_> {
             Def::Load(address, width) => {
                 let def = Def::Load(self.resolve_address(address), width);
                 self.function.values.redefine(value, ty, def);
+                if let Some(clock) = self.function.load_clocks[value] {
+                    self.function.load_clocks[value] = Some(self.aliases.resolve(clock));
+                }
                 true
             }
             _ => true,

@@ -1,6 +1,6 @@
 //! Whether the accesses of a window ran in an order that gives what lockstep would.
 
-use super::entries::{Touch, touches};
+use super::entries::{Entries, Touch};
 use super::{Hazard, Journal};
 use ipujit_isa::WORKERS;
 use ipujit_isa::access_log::{LINE, LINES, QUIET, TAGS, TIMES};
@@ -14,19 +14,20 @@ const WRITTEN: u8 = 1;
 
 /// A context's deferred accesses are a party of their own.
 const PARTIES: usize = 2 * (WORKERS + 1);
-/// Beside the bit of each party that stores to a word: another party accesses it too.
-const CONTESTED: u16 = 1 << PARTIES;
+/// The state of a word has a bit for each party that accesses it, then this one if any stores to
+/// it, and then the number of the check that it is from.
+const STORED: u32 = 1 << PARTIES;
+const ONE_CHECK: u32 = 2 * STORED;
 
 /// Storage that one check leaves for the next.
 #[derive(Default)]
 pub(super) struct Scratch {
-    /// For each word, the parties that store to it. It is all zeros between checks.
-    storers: Vec<u16>,
-    /// The touches that are quicker to take word by word, and those that are quicker to take whole.
-    short: Vec<Touch>,
+    /// The state of each word.
+    words: Vec<u32>,
+    /// That of a word which this check has yet to meet. Any less is from an earlier check.
+    fresh: u32,
+    /// The records that are quicker to compare with all other entries than to take word by word.
     long: Vec<Touch>,
-    /// Each access to a contested word: the word, its first cycle, and its index in `short`.
-    contested: Vec<(u32, u32, u32)>,
 }
 
 /// What the conflicts show.
@@ -51,22 +52,21 @@ impl Journal {
         let count = self.count();
         let (head, entries) = self.log.split_at_mut(TAGS);
         let (tags, times) = (&entries[..count], &entries[TIMES - TAGS..][..count]);
-        let Scratch { short, long, .. } = &mut self.scratch;
-        short.clear();
-        long.clear();
-        touches(tags, times, start, |touch| {
-            // A long one is compared with every other.
-            let [.., length, items] = touch.set.parts();
-            let is_long = (items * length.div_ceil(4)) as usize > count;
-            if is_long { long.push(touch) } else { short.push(touch) }
-        });
+        let entries = Entries { tags, times, start };
         let lines = bytemuck::cast_slice_mut(&mut head[LINES..]);
-        if !update_lines(lines, short.iter().chain(&*long)) {
+        let survey = self.scratch.survey(entries, lines);
+        if survey.loads_new_line {
+            quieten(entries, lines);
+        }
+        if survey.stores_to_quiet_line {
+            // Loads from there are missing from the log.
             return Err(Hazard::Surprise);
         }
         let mut verdict = Verdict::default();
-        self.scratch.judge_long(&mut verdict);
-        self.scratch.judge_short(&mut verdict);
+        self.scratch.judge_long(entries, &mut verdict);
+        if survey.has_contested_word {
+            self.scratch.judge_contested(entries, &mut verdict);
+        }
         if !verdict.eager_loops.is_empty() {
             self.habits.eager_loops.append(&mut verdict.eager_loops);
             return Err(Hazard::Surprise);
@@ -84,83 +84,117 @@ fn units(bytes: Range<u32>, size: u32) -> Range<usize> {
     (bytes.start / size) as usize..bytes.end.div_ceil(size) as usize
 }
 
-/// Makes quiet the lines that are only loaded. It fails if a quiet one was stored to, since loads
-/// from there are missing from the log.
-fn update_lines<'a>(lines: &mut [u8], all: impl Iterator<Item = &'a Touch> + Clone) -> bool {
-    let mut holds = true;
-    for store in all.clone().filter(|touch| touch.is_store) {
-        for line in &mut lines[units(store.set.hull(), LINE)] {
-            holds &= *line != QUIET;
-            *line = WRITTEN;
-        }
-    }
-    for load in all.filter(|touch| !touch.is_store) {
-        for line in &mut lines[units(load.set.hull(), LINE)] {
+/// Makes quiet the lines that have only been loaded.
+fn quieten(entries: Entries, lines: &mut [u8]) {
+    entries.for_each_touch(|touch| {
+        for line in &mut lines[units(touch.set.hull(), LINE)] {
             *line = if *line == UNKNOWN { QUIET } else { *line };
         }
-    }
-    holds
+    });
+}
+
+/// Whether a word with this state has a conflict.
+#[inline(always)]
+fn is_contested(state: u32) -> bool {
+    let parties = state % STORED;
+    state & STORED != 0 && parties & parties.wrapping_sub(1) != 0
 }
 
 impl Touch {
+    #[inline(always)]
     fn party(&self) -> usize {
         2 * usize::from(self.place) + usize::from(self.deferred.is_some())
+    }
+
+    /// Whether its words would take longer to go through than the log's entries.
+    #[inline(always)]
+    fn is_long(&self, entries: Entries) -> bool {
+        let [.., length, count] = self.set.parts();
+        let words = count * length.div_ceil(4);
+        words > 2 && words as usize > entries.tags.len() / 2
     }
 
     #[inline(always)]
     fn for_each_word(&self, mut each: impl FnMut(usize)) {
         for item in self.set.items() {
-            units(item, 4).for_each(&mut each);
+            for word in units(item, 4) {
+                each(word);
+            }
         }
     }
 }
 
+/// What one pass over a log shows.
+#[derive(Default)]
+struct Survey {
+    has_contested_word: bool,
+    stores_to_quiet_line: bool,
+    loads_new_line: bool,
+}
+
 impl Scratch {
-    fn judge_long(&self, verdict: &mut Verdict) {
-        for (index, a) in self.long.iter().enumerate() {
-            for b in self.long[..index].iter().chain(&self.short) {
-                let may_conflict = (a.is_store || b.is_store) && a.party() != b.party();
-                if may_conflict && !a.set.is_apart_from(b.set) {
-                    verdict.judge(a, b);
-                }
-            }
+    /// Notes who accesses each word and which lines are stored to, and sets the long records aside.
+    fn survey(&mut self, entries: Entries, lines: &mut [u8]) -> Survey {
+        if self.fresh == 0 || self.fresh.checked_add(ONE_CHECK).is_none() {
+            (self.words, self.fresh) = (vec![0; END as usize / 4], 0);
         }
+        self.fresh += ONE_CHECK;
+        self.long.clear();
+        let (words, long, fresh) = (&mut self.words[..], &mut self.long, self.fresh);
+        let mut survey = Survey::default();
+        entries.for_each_touch(
+            #[inline(always)]
+            |touch| {
+                let lines = &mut lines[units(touch.set.hull(), LINE)];
+                if touch.is_store {
+                    for line in lines {
+                        survey.stores_to_quiet_line |= std::mem::replace(line, WRITTEN) == QUIET;
+                    }
+                } else {
+                    for line in lines {
+                        survey.loads_new_line |= *line == UNKNOWN;
+                    }
+                }
+                if touch.is_long(entries) {
+                    return long.push(touch);
+                }
+                let bits = (1 << touch.party()) + u32::from(touch.is_store) * STORED;
+                touch.for_each_word(|word| {
+                    words[word] = words[word].max(fresh) | bits;
+                    survey.has_contested_word |= is_contested(words[word]);
+                });
+            },
+        );
+        survey
     }
 
-    fn judge_short(&mut self, verdict: &mut Verdict) {
-        let Scratch { storers, short, contested, .. } = self;
-        if storers.is_empty() {
-            *storers = vec![0; END as usize / 4];
+    fn judge_long(&self, entries: Entries, verdict: &mut Verdict) {
+        if self.long.is_empty() {
+            return;
         }
-        let stores = || short.iter().filter(|touch| touch.is_store);
-        for store in stores() {
-            store.for_each_word(|word| storers[word] |= 1 << store.party());
-        }
-        let mut any_is_contested = false;
-        for touch in &*short {
-            touch.for_each_word(|word| {
-                if storers[word] & !(1 << touch.party()) != 0 {
-                    storers[word] |= CONTESTED;
-                    any_is_contested = true;
+        entries.for_each_touch(|touch| {
+            for long in &self.long {
+                let may_conflict =
+                    (long.is_store || touch.is_store) && long.party() != touch.party();
+                if may_conflict && !long.set.is_apart_from(touch.set) {
+                    verdict.judge(long, &touch);
                 }
-            });
-        }
-        contested.clear();
-        if any_is_contested {
-            for (index, touch) in (0..).zip(&*short) {
+            }
+        });
+    }
+
+    fn judge_contested(&self, entries: Entries, verdict: &mut Verdict) {
+        let (words, mut contested) = (&self.words, Vec::new());
+        entries.for_each_touch(|touch| {
+            if !touch.is_long(entries) {
                 touch.for_each_word(|word| {
-                    if storers[word] & CONTESTED != 0 {
-                        contested.push((word as u32, touch.from, index));
-                    }
+                    contested.extend(is_contested(words[word]).then_some((word, touch)))
                 });
             }
-        }
-        for store in stores() {
-            store.for_each_word(|word| storers[word] = 0);
-        }
-        contested.sort_unstable();
+        });
+        contested.sort_unstable_by_key(|(word, touch)| (*word, touch.from));
         for accesses in contested.chunk_by(|a, b| a.0 == b.0) {
-            verdict.judge_word(accesses.iter().map(|&(_, _, index)| &short[index as usize]));
+            verdict.judge_word(accesses.iter().map(|(_, touch)| touch));
         }
     }
 }
@@ -168,18 +202,20 @@ impl Scratch {
 impl Verdict {
     /// Judges all the accesses to one word, which are in the order of their first cycles.
     fn judge_word<'a>(&mut self, accesses: impl Iterator<Item = &'a Touch>) {
-        // Of each party's loads and of its stores so far, the one that ends last.
-        let mut latest = [[None::<&Touch>; 2]; PARTIES];
+        // For each party's loads and for its stores, one that lasts as long as all so far.
+        let mut earlier = [[None::<Touch>; 2]; PARTIES];
         for access in accesses {
-            for earlier in latest.iter().flatten().flatten() {
-                if (earlier.is_store || access.is_store) && earlier.party() != access.party() {
-                    self.judge(earlier, access);
+            for other in earlier.iter().flatten().flatten() {
+                if (other.is_store || access.is_store) && other.party() != access.party() {
+                    self.judge(other, access);
                 }
             }
-            let known = &mut latest[access.party()][usize::from(access.is_store)];
-            if known.is_none_or(|known| known.until < access.until) {
-                *known = Some(access);
-            }
+            let all = earlier[access.party()][usize::from(access.is_store)].get_or_insert(*access);
+            *all = Touch {
+                until: all.until.max(access.until),
+                used_until: all.used_until.max(access.used_until),
+                ..*access
+            };
         }
     }
 
@@ -197,8 +233,7 @@ impl Verdict {
             }
             return;
         }
-        // Compiled code may go on using a word that it has loaded or stored, with no more accesses.
-        let until = if second.is_store { first.context_until } else { first.until };
+        let until = if second.is_store { first.used_until } else { first.until };
         if until > second.from {
             let cycle = first.from.max(second.from);
             self.inversion = Some(self.inversion.map_or(cycle, |known| known.min(cycle)));

@@ -3,6 +3,7 @@
 use super::{Journal, Window};
 use ipujit_isa::Program;
 use ipujit_isa::access_log::{LINES, TAGS, TIMES};
+use std::sync::{Arc, Weak};
 
 /// How many vertices each thread remembers.
 const MAX_VERTICES: usize = 8;
@@ -18,8 +19,8 @@ const LIFETIME: u32 = 256;
 /// What is known of one vertex.
 #[derive(Default)]
 pub(super) struct Habits {
-    /// The host address of its program, and its entry.
-    key: (usize, u32),
+    program: Weak<Program>,
+    entry: u32,
     /// Its states of lines, while another vertex's are in the log.
     lines: Vec<u32>,
     /// The loops whose deferral has had to be undone.
@@ -31,6 +32,13 @@ pub(super) struct Habits {
     kept: usize,
     launches: u32,
     has_changed: bool,
+}
+
+impl Habits {
+    #[inline]
+    fn is_of(&self, program: &Arc<Program>, entry: u32) -> bool {
+        self.program.as_ptr() == Arc::as_ptr(program) && self.entry == entry
+    }
 }
 
 /// What is known of one window.
@@ -55,19 +63,18 @@ impl Journal {
     #[inline]
     pub(crate) fn recall(
         &mut self,
-        program: &Program,
+        program: &Arc<Program>,
         entry: u32,
         number: u32,
         start: u64,
     ) -> Window {
-        let key = (std::ptr::from_ref(program).addr(), entry);
-        if self.habits.key != key {
-            self.turn_to(key);
+        if !self.habits.is_of(program, entry) {
+            self.turn_to(program, entry);
         }
         if number == 0 {
             self.habits.launches = self.habits.launches.saturating_add(1);
             if self.habits.has_changed && self.habits.launches > LIFETIME {
-                self.start_afresh(key);
+                self.start_afresh(program, entry);
             }
         }
         let Habits { lessons, lesson, .. } = &mut self.habits;
@@ -83,25 +90,25 @@ impl Journal {
     }
 
     #[cold]
-    fn turn_to(&mut self, key: (usize, u32)) {
+    fn turn_to(&mut self, program: &Arc<Program>, entry: u32) {
         let lines = &mut self.log[LINES..TAGS];
         let mut last = std::mem::take(&mut self.habits);
         last.lines.clear();
         last.lines.extend_from_slice(lines);
-        match self.other_habits.iter().position(|habits| habits.key == key) {
+        match self.other_habits.iter().position(|habits| habits.is_of(program, entry)) {
             Some(index) => {
                 self.habits = self.other_habits.remove(index);
                 lines.copy_from_slice(&self.habits.lines);
             }
-            None => self.start_afresh(key),
+            None => self.start_afresh(program, entry),
         }
         self.other_habits.insert(0, last);
         self.other_habits.truncate(MAX_VERTICES - 1);
     }
 
     #[cold]
-    fn start_afresh(&mut self, key: (usize, u32)) {
-        self.habits = Habits { key, ..Habits::default() };
+    fn start_afresh(&mut self, program: &Arc<Program>, entry: u32) {
+        self.habits = Habits { program: Arc::downgrade(program), entry, ..Habits::default() };
         self.log[LINES..TAGS].fill(0);
     }
 

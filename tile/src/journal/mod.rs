@@ -9,9 +9,9 @@ use crate::schedule::Contexts;
 use crate::{AccessKind, Context, ContextId, Memory};
 use entries::{ADDRESS, CONTEXT_END, Entry, RECORD, SAVED};
 use habits::Habits;
-use ipujit_isa::access_log::{self as log, CAPACITY, COUNT, FULL, OLD, STORE, TAGS, TIMES};
+use ipujit_isa::access_log::{self as log, CAPACITY, COUNT, FULL, HOME, OLD, STORE, TAGS, TIMES};
 use ipujit_isa::memory_map::{BASE, SIZE};
-use ipujit_isa::{Strided, WORKERS, Width};
+use ipujit_isa::{Slot, Strided, WORKERS, Width};
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -53,16 +53,25 @@ pub(crate) enum Hazard {
 pub struct Journal {
     /// Laid out as [`ipujit_isa::access_log`] says.
     log: Box<[u32; log::WORDS]>,
-    /// The old contents of the pages that `is_saved` has a bit for.
+    /// How many windows have been opened.
+    attempt: u64,
+    /// The old contents of each page, and the attempt that they were saved in.
     pages: Vec<[u8; PAGE]>,
-    is_saved: [u64; PAGES.div_ceil(64)],
-    /// The old registers of the contexts that have `begun`.
+    saved_in: Vec<u64>,
+    /// The old registers and homes of the contexts that have `begun`.
     registers: [Registers; WORKERS + 1],
     begun: Contexts,
+    homes: [[u8; 2 * HOME as usize]; WORKERS + 1],
     /// Those of the vertex that is running, and of others from the latest back.
     habits: Habits,
     other_habits: Vec<Habits>,
     scratch: check::Scratch,
+}
+
+/// Where some tile addresses are in memory.
+#[inline]
+fn offsets(addresses: Range<u32>) -> Range<usize> {
+    (addresses.start - BASE) as usize..(addresses.end - BASE) as usize
 }
 
 impl Journal {
@@ -71,10 +80,12 @@ impl Journal {
         Journal {
             // The host commits only the pages that are used.
             log: vec![0; log::WORDS].try_into().expect("it was made this long"),
-            pages: Vec::new(),
-            is_saved: [0; _],
+            attempt: 0,
+            pages: bytemuck::zeroed_vec(PAGES),
+            saved_in: vec![0; PAGES],
             registers: [[0; _]; _],
             begun: Contexts::default(),
+            homes: [[0; _]; _],
             habits: Habits::default(),
             other_habits: Vec::new(),
             scratch: check::Scratch::default(),
@@ -97,16 +108,29 @@ impl Journal {
     #[inline]
     pub(crate) fn open(&mut self) {
         (self.log[COUNT], self.begun) = (0, Contexts::default());
-        if !self.pages.is_empty() {
-            self.is_saved = [0; _];
-        }
+        self.attempt += 1;
     }
 
     /// Starts the entries of a context, which runs once in a window.
     #[inline]
-    pub(crate) fn begin_context(&mut self, id: ContextId, context: &Context) {
+    pub(crate) fn begin_context(
+        &mut self,
+        id: ContextId,
+        context: &Context,
+        memory: &Memory,
+        clock: u64,
+    ) {
         self.registers[id.index()] = *context.registers();
         self.begun.set(id, true);
+        let start = context.word(Slot::WORKER_BASE).wrapping_sub(HOME);
+        let (old, home) = (&mut self.homes[id.index()], entries::home(start));
+        match memory.bytes(start, old.len()) {
+            Ok(bytes) => old.copy_from_slice(bytes),
+            // The supervisor has none, and the host can put a worker's anywhere.
+            Err(_) if home.is_empty() => return,
+            Err(_) => old[..home.len()].copy_from_slice(&memory.all()[offsets(home)]),
+        }
+        self.push(entries::home_tag(id, start), clock);
     }
 
     /// Ends them, at the context's clock.
@@ -121,12 +145,16 @@ impl Journal {
         let memory = memory.all_mut();
         for (index, entry) in entries::backwards(self.tags()) {
             match entry {
-                Entry::Access { address, length, is_store: true } => {
+                Entry::Access { address, length, is_store: true, .. } => {
                     let old: &[u8] = bytemuck::cast_slice(&self.log[OLD + 2 * index..][..2]);
                     let length = length as usize;
                     memory[(address - BASE) as usize..][..length].copy_from_slice(&old[..length]);
                 }
                 Entry::Saved { page } => memory.as_chunks_mut().0[page] = self.pages[page],
+                Entry::Home { bytes, context } => {
+                    memory[offsets(bytes.clone())]
+                        .copy_from_slice(&self.homes[context][..bytes.len()]);
+                }
                 _ => {}
             }
         }
@@ -167,19 +195,25 @@ impl Journal {
         index
     }
 
-    /// Logs a load from tile memory.
+    /// Whether loads from an address in tile memory go unlogged.
+    #[inline(always)]
+    pub(crate) fn is_quiet(&self, address: u32) -> bool {
+        let lines: &[u8] = bytemuck::cast_slice(&self.log[log::LINES..TAGS]);
+        lines[(address / log::LINE) as usize % lines.len()] == log::QUIET
+    }
+
+    /// Logs a load from tile memory, by a bundle that issues at `clock`.
     #[inline]
-    pub fn load(&mut self, address: u32, width: Width, clock: u64) {
-        let line = (address / log::LINE) as usize;
-        if self.log[log::LINES + line / 4].to_ne_bytes()[line % 4] != log::QUIET {
-            self.push(log::tag(width, false) + address, clock);
+    pub(crate) fn load(&mut self, address: u32, width: Width, clock: u64) {
+        if !self.is_quiet(address) {
+            self.push(log::EXACT + log::tag(width, false) + address, clock);
         }
     }
 
     /// Logs a store that is about to be made. `memory` starts at the first tile address.
     #[inline]
-    pub fn store(&mut self, memory: &[u8], address: u32, width: Width, clock: u64) {
-        let index = self.push(log::tag(width, true) + address, clock);
+    pub(crate) fn store(&mut self, memory: &[u8], address: u32, width: Width, clock: u64) {
+        let index = self.push(log::EXACT + log::tag(width, true) + address, clock);
         let (words, _) = memory[(address - BASE) as usize..].as_chunks();
         self.log[OLD + 2 * index] = u32::from_ne_bytes(words[0]);
         if width == Width::Pair {
@@ -194,18 +228,18 @@ impl Journal {
         if count == 0 {
             return;
         }
-        for word in [stride, length, count, deferred.unwrap_or(0)] {
-            self.push(word, clocks.end);
-        }
         let tag = if kind == AccessKind::Store { RECORD + STORE } else { RECORD };
-        self.push(tag + (start & ADDRESS), clocks.start);
+        let tags = [stride, length, count, deferred.unwrap_or(0), tag + (start & ADDRESS)];
+        let times = [0, 0, 0, clocks.end as u32, clocks.start as u32];
+        let index = self.count().min(CAPACITY - tags.len());
+        self.log[TAGS + index..][..tags.len()].copy_from_slice(&tags);
+        self.log[TIMES + index..][..times.len()].copy_from_slice(&times);
+        self.log[COUNT] += tags.len() as u32;
     }
 
     /// Keeps some bytes before they are stored to. `memory` starts at the first tile address.
+    #[inline]
     pub fn save(&mut self, memory: &[u8], set: Strided) {
-        if self.pages.is_empty() {
-            self.pages = vec![[0; PAGE]; PAGES];
-        }
         let [_, stride, ..] = set.parts();
         if stride as usize <= PAGE {
             self.save_pages(memory, set.hull());
@@ -214,17 +248,21 @@ impl Journal {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn save_pages(&mut self, memory: &[u8], addresses: Range<u32>) {
-        let [start, end] = [addresses.start, addresses.end].map(|it| (it - BASE) as usize);
+        let Range { start, end } = offsets(addresses);
         for page in start / PAGE..end.div_ceil(PAGE) {
-            let (bits, bit) = (&mut self.is_saved[page / 64], 1 << (page % 64));
-            if *bits & bit == 0 {
-                *bits |= bit;
-                self.pages[page] = memory.as_chunks().0[page];
-                self.push(SAVED + page as u32, 0);
+            if self.saved_in[page] != self.attempt {
+                self.save_page(memory, page);
             }
         }
+    }
+
+    #[inline(never)]
+    fn save_page(&mut self, memory: &[u8], page: usize) {
+        self.saved_in[page] = self.attempt;
+        self.pages[page] = memory.as_chunks().0[page];
+        self.push(SAVED + page as u32, 0);
     }
 
     /// Whether deferring the loop at this address is likely to pass the check.

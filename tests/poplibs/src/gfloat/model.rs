@@ -110,6 +110,11 @@ impl Cast {
         self.bugs.contains(&bug)
     }
 
+    /// Whether workers read each other's results. Most of what it rounds has then been rounded.
+    pub fn races(&self) -> bool {
+        self.in_place && self.has(Bug::LoadStrides)
+    }
+
     pub fn without(&self, bug: Bug) -> Cast {
         Cast {
             bugs: self.bugs.iter().copied().filter(|&other| other != bug).collect(),
@@ -129,6 +134,17 @@ impl Cast {
 
     /// Where an output comes from. The inputs go on past the end of the outputs.
     pub fn origin(&self, index: usize, inputs: &[f64], outputs: &[f64]) -> Origin {
+        self.origin_with_lead(index, inputs, outputs, 0)
+    }
+
+    /// The same, if the other workers are this many turns ahead. In place, it may read their results.
+    fn origin_with_lead(
+        &self,
+        index: usize,
+        inputs: &[f64],
+        outputs: &[f64],
+        lead: isize,
+    ) -> Origin {
         let place = |index: usize| (index / GROUP % WORKERS, index / GROUP / WORKERS);
         let ((worker, turn), lane) = (place(index), self.lane(index, outputs.len()));
         let load = |turn: usize, lane: usize| {
@@ -138,8 +154,10 @@ impl Cast {
                     (true, 0) => lane / 2 * 12 + lane % 2,
                     (true, _) => 24 + 14 * (turn - 1) + lane,
                 };
-            // Workers run in order, and load a turn's first pair before they store the last turn.
-            let is_stored = place(source) < (worker, turn.saturating_sub(usize::from(lane < 2)));
+            // A worker loads a turn's first pair before it stores the last turn.
+            let (owner, stored_in) = place(source);
+            let lead = if owner == worker { 0 } else { lead };
+            let is_stored = stored_in + usize::from(lane < 2) < turn.saturating_add_signed(lead);
             *outputs.get(source).filter(|_| self.in_place && is_stored).unwrap_or(&inputs[source])
         };
         let has_next_turn = index / GROUP * GROUP + GROUP * WORKERS < outputs.len();
@@ -151,8 +169,9 @@ impl Cast {
 
     /// The first output that is wrong, in words.
     pub fn fault(&self, format: Format, inputs: &[f64], outputs: &[f64]) -> Option<String> {
-        outputs.iter().enumerate().find_map(|(index, &found)| {
-            let (input, allowed) = match self.origin(index, inputs, outputs) {
+        let fault = |index: usize, lead| {
+            let found = outputs[index];
+            let (input, allowed) = match self.origin_with_lead(index, inputs, outputs, lead) {
                 Origin::Raw(input) => (input, vec![input]),
                 Origin::Rounded(input) => {
                     (input, self.results(format, input, index, outputs.len()))
@@ -163,6 +182,12 @@ impl Cast {
             };
             (!allowed.iter().any(is_found)).then(|| {
                 format!("output {index} is {found:?}, but {input:?} rounds to {allowed:?}")
+            })
+        };
+        // The time of a turn depends on its noise, so a worker may be far ahead or far behind.
+        (0..outputs.len()).find_map(|index| {
+            fault(index, 0).filter(|_| {
+                [isize::MIN, isize::MAX].iter().all(|&lead| fault(index, lead).is_some())
             })
         })
     }

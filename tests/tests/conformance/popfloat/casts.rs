@@ -99,7 +99,15 @@ impl<'a> Subject<'a> {
         let found = fault(&self.cast);
         self.case
             .check(found.is_none(), || format!("{:?}: {}", self.format, found.unwrap_or_default()));
-        for &bug in self.cast.bugs.iter().filter(|bug| !self.case.has_shown(bug.name())) {
+        // Only the statistics of many inputs that are not yet rounded show these.
+        let is_hidden =
+            |bug| self.cast.races() && matches!(bug, Bug::LogisticScale | Bug::LogitScale);
+        for &bug in self
+            .cast
+            .bugs
+            .iter()
+            .filter(|&&bug| !is_hidden(bug) && !self.case.has_shown(bug.name()))
+        {
             self.case.upstream_bug(bug.name(), fault(&self.cast.without(bug)).is_some());
         }
     }
@@ -181,7 +189,7 @@ fn conforms(case: &Case) {
     let outputs = subject.run(&inputs, |vertex| vertex);
     let fault = cast.fault(subject.format, &inputs, &outputs);
     case.check(fault.is_none(), || fault.unwrap_or_default());
-    if cast.is_stochastic() {
+    if cast.is_stochastic() && !cast.races() {
         let tosses = tosses(&cast, subject.format, &inputs, &outputs);
         subject.judge(|cast| bias(cast, &tosses));
     }

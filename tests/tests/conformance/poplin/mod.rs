@@ -35,7 +35,8 @@ fn cycles(case: &Case) {
     const PER_ROW: u64 = 24;
     /// An IPU's figure also holds the launch, and the stalls of its supervisor.
     const UNCOUNTED: std::ops::RangeInclusive<u64> = 20..=35;
-    let mut fixed_part = None;
+    /// It is more if no worker ends early, since the supervisor then has no slot until all have.
+    const FIXED: std::ops::RangeInclusive<u64> = 297..=305;
     for (rows, measured) in case.each(MEASURED) {
         let mut rig = Rig::new(case, Supervisor, true);
         let mut conv = Convolution::new(&mut rig);
@@ -45,8 +46,7 @@ fn cycles(case: &Case) {
         let state = amp::one_by_one_state(&mut rig, &conv);
         let cycles = rig.run(state);
         let fixed = cycles - PER_ROW * rows.div_ceil(6) as u64;
-        let agrees =
-            *fixed_part.get_or_insert(fixed) == fixed && UNCOUNTED.contains(&(measured - cycles));
+        let agrees = FIXED.contains(&fixed) && UNCOUNTED.contains(&(measured - cycles));
         case.check(agrees, || format!("it took {cycles} cycles"));
     }
 }
