@@ -86,13 +86,14 @@ def near_ties(format: Format, most_codes: int) -> Iterator[Floats]:
     # With one more exponent bit, the format goes on past its largest value.
     wider = format._replace(exponent_bits=format.exponent_bits + 1, infinities=False).info()
     values, nexts = decode_ndarray(wider, codes), decode_ndarray(wider, codes + 1)
-    centres = np.concatenate([values, nexts, (values + nexts) / 2, [1e-300, 1e-46, 1e300]])
+    centres = np.concatenate([values, nexts, (values + nexts) / 2, [1e-200, 1e-46, 1e300]])
     for dtype in (np.float32, np.float64):
         with np.errstate(over="ignore"):
             middle = centres.astype(dtype)
             beside = [np.nextafter(middle, dtype(end)) for end in ("-inf", "inf")]
         sizes = np.concatenate([middle, *beside])
-        sizes = sizes[np.isfinite(sizes)]
+        # gfloat scales by the step, which can make zero of a denormal double.
+        sizes = sizes[np.isfinite(sizes) & ((sizes == 0) | (sizes >= np.finfo(np.float64).tiny))]
         yield np.concatenate([sizes, -sizes])
 
 
