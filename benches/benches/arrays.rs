@@ -1,4 +1,4 @@
-//! Whole calls on arrays in memory, with the copies to and from tiles.
+//! Whole calls on arrays in memory.
 
 use criterion::{BenchmarkId, Criterion, SamplingMode, Throughput};
 use ipujit::array::f16;
