@@ -58,32 +58,35 @@ pub enum Entry {
 /// The entries with the indices of their tags, the latest first.
 #[inline(always)]
 pub fn backwards(mut tags: &[u32]) -> impl Iterator<Item = (usize, Entry)> {
-    std::iter::from_fn(move || {
-        let tag = *tags.split_off_last()?;
-        let (index, address, is_store) = (tags.len(), tag & ADDRESS, tag & STORE != 0);
-        let entry = if tag < RECORD {
-            let length = if tag & PAIR != 0 { 8 } else { 4 };
-            Entry::Access {
-                address: address & !(EXACT | 3),
-                length,
-                is_store,
-                is_exact: tag & EXACT != 0,
-            }
-        } else if tag & RECORD != 0 {
-            let (earlier, &[stride, length, count, deferred]) = tags.split_last_chunk()?;
-            tags = earlier;
-            let set = Strided::new(address, stride.cast_signed(), length, count);
-            Entry::Record { set, is_store, deferred: (deferred != 0).then_some(deferred) }
-        } else if tag & SAVED != 0 {
-            Entry::Saved { page: address as usize }
-        } else if tag & HOME != 0 {
-            let (start, context) = (address % (1 << WORKER_SHIFT), address >> WORKER_SHIFT);
-            Entry::Home { bytes: home(start), context: context as usize }
-        } else {
-            Entry::ContextEnd
-        };
-        Some((index, entry))
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let tag = *tags.split_off_last()?;
+            let (index, address, is_store) = (tags.len(), tag & ADDRESS, tag & STORE != 0);
+            let entry = if tag < RECORD {
+                let length = if tag & PAIR != 0 { 8 } else { 4 };
+                Entry::Access {
+                    address: address & !(EXACT | 3),
+                    length,
+                    is_store,
+                    is_exact: tag & EXACT != 0,
+                }
+            } else if tag & RECORD != 0 {
+                let (earlier, &[stride, length, count, deferred]) = tags.split_last_chunk()?;
+                tags = earlier;
+                let set = Strided::new(address, stride.cast_signed(), length, count);
+                Entry::Record { set, is_store, deferred: (deferred != 0).then_some(deferred) }
+            } else if tag & SAVED != 0 {
+                Entry::Saved { page: address as usize }
+            } else if tag & HOME != 0 {
+                let (start, context) = (address % (1 << WORKER_SHIFT), address >> WORKER_SHIFT);
+                Entry::Home { bytes: home(start), context: context as usize }
+            } else {
+                Entry::ContextEnd
+            };
+            Some((index, entry))
+        },
+    )
 }
 
 /// An access or a record, with bounds on its time. Cycles count from the start of the window.

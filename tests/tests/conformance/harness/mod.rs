@@ -36,9 +36,6 @@ use std::sync::Arc;
 /// The most failures that one trial describes.
 const MAX_DESCRIBED: usize = 12;
 
-/// The one class whose workers wait for each other, which only the interpreter can follow.
-const INTERPRETED: &str = "SparseDenseMatMulElementWiseTranspose";
-
 type Body = dyn Fn(&Case) + Send + Sync;
 
 /// Entries that share a case. It is one trial.
@@ -133,13 +130,11 @@ fn compiles(library: Library, arch: Arch) -> Result<(), Failed> {
     // The cases go on to use what is compiled here for IPU2.
     let module = if arch == Arch::Ipu2 { library.module().clone() } else { library.assemble(arch) };
     let failures = module.entries().into_iter().filter(Entry::is_code).filter_map(|entry| {
-        let waits = Name::of(&entry).class == INTERPRETED;
         let why = match entry.compile().map(|coverage| coverage.interpreted.into_iter().next()) {
             Ok(None) => {
                 tally::compiled(library, arch);
                 return None;
             }
-            Ok(Some(place)) if waits && place.message().contains("workers wait") => return None,
             Ok(Some(place)) => place.to_string(),
             Err(error) => error.to_string(),
         };
