@@ -22,7 +22,7 @@ fn explanation(name: &Name, check: Check) -> Option<&'static str> {
     let takes_floats = name.arguments.first().is_some_and(|first| first == "float");
     Some(match (class, check) {
         ("CastToGfloat16", Uninitialised) if !name.has("half") => "gf16-last-float",
-        ("CastToGfloat16Sr", Uninitialised) if takes_floats => "gf16sr-strides",
+        ("CastToGfloat16Sr", Uninitialised | Race) if takes_floats => "gf16sr-strides",
         ("CastToGfloat32", Uninitialised) if name.has("RZ") => "gf32-rz",
         ("CastToGfloat32", Uninitialised) if name.has("SR") || name.has("SX") => {
             "spare-lane-branch"
@@ -35,7 +35,7 @@ fn explanation(name: &Name, check: Check) -> Option<&'static str> {
         ("CastFloatToGf8", StrayStore) => "float-to-gf8-tail",
         ("CastGf8ToHalf", StrayStore | Uninitialised | Unwritten) => "gf8-to-half-tail",
         ("Histogram1D", Uninitialised) if name.has("half") && !name.flag(2) => "histogram-short",
-        ("Histogram1D", Race) if name.flag(2) => "histogram-by-timing",
+        ("Histogram1D", Race) => "histogram-by-timing",
         ("MaxPooling" | "MaxPoolingGrad" | "SumPooling", Race) => "pooling-by-timing",
         ("SparseDenseMatMulElementWiseTranspose", Race) => "shared-flag",
         ("DynamicSlice1D" | "DynamicSlice2D", Unwritten) => "slice-out-of-range",
