@@ -63,7 +63,7 @@ impl Map {
 
 #[expect(missing_docs, reason = "they stand in for those of the real JIT")]
 impl Local {
-    pub fn record_map(&mut self, _elements: usize, _arrays: Vec<std::ops::Range<u32>>) {}
+    pub fn record_map(&mut self, _arrays: Vec<std::ops::Range<u32>>) {}
 
     pub fn take_map(&mut self) -> Option<Result<Map, &'static str>> {
         Some(Err("there is no JIT"))

@@ -43,7 +43,6 @@ struct Item {
 /// Looks at every job of one run.
 #[derive(Clone)]
 pub struct Recorder {
-    elements: usize,
     arrays: Vec<Range<u32>>,
     /// The guest address of the first job's loop, and what has come of it.
     found: Option<(u32, Result<Map, &'static str>)>,
@@ -51,9 +50,9 @@ pub struct Recorder {
 
 impl Local {
     /// Looks for a [`Map`] in the next run. Its arrays are at these addresses, the output first, and
-    /// each has this many elements.
-    pub fn record_map(&mut self, elements: usize, arrays: Vec<Range<u32>>) {
-        self.versions.replace_recorder(Some(Box::new(Recorder { elements, arrays, found: None })));
+    /// each has as many elements.
+    pub fn record_map(&mut self, arrays: Vec<Range<u32>>) {
+        self.versions.replace_recorder(Some(Box::new(Recorder { arrays, found: None })));
     }
 
     /// Ends the recording. If any loop ran as vectors, it gives the map or why there is none.
@@ -99,19 +98,21 @@ impl Recorder {
         Ok(Map { version: Arc::new(version), inputs: job.inputs.into(), items, steps })
     }
 
-    /// Places each access, if every round has the same whole elements of each array.
+    /// Places each access, if every round has the same share of each array.
     fn items_of(&self, job: Job) -> Option<(Vec<Item>, Vec<usize>)> {
-        let sizes = self.arrays.iter().map(|array| array.len().checked_div(self.elements));
-        let sizes: Vec<usize> = sizes.collect::<Option<_>>()?;
-        let lanes = usize::try_from(job.stream(0).step).ok()?.checked_div(sizes[0])?;
-        let steps: Vec<usize> = sizes.iter().map(|size| size * lanes).collect();
+        let (stored, whole) = (usize::try_from(job.stream(0).step).ok()?, self.arrays[0].len());
+        let step = |array: &Range<u32>| {
+            let share = stored * array.len();
+            share.checked_div(whole).filter(|&step| step > 0 && step * whole == share)
+        };
+        let steps: Vec<usize> = self.arrays.iter().map(step).collect::<Option<_>>()?;
         let mut common_round = None;
         let item = |(index, access): (usize, &Access)| {
             let (stream, length) = (job.stream(index), access.length as usize);
             let start = u32::try_from(stream.start).ok()?;
             let array = self.arrays.iter().position(|array| array.contains(&start))?;
             let (bytes, step) = ((start - self.arrays[array].start) as usize, steps[array]);
-            let (round, offset) = (bytes.checked_div(step)?, bytes % step);
+            let (round, offset) = (bytes / step, bytes % step);
             let is_in_step =
                 stream.step == step as i64 && *common_round.get_or_insert(round) == round;
             (is_in_step && offset + length <= step).then_some(Item { array, offset, length })

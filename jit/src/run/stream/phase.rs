@@ -166,6 +166,6 @@ fn start_recording(
             _ => return Ok(()),
         }
     }
-    tile.local.record_map(vertex.shape(Stream::OUTPUT)?.elements(), arrays);
+    tile.local.record_map(arrays);
     Ok(())
 }
