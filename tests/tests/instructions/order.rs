@@ -21,6 +21,11 @@ const WORKERS_ALONE: &[(&str, &str, [u32; 12])] = &[
         [11, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21],
     ),
     (
+        "five of each six additions are lost",
+        "setzi $m3, 19999; 1: ld32 $m2, $m0, 0; add $m2, $m2, 1; st32 $m2, $m0, 0; brnzdec $m3, 1b",
+        [20_010, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21],
+    ),
+    (
         "words move up one place",
         "ld32 $m2, $m0, $mzero, $m1; add $m1, $m1, 1; stm32 $m2, $m0, $m1",
         [10, 10, 11, 12, 13, 14, 15, 17, 18, 19, 20, 21],
@@ -150,7 +155,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = Vec::new();
     for (name, supervisor, worker, words) in alone.chain(SUPERVISED.iter().copied()) {
         trials.push(Trial::test(format!("order: {name}"), move || {
-            each_way(supervisor, worker, 100_000, |tile, stop| {
+            each_way(supervisor, worker, 1_000_000, |tile, stop| {
                 assert_eq!(stop, Stop::Exit(true));
                 assert_eq!(tile.read_values::<u32>(tile.free_memory().start, 12).unwrap(), words);
             })

@@ -19,6 +19,9 @@ const PARTIES: usize = 2 * (WORKERS + 1);
 const STORED: u32 = 1 << PARTIES;
 const ONE_CHECK: u32 = 2 * STORED;
 
+/// A window with more accesses to words that have conflicts is cut, with no closer look.
+const MAX_CONTESTED: usize = 1 << 16;
+
 /// Storage that one check leaves for the next.
 #[derive(Default)]
 pub(super) struct Scratch {
@@ -184,14 +187,18 @@ impl Scratch {
     }
 
     fn judge_contested(&self, entries: Entries, verdict: &mut Verdict) {
-        let (words, mut contested) = (&self.words, Vec::new());
+        let (mut contested, mut last) = (Vec::new(), 0);
         entries.for_each_touch(|touch| {
-            if !touch.is_long(entries) {
+            last = last.max(touch.from);
+            if !touch.is_long(entries) && contested.len() < MAX_CONTESTED {
                 touch.for_each_word(|word| {
-                    contested.extend(is_contested(words[word]).then_some((word, touch)))
+                    contested.extend(is_contested(self.words[word]).then_some((word, touch)));
                 });
             }
         });
+        if contested.len() >= MAX_CONTESTED {
+            return verdict.cut_at(last / 4);
+        }
         contested.sort_unstable_by_key(|(word, touch)| (*word, touch.from));
         for accesses in contested.chunk_by(|a, b| a.0 == b.0) {
             verdict.judge_word(accesses.iter().map(|(_, touch)| touch));
@@ -235,8 +242,11 @@ impl Verdict {
         }
         let until = if second.is_store { first.used_until } else { first.until };
         if until > second.from {
-            let cycle = first.from.max(second.from);
-            self.inversion = Some(self.inversion.map_or(cycle, |known| known.min(cycle)));
+            self.cut_at(first.from.max(second.from));
         }
+    }
+
+    fn cut_at(&mut self, cycle: u32) {
+        self.inversion = Some(self.inversion.map_or(cycle, |known| known.min(cycle)));
     }
 }

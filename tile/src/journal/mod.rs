@@ -45,7 +45,7 @@ pub(crate) struct Window {
 pub(crate) enum Hazard {
     /// A guess was wrong, and will not be made again.
     Surprise,
-    /// Two accesses ran out of order. None do that are before this cycle.
+    /// Two accesses may have run out of order. A window that ends at this cycle is likely to pass.
     Inversion(u64),
 }
 
