@@ -3,8 +3,10 @@
 //! Such a tile runs a [fork](Program::fork) of the program, which has compiled code of its own, and
 //! fetches from memory whatever that lacks. When a word of its fork changes it moves to the empty
 //! fork, which costs nothing. Once fetching has taken about as long as decoding would, it makes a
-//! fork of the code that it has run, without the words that keep changing. So forking at most
-//! doubles the time of a run, however often the code changes. No choice made here changes a result.
+//! fork of the code that it has run, without the words that keep changing. So the time that
+//! forking takes is in proportion to that of the run, however often the code changes.
+//!
+//! No choice made here changes a result.
 
 use crate::machine::Engine;
 use crate::{Module, Stop, Tile};
@@ -114,7 +116,7 @@ impl Tile {
     }
 
     /// Leaves a program whose code the host has written over.
-    pub(super) fn notice_host_writes(&mut self) {
+    fn notice_host_writes(&mut self) {
         let may_be_stale = std::mem::take(&mut self.code.may_be_stale);
         if may_be_stale && !self.state.program().is_current(self.state.memory().all()) {
             self.leave_program();
@@ -243,5 +245,51 @@ impl Fork {
         };
         self.price = PRICE_OF_A_FORK + PRICE_OF_A_BUNDLE * successor.addresses().len() as u64;
         successor
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Assembler, ContextId, Slot};
+
+    const LOADED: u32 = 0x6_0000;
+
+    fn tile() -> Tile {
+        Tile::new(&Module::new(Assembler::new().text("t.S", "nop").assemble().unwrap()))
+    }
+
+    /// Loads and runs a loop that adds `amount` to `$m0` in each of 10,000 rounds.
+    fn run_overlay(tile: &mut Tile, amount: u32) {
+        let (add, count_down, exit) = (0x2000_0000, 0x1318_0000, 0x43F0_4000);
+        tile.write_values(LOADED, &[add + amount, count_down + LOADED / 4, exit]).unwrap();
+        let worker = ContextId::worker(0).unwrap();
+        tile.call(worker, LOADED, &[(Slot::m(0), 0), (Slot::m(1), 9999)]);
+        assert_eq!(tile.run(1 << 20), Stop::Exit(true));
+        assert_eq!(tile.register(worker, Slot::m(0)), u64::from(amount) * 10_000);
+    }
+
+    fn kept(tile: &Tile) -> usize {
+        tile.module.forks.kept.with(|kept| kept.len())
+    }
+
+    #[test]
+    fn overlays_that_return_and_other_tiles_share_forks() {
+        let mut first = tile();
+        (0..40).for_each(|turn| run_overlay(&mut first, 1 + turn % 2));
+        assert_eq!(kept(&first), 2);
+        let mut second = Tile::new(first.module());
+        run_overlay(&mut second, 2);
+        assert!(Arc::ptr_eq(first.state.program(), second.state.program()));
+        assert!(second.state.fetches().count <= SHORTEST_SLICE);
+    }
+
+    #[test]
+    fn old_forks_are_freed() {
+        let mut tile = tile();
+        run_overlay(&mut tile, 1);
+        let oldest = Arc::downgrade(tile.state.program());
+        (2..60).for_each(|amount| run_overlay(&mut tile, amount));
+        assert_eq!((kept(&tile), oldest.strong_count()), (KEPT_FORKS, 0));
     }
 }
