@@ -80,7 +80,7 @@ fn any_bytes_decode_to_themselves_or_to_an_error() {
     assert!(decoded.iter().all(|&count| count > 1000), "{decoded:?}");
 }
 
-/// All 2^32 words, which takes a minute or so when optimised.
+/// All 2^32 words, which takes minutes.
 #[test]
 #[ignore = "slow"]
 fn every_word_decodes_to_itself_or_to_an_error() {
