@@ -12,8 +12,7 @@ use std::time::Instant;
 const LAUNCHES: usize = 4;
 const TRIES: usize = 3;
 
-pub const HEADER: &str =
-    "| Kernel | Small: one launch | Four | Large: one launch | Four |\n|---|--:|--:|--:|--:|";
+pub const HEADER: &str = "| Kernel | Small: one launch, extra µs | Four | Large: one launch, ratio | Four |\n|---|--:|--:|--:|--:|";
 
 /// The seconds until the end of the first launch, and of the last.
 fn times(run: &Run, engine: Engine) -> [f64; 2] {
@@ -32,7 +31,8 @@ fn times(run: &Run, engine: Engine) -> [f64; 2] {
     [ends[0], ends[LAUNCHES - 1]]
 }
 
-/// A row of the JIT's times over the interpreter's, unless the kernel is ignored.
+/// A row of the JIT's times beside the interpreter's, unless the kernel is ignored. A small launch
+/// is nothing beside starting a process, so for that it gives the difference.
 pub fn row(kernel: &Kernel) -> Option<String> {
     let (case, mut row) = (kernel.case()?, format!("| {} |", kernel.name));
     for size in Size::BOTH {
@@ -41,7 +41,9 @@ pub fn row(kernel: &Kernel) -> Option<String> {
             let tries = (0..TRIES).map(|_| times(&job.run, engine));
             tries.fold([f64::INFINITY; 2], |a, b| [a[0].min(b[0]), a[1].min(b[1])])
         });
-        row += &format!(" {:.2} | {:.2} |", jit[0] / interpreter[0], jit[1] / interpreter[1]);
+        for (jit, interpreter) in jit.into_iter().zip(interpreter) {
+            row += &format!(" {:.2} |", size.pick((jit - interpreter) * 1e6, jit / interpreter));
+        }
     }
     Some(row)
 }

@@ -98,10 +98,13 @@ pub fn rows_case(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
     let streams = std::array::from_fn(|_| ([2, 4, 4, 8, 8, 8][rng.usize(..6)], MARK));
     let constant = [&["1"][..], &["1"], &["1"; 2], &["1"; 4], &["2"], &["-1"]][rng.usize(..6)];
-    // A stride in a register is one that a loop is specialised for, and again when it changes.
-    let strides = if rng.bool() { constant } else { &["$m5"] };
     let rounds = rng.u32(20..70);
     let (mut text, mut lines) = start(rng, streams, rounds);
+    // A stride in a register is one that a loop is specialised for, and again when it changes.
+    let needs_constant =
+        |line: &Line| line.main.as_ref().is_some_and(|it| it.starts_with("st32step $m"));
+    let strides =
+        if lines.iter().any(needs_constant) || rng.u8(..3) == 0 { constant } else { &["$m5"] };
     let idle = if rng.u8(..4) > 0 { scale_stores(rng, &mut lines) } else { 0 };
     // A row's table entry is added to its streams, its parameters, its stride and its count. Then
     // comes its scale.
