@@ -1,10 +1,10 @@
 //! Whether the accesses of a window ran in an order that gives what lockstep would.
 
-use super::entries::{Entries, Touch};
+use super::entries::{Entries, Entry, Touch, backwards};
 use super::{Hazard, Journal};
-use ipujit_isa::WORKERS;
 use ipujit_isa::access_log::{LINE, LINES, QUIET, TAGS, TIMES};
 use ipujit_isa::memory_map::END;
+use ipujit_isa::{Strided, WORKERS};
 use std::ops::Range;
 
 /// The state of a line that has not been accessed.
@@ -19,6 +19,8 @@ const PARTIES: usize = 2 * (WORKERS + 1);
 const STORED: u32 = 1 << PARTIES;
 const ONE_CHECK: u32 = 2 * STORED;
 
+/// A record of no more words than this is always taken word by word.
+const NEVER_LONG: usize = 128;
 /// A window with more accesses to words that have conflicts is cut, with no closer look.
 const MAX_CONTESTED: usize = 1 << 16;
 
@@ -66,7 +68,9 @@ impl Journal {
             return Err(Hazard::Surprise);
         }
         let mut verdict = Verdict::default();
-        self.scratch.judge_long(entries, &mut verdict);
+        if survey.has_long_record {
+            self.scratch.judge_long(entries, &mut verdict);
+        }
         if survey.has_contested_word {
             self.scratch.judge_contested(entries, &mut verdict);
         }
@@ -100,83 +104,122 @@ fn quieten(entries: Entries, lines: &mut [u8]) {
 #[inline(always)]
 fn is_contested(state: u32) -> bool {
     let parties = state % STORED;
-    state & STORED != 0 && parties & parties.wrapping_sub(1) != 0
+    (state & STORED != 0) & (parties & parties.wrapping_sub(1) != 0)
+}
+
+#[inline(always)]
+fn party(place: u8, is_deferred: bool) -> usize {
+    2 * usize::from(place) + usize::from(is_deferred)
 }
 
 impl Touch {
     #[inline(always)]
     fn party(&self) -> usize {
-        2 * usize::from(self.place) + usize::from(self.deferred.is_some())
-    }
-
-    /// Whether its words would take longer to go through than the log's entries.
-    #[inline(always)]
-    fn is_long(&self, entries: Entries) -> bool {
-        let [.., length, count] = self.set.parts();
-        let words = count * length.div_ceil(4);
-        words > 2 && words as usize > entries.tags.len() / 2
-    }
-
-    #[inline(always)]
-    fn for_each_word(&self, mut each: impl FnMut(usize)) {
-        for item in self.set.items() {
-            for word in units(item, 4) {
-                each(word);
-            }
-        }
+        party(self.place, self.deferred.is_some())
     }
 }
 
-/// What one pass over a log shows.
+/// Whether a set's words would take longer to go through than the log's entries.
+#[inline(always)]
+fn is_long(set: Strided, entries: Entries) -> bool {
+    let [.., length, count] = set.parts();
+    (count * length.div_ceil(4)) as usize > entries.tags.len().max(NEVER_LONG)
+}
+
+/// One pass over a log, which needs no times, and what it shows.
+struct Survey<'a> {
+    words: &'a mut [u32],
+    fresh: u32,
+    lines: &'a mut [u8],
+    findings: Findings,
+}
+
 #[derive(Default)]
-struct Survey {
+struct Findings {
     has_contested_word: bool,
+    has_long_record: bool,
     stores_to_quiet_line: bool,
     loads_new_line: bool,
 }
 
+impl Survey<'_> {
+    /// Notes who accesses each word, and which lines are stored to.
+    fn run(mut self, entries: Entries) -> Findings {
+        let mut place = WORKERS as u8 + 1;
+        for (_, entry) in backwards(entries.tags) {
+            let (set, is_store, is_deferred) = match entry {
+                // Most entries are these, and each lies in one line.
+                Entry::Access { address, length, is_store, .. } => {
+                    let [word, line] = [4, LINE].map(|size| (address / size) as usize);
+                    let party = party(place, false);
+                    self.lines(line..line + 1, is_store);
+                    self.words(word..word + 1, party, is_store);
+                    if length > 4 {
+                        self.words(word + 1..word + 2, party, is_store);
+                    }
+                    continue;
+                }
+                Entry::Record { set, is_store, deferred } => (set, is_store, deferred.is_some()),
+                Entry::Home { bytes, .. } => {
+                    (Strided::dense(bytes.start, bytes.len() as u32), true, false)
+                }
+                Entry::Saved { .. } => continue,
+                Entry::ContextEnd => {
+                    place -= 1;
+                    continue;
+                }
+            };
+            self.lines(units(set.hull(), LINE), is_store);
+            if is_long(set, entries) {
+                self.findings.has_long_record = true;
+            } else {
+                for item in set.items() {
+                    self.words(units(item, 4), party(place, is_deferred), is_store);
+                }
+            }
+        }
+        self.findings
+    }
+
+    #[inline(always)]
+    fn lines(&mut self, indices: Range<usize>, is_store: bool) {
+        let lines = &mut self.lines[indices];
+        let any_is = |state| lines.iter().fold(false, |any, &line| any | (line == state));
+        if is_store {
+            self.findings.stores_to_quiet_line |= any_is(QUIET);
+            lines.fill(WRITTEN);
+        } else {
+            self.findings.loads_new_line |= any_is(UNKNOWN);
+        }
+    }
+
+    #[inline(always)]
+    fn words(&mut self, indices: Range<usize>, party: usize, is_store: bool) {
+        let (bits, mut is_any_contested) = ((1 << party) + u32::from(is_store) * STORED, false);
+        for state in &mut self.words[indices] {
+            *state = (*state).max(self.fresh) | bits;
+            is_any_contested |= is_contested(*state);
+        }
+        self.findings.has_contested_word |= is_any_contested;
+    }
+}
+
 impl Scratch {
-    /// Notes who accesses each word and which lines are stored to, and sets the long records aside.
-    fn survey(&mut self, entries: Entries, lines: &mut [u8]) -> Survey {
+    fn survey(&mut self, entries: Entries, lines: &mut [u8]) -> Findings {
         if self.fresh == 0 || self.fresh.checked_add(ONE_CHECK).is_none() {
             (self.words, self.fresh) = (vec![0; END as usize / 4], 0);
         }
         self.fresh += ONE_CHECK;
-        self.long.clear();
-        let (words, long, fresh) = (&mut self.words[..], &mut self.long, self.fresh);
-        let mut survey = Survey::default();
-        entries.for_each_touch(
-            #[inline(always)]
-            |touch| {
-                let lines = &mut lines[units(touch.set.hull(), LINE)];
-                if touch.is_store {
-                    for line in lines {
-                        survey.stores_to_quiet_line |= std::mem::replace(line, WRITTEN) == QUIET;
-                    }
-                } else {
-                    for line in lines {
-                        survey.loads_new_line |= *line == UNKNOWN;
-                    }
-                }
-                if touch.is_long(entries) {
-                    return long.push(touch);
-                }
-                let bits = (1 << touch.party()) + u32::from(touch.is_store) * STORED;
-                touch.for_each_word(|word| {
-                    words[word] = words[word].max(fresh) | bits;
-                    survey.has_contested_word |= is_contested(words[word]);
-                });
-            },
-        );
-        survey
+        let (words, findings) = (&mut self.words[..], Findings::default());
+        Survey { words, fresh: self.fresh, lines, findings }.run(entries)
     }
 
-    fn judge_long(&self, entries: Entries, verdict: &mut Verdict) {
-        if self.long.is_empty() {
-            return;
-        }
+    fn judge_long(&mut self, entries: Entries, verdict: &mut Verdict) {
+        let long = &mut self.long;
+        long.clear();
+        entries.for_each_touch(|touch| long.extend(is_long(touch.set, entries).then_some(touch)));
         entries.for_each_touch(|touch| {
-            for long in &self.long {
+            for long in &*long {
                 let may_conflict =
                     (long.is_store || touch.is_store) && long.party() != touch.party();
                 if may_conflict && !long.set.is_apart_from(touch.set) {
@@ -190,10 +233,10 @@ impl Scratch {
         let (mut contested, mut last) = (Vec::new(), 0);
         entries.for_each_touch(|touch| {
             last = last.max(touch.from);
-            if !touch.is_long(entries) && contested.len() < MAX_CONTESTED {
-                touch.for_each_word(|word| {
+            if !is_long(touch.set, entries) && contested.len() < MAX_CONTESTED {
+                for word in touch.set.items().flat_map(|item| units(item, 4)) {
                     contested.extend(is_contested(self.words[word]).then_some((word, touch)));
-                });
+                }
             }
         });
         if contested.len() >= MAX_CONTESTED {

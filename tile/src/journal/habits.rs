@@ -138,13 +138,13 @@ impl Journal {
         let (count, habits) = (self.count(), &mut self.habits);
         habits.has_changed |= habits.launches > SETTLING;
         let Lesson { tags, times, .. } = &mut habits.lessons[habits.lesson];
-        habits.kept -= tags.len() + times.len();
-        (*tags, *times) = (Vec::new(), Vec::new());
+        habits.kept -= tags.capacity() + times.capacity();
         let timed = if did_times_matter { count } else { 0 };
-        if habits.kept + count + timed <= MAX_KEPT {
-            *tags = self.log[TAGS..][..count].to_vec();
-            *times = self.log[TIMES..][..timed].to_vec();
-            habits.kept += count + timed;
+        self.log[TAGS..][..count].clone_into(tags);
+        self.log[TIMES..][..timed].clone_into(times);
+        if habits.kept + tags.capacity() + times.capacity() > MAX_KEPT {
+            (*tags, *times) = (Vec::new(), Vec::new());
         }
+        habits.kept += tags.capacity() + times.capacity();
     }
 }
