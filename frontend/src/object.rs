@@ -93,13 +93,7 @@ impl Section {
     }
 
     pub fn code_at(&self, offset: u32) -> Option<&Code> {
-        self.code_around(offset).filter(|code| code.offset == offset)
-    }
-
-    /// The bundle that holds a byte.
-    pub fn code_around(&self, offset: u32) -> Option<&Code> {
-        let before = &self.code[..self.code.partition_point(|code| code.offset <= offset)];
-        before.last().filter(|code| offset - code.offset < code.size.into())
+        Code::around(&self.code, offset).filter(|code| code.offset == offset)
     }
 }
 
@@ -126,6 +120,12 @@ pub fn register_bit(slot: Slot) -> u32 {
 }
 
 impl Code {
+    /// The bundle that holds a byte, among some that are in order.
+    pub fn around(all: &[Code], offset: u32) -> Option<&Code> {
+        let before = &all[..all.partition_point(|code| code.offset <= offset)];
+        before.last().filter(|code| offset - code.offset < code.size.into())
+    }
+
     pub fn new(offset: u32, bundle: &Bundle, origins: [Origin; 2], role: Option<Role>) -> Code {
         let mut named = [0; 2];
         for (named, half) in named.iter_mut().zip(bundle.instructions()) {

@@ -10,6 +10,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         assemble_refuses_to_lose_a_file,
         a_graph_program_needs_no_class,
         a_class_that_is_in_doubt_is_asked_for,
+        an_image_may_write_its_data_below_the_stacks,
         tools_show_the_symbol_and_the_disassembly,
     ];
     let real = crate::trials![real_stencils_of_two_dimensions, a_real_stencil_of_three_dimensions];
@@ -68,6 +69,16 @@ fn a_class_that_is_in_doubt_is_asked_for(folder: &Folder) {
     assert_has(&error, "newer.gp leaves the class of Scale in doubt: `in` is of `float` or of");
     assert_has(&error, "--vertex");
     assert_has(&folder.run(0, "list scale.gp").err, "Gap in doubt: its fields do not account for");
+}
+
+fn an_image_may_write_its_data_below_the_stacks(folder: &Folder) {
+    copy_sample(folder, "image.elf");
+    folder.write("class.cpp", "struct V : Vertex { Output<int> n; };");
+    for how in ["--engine verify", "--sanitize"] {
+        folder
+            .run(0, &format!("run image.elf --entry count --vertex class.cpp --out n=n.npy {how}"));
+        assert_eq!(Array::load(folder.path("n.npy")).unwrap().to_vec::<i32>().unwrap(), [1005]);
+    }
 }
 
 fn tools_show_the_symbol_and_the_disassembly(folder: &Folder) {

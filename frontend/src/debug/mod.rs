@@ -135,6 +135,11 @@ impl DebugInfo {
         })
     }
 
+    /// Whether the byte at `address` is part of a bundle of the sources, and not data.
+    pub fn is_code(&self, address: u32) -> bool {
+        Code::around(&self.places, address).is_some()
+    }
+
     /// The class that a .gp file records for an entry point.
     pub fn class(&self, symbol: &str) -> Option<&CompiledClass> {
         let first = self.classes.partition_point(|class| &*class.symbol < symbol);

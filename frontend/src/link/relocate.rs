@@ -82,7 +82,7 @@ impl Relocator<'_> {
             let number = self.evaluate(object, relocation.value, &mut Terms::default());
             let applied =
                 number.and_then(|it| relocation.kind.apply(&mut out[offset as usize..], it));
-            let (from, how) = match section.code_around(offset) {
+            let (from, how) = match Code::around(&section.code, offset) {
                 Some(code) if code.branches && code.offset == offset => (code.offset, Use::Branch),
                 Some(code) => (code.offset, Use::Operand),
                 None => (0, Use::Data),

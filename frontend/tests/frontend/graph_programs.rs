@@ -2,7 +2,7 @@
 
 use crate::makers::Type::{self, Scalar};
 use crate::makers::{Class, archive, graph_program, image, object};
-use crate::reading::{IMAGE, compiled_with_lines};
+use crate::reading::compiled_with_lines;
 use crate::{code, refused};
 use ipujit_frontend::Assembler;
 use ipujit_isa::Arch;
@@ -110,6 +110,14 @@ fn a_damaged_file_is_refused() {
     refused(loaded([0x80, 0x20, 0, 255]), "unpacks to more than 32 MiB");
 }
 
+/// Counts on from 5 in its own data, and puts the count in its only field.
+const COUNTER: &str = "
+    .globl count
+    count: setzi $m0, 0x50000; setzi $m1, 999
+    ld32 $m2, $m0, 0; add $m2, $m2, 1; st32 $m2, $m0, 0; brnzdec $m1, 0x4c008 / 4
+    ld32 $m3, $mvertex_base, 0; st32 $m2, $m3, 0; exitz $mzero
+    .data; .long 5";
+
 fn the_samples_are_up_to_date() {
     let group = ".section .text.f,\"axG\",@progbits,f,comdat\n.weak f\nf: bri f\n.comm c, 4\n.data\n.long f, c";
     let caller = object(".globl __runCodelet_V\n__runCodelet_V: call $lr, f\nexitz $m0");
@@ -120,7 +128,7 @@ fn the_samples_are_up_to_date() {
         ("dwarf5.o", compiled_with_lines(5)),
         ("group.o", object(group)),
         ("library.a", archive(&[("f.o", &object(group)), ("v.o", &caller)])),
-        ("image.elf", image(IMAGE, &[0x4D000, 0x4C000, 0x58000])),
+        ("image.elf", image(COUNTER, &[0x4C000, 0x50000])),
     ];
     for (name, bytes) in samples {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/samples").join(name);

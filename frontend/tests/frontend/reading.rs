@@ -197,7 +197,7 @@ fn an_archive_gives_its_vertices_and_what_is_wanted() {
     refused(loaded(*b"!<thin>\n"), "pass the members themselves");
 }
 
-pub const IMAGE: &str = "
+const IMAGE: &str = "
     .globl f, table
     f: setzi $m0, 0x4d008; br $m0; taken: exitz $m0
     .section .low, \"a\"; .long 5

@@ -80,7 +80,7 @@ impl Profile {
         let (name, body) = (escape(name), rows.iter().map(row).collect::<String>());
         let has_calls = rows.iter().any(|row| row.counts.is_some_and(|line| line.is_call));
         let key = if has_calls {
-            "<p>Figures in italics are all that the line's macro runs.</p>"
+            "<p>Figures in italics are all that the line expands or compiles to.</p>"
         } else {
             ""
         };

@@ -52,7 +52,7 @@ impl Profile {
             write!(f, "\n{}", line.trim_end())?;
         }
         if rows.iter().any(|row| row.counts.is_some_and(|line| line.is_call)) {
-            write!(f, "\n{:>29} all that the line's macro runs", "*")?;
+            write!(f, "\n{:>29} all that the line expands or compiles to", "*")?;
         }
         Ok(())
     }

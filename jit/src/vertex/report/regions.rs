@@ -2,18 +2,16 @@
 
 use super::counted;
 use crate::machine::Role;
-use crate::memory_map::{BASE, INSTRUCTION, SCRATCH, STACK};
-use crate::program::Program;
+use crate::memory_map::{BASE, SCRATCH, STACK};
 use crate::vertex::{BoundVertex, Direction, Field, Passed};
-use crate::{ContextId, ElementType, Slot, Tile};
+use crate::{ContextId, ElementType, Module, Slot, Tile};
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::sync::Arc;
 
 /// The memory that a vertex has been given: which bytes hold data, and which it may write.
 #[derive(Clone, Debug)]
 pub struct Regions {
-    program: Arc<Program>,
+    module: Module,
     stacks: Range<u32>,
     fields: Vec<Buffer>,
     /// By first address.
@@ -105,9 +103,9 @@ impl Buffer {
 impl Regions {
     /// The program and the stacks of a tile, for a vertex that is laid out by hand.
     pub fn new(tile: &Tile) -> Regions {
-        let (program, stacks) = (tile.state.program().clone(), tile.state.stacks());
+        let (module, stacks) = (tile.module.clone(), tile.state.stacks());
         let (fields, pieces, structures, given, results) = Default::default();
-        Regions { program, stacks, fields, pieces, structures, given, results }
+        Regions { module, stacks, fields, pieces, structures, given, results }
     }
 
     /// Adds a field, whose elements are in these runs of addresses. No two fields may overlap.
@@ -185,12 +183,11 @@ impl Regions {
             let id = ContextId::worker((distance / each) as usize).unwrap_or(ContextId::SUPERVISOR);
             return if distance % each < STACK { Place::Stack(id) } else { Place::Scratch(id) };
         }
-        let code = BASE..self.program.segments().code_end;
-        if code.contains(&address) || (self.stacks.end..self.program.end()).contains(&address) {
-            let word = address - address % INSTRUCTION;
-            let covers = |start| self.program.fetch(start).is_some_and(|it| it.next > word);
-            let is_code = covers(word) || covers(word - INSTRUCTION);
-            return if is_code { Place::Code } else { Place::Data };
+        let program = self.module.program();
+        let code = BASE..program.segments().code_end;
+        if code.contains(&address) || (self.stacks.end..program.end()).contains(&address) {
+            // Data may lie among the code, where it is decoded with the rest.
+            return if self.module.debug().is_code(address) { Place::Code } else { Place::Data };
         }
         let is_structure = self.structures.iter().any(|range| range.contains(&address));
         if is_structure { Place::Structure } else { Place::Nothing }
