@@ -19,6 +19,21 @@ if TYPE_CHECKING:
 _ALIGNMENT = 64
 
 
+def _may_have_lost_bits(array: NDArray[Any]) -> bool:
+    """Whether NumPy may have rounded some of Python's integers, or found no type for them."""
+    return array.dtype == object or (array.dtype == np.float64 and bool((abs(array) >= 2**53).any()))
+
+
+def _to_odd(number: Any) -> Any:
+    """For an integer, a double that rounds as it does to any narrower format."""
+    if not isinstance(number, int | np.integer):
+        return number
+    size = min(abs(int(number)), 2**1000)
+    excess = max(size.bit_length() - 53, 0)
+    kept = size >> excess | (size % 2**excess != 0)
+    return math.ldexp(kept if number >= 0 else -kept, excess)
+
+
 class _NumPy:
     """A NumPy array, or whatever `numpy.asarray` takes. `bits` is it in a type of NumPy's own."""
 
@@ -29,6 +44,9 @@ class _NumPy:
             )
         self.value = value
         array = np.asarray(value)
+        if isinstance(value, list | tuple | int) and _may_have_lost_bits(array):
+            exact = np.asarray(value, object)
+            array = np.array([_to_odd(number) for number in exact.flat]).reshape(exact.shape)
         self.dtype = array.dtype
         self.type = array.dtype.name
         is_foreign = array.dtype.type.__module__.startswith("ml_dtypes")

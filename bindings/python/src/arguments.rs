@@ -11,6 +11,7 @@ use numpy::PyUntypedArray;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// Room on the stack for the fields of most vertices.
 pub type Few<T> = SmallVec<[T; 4]>;
@@ -63,6 +64,16 @@ impl<'c, 'py> Arguments<'c, 'py> {
             Value::Other(_) => None,
         });
         orders.next() == Some(Order::Fortran) && orders.all(|order| order == Order::Fortran)
+    }
+
+    /// See [`Input::detach_from`].
+    pub fn detach_from(&mut self, written: &Range<usize>) -> PyResult<()> {
+        for (_, value) in &mut self.0 {
+            if let Value::Array(array) = value {
+                array.detach_from(written)?;
+            }
+        }
+        Ok(())
     }
 
     #[inline]

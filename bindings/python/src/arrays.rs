@@ -56,6 +56,14 @@ impl<'py> Input<'py> {
         addresses(&self.array, self.element)
     }
 
+    /// Has NumPy copy it, if it is a view of these host addresses, which are about to be written.
+    pub fn detach_from(&mut self, written: &Range<usize>) -> PyResult<()> {
+        if written.contains(&host_address(&self.array)) {
+            self.array = self.array.call_method0("copy")?.cast_into()?;
+        }
+        Ok(())
+    }
+
     /// Its elements in this order. NumPy copies them if they do not lie so already.
     #[inline]
     pub fn read(&mut self, order: Order) -> PyResult<Array<'_>> {

@@ -9,7 +9,7 @@ use crate::module::Module;
 use crate::registers::Registers;
 use crate::signals::interruptible;
 use ipujit::machine::Access;
-use ipujit::memory_map::BASE;
+use ipujit::memory_map::{BASE, SIZE};
 use ipujit::vertex::{BoundVertex, DEFAULT_BUDGET};
 use ipujit::{Array, ContextId, ElementType, InterruptHandle, Stop};
 use numpy::{PyArrayDescr, PyArrayDescrMethods};
@@ -158,6 +158,7 @@ impl Tile {
             return self.state()?.tile.write(address, bytes.as_bytes()).or_raise();
         }
         let mut input = Input::new("data", data)?;
+        input.detach_from(&self.host_addresses())?;
         self.state()?.tile.write(address, input.read(Order::C)?.bytes()).or_raise()
     }
 
@@ -256,6 +257,7 @@ impl Tile {
         kernel.options.check_against(&self.options).or_raise()?;
         let mut arguments = Arguments::default();
         arguments.take(&kernel.class, args, kwargs)?;
+        arguments.detach_from(&self.host_addresses())?;
         let mut values = Few::new();
         arguments.read(Order::C, &mut values)?;
         let bindings = values.into_iter().collect();
@@ -277,6 +279,7 @@ impl Tile {
     /// Replace the elements of a vertex's field with as many others.
     fn write_field(&self, vertex: &Vertex, field: &str, data: &Bound<'_, PyAny>) -> PyResult<()> {
         let mut input = Input::new(field, data)?;
+        input.detach_from(&self.host_addresses())?;
         let array = input.read(Order::C)?;
         vertex.0.write(&mut self.state()?.tile, vertex.name(field)?, array).or_raise()
     }
@@ -386,6 +389,11 @@ impl Tile {
 }
 
 impl Tile {
+    /// Where its memory is in the host's.
+    fn host_addresses(&self) -> Range<usize> {
+        self.host_address..self.host_address + SIZE as usize
+    }
+
     /// Never waits: the holder may be a run that needs the GIL, or that called the caller.
     pub fn state(&self) -> PyResult<MutexGuard<'_, State>> {
         let mut state = match self.state.try_lock() {

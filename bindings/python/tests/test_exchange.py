@@ -175,3 +175,13 @@ def test_bad_views_are_named(shape, dtype, words):
 def test_heat_on_tiles_equals_numpy(random, tiles, side, steps):
     plate = random.random(np.multiply(tiles, side), np.float32)
     assert_array_equal(heat.on_tiles(plate, side, steps).plate, heat.in_numpy(plate, steps))
+
+
+def test_a_view_of_a_tile_may_be_bound_on_it():
+    tile = ipujit.Tile(ipujit.bundled)
+    own = tile.view(tile.free_memory.start, 8, np.float32)
+    own[:] = np.arange(8) + 1
+    vertex = tile.bind(ipujit.bundled["Max<float>"], own, np.zeros(8, np.float32))
+    tile.launch(vertex)
+    tile.run()
+    assert tile.read_field(vertex, "out").tolist() == [1, 2, 3, 4, 5, 6, 7, 8]

@@ -24,3 +24,12 @@ def test_every_mode_equals_gfloat(format):
 @pytest.mark.parametrize("unbiased", [False, True])
 def test_few_random_bits_equal_gfloat(bits, unbiased):
     assert check_gfloat.count_stochastic_differences(bits, unbiased) == 0
+
+
+def test_integers_of_any_size_in_a_list_are_rounded_once():
+    just_over_a_tie = [2**60 + 2**52 + 1, -(2**63 + 2**55 + 1), 2**70 + 2**62 + 1]
+    above = [2**60 + 2**53, -(2**63 + 2**56), 2**70 + 2**63]
+    for number, expected in zip(just_over_a_tie, above, strict=True):
+        assert ipujit.cast([[number, 0.5]], "bfloat16").tolist() == [[expected, 0.5]]
+        assert ipujit.cast(number, "bfloat16") == expected
+    assert ipujit.cast(10**400, "bfloat16") == np.inf
