@@ -248,7 +248,10 @@ impl<'a> Parser<'a> {
             match self.next()? {
                 "}" => return Ok(plan),
                 "store" => plan.stores.push(self.store()?),
-                "clocks" => plan.clocks = Some([self.value()?, self.value()?]),
+                "clocks" => {
+                    self.function.is_logged = true;
+                    plan.clocks = Some([self.value()?, self.value()?]);
+                }
                 "result" => plan.results.push([self.param()?, self.value()?]),
                 other => return self.error(format!("`{other}` is not part of a plan")),
             }

@@ -264,6 +264,8 @@ impl Verifier<'_> {
         self.nodes = plan.nodes.iter().copied().collect();
         plan.nodes.iter().for_each(|&node| self.definition(node, true));
         self.fixed(plan.count, Ty::I32);
+        let logs = plan.clocks.is_some();
+        self.require(logs == self.function.is_logged, "a plan has clocks exactly if it is logged");
         plan.clocks.iter().flatten().for_each(|&clock| self.fixed(clock, Ty::I64));
         plan.streams(values).for_each(|(address, width)| self.stream(address, width, plan.count));
         plan.stores.iter().for_each(|store| self.stored(store.width, store.value));

@@ -120,8 +120,24 @@ impl Writer {
             9 => self.mishap(),
             10 => self.shared_state(),
             11 | 12 => self.scattered(),
+            13 => self.watched_word(),
             _ => self.stream(),
         }
+    }
+
+    /// One worker changes a word while the others add it up, in a loop that is long enough for a plan.
+    fn watched_word(&mut self) {
+        let (word, setter) = (self.new_flags(), self.rng.u32(..6));
+        let (wait, count) = (self.rng.u32(..900), self.rng.u32(100..300));
+        self.line(format!("cmpeq $m3, $m1, {setter}\nbrz $m3, 5f\nsetzi $m3, {wait}"));
+        self.line(format!("1: brnzdec $m3, 1b\nst32 $m9, $m0, $mzero, {word}\nbri 6f"));
+        let (add, load) = ("add $m2, $m2, $m5", format!("ld32 $m5, $m0, $mzero, {word}"));
+        let body = match self.rng.u8(..3) {
+            0 => format!("{load}\n{add}\nbrnzdec $m4, 1b"),
+            1 => format!("{add}\nbrz $m4, 6f\n{load}\nadd $m4, $m4, -1\nbri 1b"),
+            _ => format!("brz $m4, 6f\n{load}\n{add}\nadd $m4, $m4, -1\nbri 1b"),
+        };
+        self.line(format!("5: setzi $m4, {count}\nzero $m5\n1: {body}\n6:"));
     }
 
     /// Code for one worker, or for all but one.

@@ -53,6 +53,7 @@ pub fn plan(
     let mut planner = Planner {
         lanes,
         cycle,
+        is_logged,
         clock: None,
         stores: Vec::new(),
         bases: Vec::new(),
@@ -98,6 +99,7 @@ pub fn plan(
 struct Planner<'a> {
     lanes: Lanes<'a>,
     cycle: &'a Cycle,
+    is_logged: bool,
     /// The clock as the plan starts, and a ramp that is never behind the clock.
     clock: Option<[Value; 2]>,
     stores: Vec<StreamStore>,
@@ -155,7 +157,9 @@ impl Planner<'_> {
         let is_fixed = |value| !self.cycle.inside.contains(&value);
         match *inst {
             Inst::Define(value) if matches!(self.lanes.values.def(value), Def::Load(..)) => {
-                self.loads.push((value, self.stores.len()))
+                self.loads.push((value, self.stores.len()));
+                // The log shows a fixed load that the plan leaves out by those on either side of it.
+                return Ok(self.is_logged);
             }
             Inst::Define(_) => {}
             Inst::Set(..) => return Ok(true),
