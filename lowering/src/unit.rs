@@ -45,7 +45,7 @@ impl Unit {
     }
 }
 
-/// Whether scalar code does four of them at once, and so needs more rounds to lose to a plan.
+/// Whether scalar code does four of them at once, and so needs more iterations to lose to a plan.
 pub fn is_matrix_step(op: Op, ty: Ty) -> bool {
     matches!(op, HalfDot4 | FloatMulAdd) && ty == Ty::I32
 }

@@ -14,7 +14,7 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // ; main
 // function margin 48 {
 // b0() at 0x4c000:

@@ -1,4 +1,4 @@
-// The load runs into the store's bank in round 300. The plan stops a round short of that.
+// The load runs into the store's bank in iteration 300. The plan stops an iteration short of that.
 .align 8
 main:
   setzi $m0, 0x60000 - 8 * 300
@@ -9,5 +9,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(BankConflict(60000, 62960))
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -1,5 +1,6 @@
 // run: workers=6 eager=1
-// The workers share a loop, and only the last round of the last worker reaches the store's bank.
+// The workers share a loop, and only the last iteration of the last worker reaches the store's
+// bank.
 .align 8
 main:
   get $m2, $WSR
@@ -15,6 +16,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(BankConflict(98000, 9c580))
-// vector rounds: 2053
-// joint rounds: 1073
+// vector iterations: 2053
+// joint iterations: 1073
 // loop: vectorised

@@ -10,5 +10,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 397
+// vector iterations: 397
 // loop: vectorised

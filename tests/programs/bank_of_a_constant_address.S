@@ -1,4 +1,4 @@
-// One of the two addresses is a constant, and the other reaches its bank in round 300.
+// One of the two addresses is a constant, and the other reaches its bank in iteration 300.
 .align 8
 main:
   setzi $m0, 0x98000 - 8 * 300
@@ -10,5 +10,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(BankConflict(9a000, 98000))
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

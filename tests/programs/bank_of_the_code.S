@@ -9,5 +9,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(FetchConflict { address: 4fff8, code: 4c010 })
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -9,5 +9,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 3996
+// vector iterations: 3996
 // loop: vectorised

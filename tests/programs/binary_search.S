@@ -26,5 +26,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Budget
-// vector rounds: 0
+// vector iterations: 0
 // loop: the body has a branch

@@ -1,4 +1,4 @@
-// The arm's pointer is null, which is no fault while no round takes the arm.
+// The arm's pointer is null, which is no fault while no iteration takes the arm.
 main:
   setzi $m0, 0x90000
   setzi $m7, 499
@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -1,4 +1,4 @@
-// No round takes the arm, so the sum stays a denormal and $m3 keeps its value.
+// No iteration takes the arm, so the sum stays a denormal and $m3 keeps its value.
 main:
   setzi $m0, 0x90000
   setzi $m3, 77
@@ -14,5 +14,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

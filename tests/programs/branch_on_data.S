@@ -21,5 +21,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 446
+// vector iterations: 446
 // loop: vectorised

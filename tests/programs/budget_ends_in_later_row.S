@@ -19,5 +19,5 @@ main:
 rows: .int 0x90000, 0x91000, 0x92000
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 289
+// vector iterations: 289
 // loop: vectorised

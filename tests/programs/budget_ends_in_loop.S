@@ -1,4 +1,4 @@
-// Each slice of the budget runs as many rounds as it pays for.
+// Each slice of the budget runs as many iterations as it pays for.
 // run: budget=500
 .align 8
 main:
@@ -13,5 +13,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Budget
-// vector rounds: 486
+// vector iterations: 486
 // loop: vectorised

@@ -16,5 +16,5 @@ main:
 state: .int 0x90000, 0x94001
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 247
+// vector iterations: 247
 // loop: vectorised

@@ -10,4 +10,4 @@ double:
   br $lr
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0

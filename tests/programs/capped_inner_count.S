@@ -17,6 +17,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 248
+// vector iterations: 248
 // loop: vectorised
-// loop: a value depends on its own value in an earlier round
+// loop: a value depends on its own value in an earlier iteration

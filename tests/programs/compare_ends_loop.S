@@ -13,5 +13,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 498
+// vector iterations: 498
 // loop: vectorised

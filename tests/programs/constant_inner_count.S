@@ -15,6 +15,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 297
+// vector iterations: 297
 // loop: vectorised
 // loop: vectorised

@@ -1,4 +1,4 @@
-// A loop that runs no rounds has a null pointer. The loop after it must still be compiled code.
+// A loop that runs no iterations has a null pointer. The loop after it must still be compiled code.
 main:
   ld32 $m3, $mworker_base, $mzero, 0
   ld32 $m4, $mworker_base, $mzero, 1
@@ -18,6 +18,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 998
-// loop: a value depends on its own value in an earlier round
+// vector iterations: 998
+// loop: a value depends on its own value in an earlier iteration
 // loop: vectorised

@@ -5,5 +5,5 @@ main:
   bri main
 // ---- gives
 // stop: Budget
-// vector rounds: 1499989
+// vector iterations: 1499989
 // loop: vectorised

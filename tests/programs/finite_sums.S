@@ -17,5 +17,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 2999
+// vector iterations: 2999
 // loop: vectorised

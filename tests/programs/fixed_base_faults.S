@@ -15,5 +15,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(OutOfRange { address: 4d6fe1b1, width: Word })
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

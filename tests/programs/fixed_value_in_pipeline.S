@@ -1,4 +1,4 @@
-// A constant takes three rounds to reach the store, and the plan must not start before it has.
+// A constant takes three iterations to reach the store, and the plan must not start before it has.
 .align 8
 main:
   setzi $m0, 0x90000
@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 96
+// vector iterations: 96
 // loop: vectorised

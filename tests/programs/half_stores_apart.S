@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 298
+// vector iterations: 298
 // loop: vectorised

@@ -13,5 +13,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 598
+// vector iterations: 598
 // loop: vectorised

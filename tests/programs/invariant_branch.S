@@ -1,4 +1,4 @@
-// A branch that no round can change gives a straight loop for each outcome.
+// A branch that no iteration can change gives a straight loop for each outcome.
 main:
   setzi $m0, 0x90000
   setzi $m1, 0x94000
@@ -14,6 +14,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 598
+// vector iterations: 598
 // loop: vectorised
 // loop: vectorised

@@ -1,4 +1,4 @@
-// The end of a `rpt` body is also run on its own, as its first round.
+// The end of a `rpt` body is also run on its own, as its first iteration.
 .align 8
 main:
   setzi $m0, 0x90000
@@ -14,5 +14,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 498
+// vector iterations: 498
 // loop: vectorised

@@ -19,5 +19,5 @@ main:
 rows: .int 0x90000, 0x91000, 0x94000 - 8
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 196
+// vector iterations: 196
 // loop: vectorised

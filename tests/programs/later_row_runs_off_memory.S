@@ -19,5 +19,5 @@ main:
 rows: .int 0x90000, 0x91000, 0xE8000 - 200
 // ---- gives
 // stop: Fault(OutOfRange { address: e8000, width: Word })
-// vector rounds: 196
+// vector iterations: 196
 // loop: vectorised

@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 57
+// vector iterations: 57
 // loop: vectorised

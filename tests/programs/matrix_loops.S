@@ -60,7 +60,7 @@ work:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 4388
+// vector iterations: 4388
 // loop: vectorised
 // loop: vectorised
 // loop: vectorised

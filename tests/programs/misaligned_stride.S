@@ -1,4 +1,4 @@
-// The second round faults.
+// The second iteration faults.
 .align 8
 main:
   setzi $m0, 0x90000
@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(Misaligned { address: 90006, width: Word })
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -14,5 +14,5 @@ work:
   exitz $mzero
 // ---- gives
 // stop: Fault(WorkersActive)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -8,4 +8,4 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0

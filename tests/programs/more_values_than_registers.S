@@ -25,5 +25,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 696
+// vector iterations: 696
 // loop: vectorised

@@ -19,5 +19,5 @@ main:
   br $lr
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 1345
+// vector iterations: 1345
 // loop: vectorised

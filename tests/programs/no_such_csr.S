@@ -4,5 +4,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(Csr(4d))
-// vector rounds: 0
+// vector iterations: 0
 // interpreted: there is no CSR 77 for this instruction to reach

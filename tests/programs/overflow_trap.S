@@ -6,4 +6,4 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(FloatingPoint(4))
-// vector rounds: 0
+// vector iterations: 0

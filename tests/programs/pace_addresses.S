@@ -11,5 +11,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 396
+// vector iterations: 396
 // loop: vectorised

@@ -1,5 +1,5 @@
-// Entered in the middle, loading for the next round and storing the last, with a parameter and a
-// spill. The scale of the first round differs from the rest.
+// Entered in the middle, loading for the next iteration and storing the last, with a parameter and
+// a spill. The scale of the first iteration differs from the rest.
 // run: dump=opt
 .align 8
 main:
@@ -21,7 +21,7 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 598
+// vector iterations: 598
 // loop: vectorised
 // ; main
 // ; the loop at 0x4c020 is vectorised

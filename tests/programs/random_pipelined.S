@@ -1,4 +1,4 @@
-// Random numbers that are drawn a round before they are stored.
+// Random numbers that are drawn an iteration before they are stored.
 .align 8
 main:
   setzi $m0, 0x90000
@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 598
+// vector iterations: 598
 // loop: vectorised

@@ -18,4 +18,4 @@ down:
   br $lr
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0

@@ -9,5 +9,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 2498
+// vector iterations: 2498
 // loop: vectorised

@@ -13,7 +13,7 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 598
+// vector iterations: 598
 // loop: vectorised
 // ; main
 // ; the loop at 0x4c018 is vectorised

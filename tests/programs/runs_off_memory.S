@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Fault(OutOfRange { address: e8000, width: Word })
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -10,5 +10,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
-// loop: the number of rounds depends on the data
+// vector iterations: 0
+// loop: the number of iterations depends on the data

@@ -1,4 +1,4 @@
-// Five rounds are too few for a plan, however far the streams are from the end of memory.
+// Five iterations are too few for a plan, however far the streams are from the end of memory.
 main:
   setzi $m0, 0x90000
   add $m7, $m5, 4
@@ -11,5 +11,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

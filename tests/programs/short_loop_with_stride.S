@@ -1,4 +1,4 @@
-// The step is only known at run time, and four rounds are too few for a plan.
+// The step is only known at run time, and four iterations are too few for a plan.
 main:
   ld32 $m5, $mvertex_base, 0
   setzi $m0, 0x90000
@@ -14,5 +14,5 @@ main:
 state: .int 1024
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -32,5 +32,5 @@ square:
   br $lr
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 397
+// vector iterations: 397
 // loop: vectorised

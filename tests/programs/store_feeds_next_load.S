@@ -1,4 +1,4 @@
-// Each round reads what the last one wrote, so the plan must decline.
+// Each iteration reads what the last one wrote, so the plan must decline.
 .align 8
 main:
   setzi $m0, 0x90000
@@ -13,5 +13,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -15,5 +15,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -14,5 +14,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 254
+// vector iterations: 254
 // loop: vectorised

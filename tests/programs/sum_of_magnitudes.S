@@ -1,4 +1,5 @@
-// The instruction drops the sign of the accumulators too, which matters only in the first round.
+// The instruction drops the sign of the accumulators too, which matters only in the first
+// iteration.
 main:
   ldconst $a0, 0xC0400000
   mov $a1, $a0
@@ -17,5 +18,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 498
+// vector iterations: 498
 // loop: vectorised

@@ -14,5 +14,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 297
+// vector iterations: 297
 // loop: vectorised

@@ -12,5 +12,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: it has too many streams

@@ -1,4 +1,5 @@
-// The load's value is only left in a register, but it reads the last round's store by another base.
+// The load's value is only left in a register, but it reads the last iteration's store by another
+// base.
 .section .data
 .align 4
 state: .int 0x92000, 0x92000
@@ -15,5 +16,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

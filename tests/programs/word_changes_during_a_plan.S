@@ -23,6 +23,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 26441
+// vector iterations: 26441
 // loop: vectorised
 // loop: vectorised

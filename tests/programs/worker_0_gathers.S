@@ -18,5 +18,5 @@ main:
   exitnz $m0
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 0
+// vector iterations: 0
 // loop: vectorised

@@ -20,5 +20,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 2388
+// vector iterations: 2388
 // loop: vectorised

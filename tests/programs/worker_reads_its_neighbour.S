@@ -18,5 +18,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 10542
+// vector iterations: 10542
 // loop: vectorised

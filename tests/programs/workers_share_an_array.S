@@ -20,6 +20,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 1196
-// joint rounds: 1196
+// vector iterations: 1196
+// joint iterations: 1196
 // loop: vectorised

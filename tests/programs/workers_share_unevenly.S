@@ -19,6 +19,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 1179
-// joint rounds: 1169
+// vector iterations: 1179
+// joint iterations: 1169
 // loop: vectorised

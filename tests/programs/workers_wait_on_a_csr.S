@@ -12,6 +12,6 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 41625
+// vector iterations: 41625
 // loop: vectorised
 // loop: vectorised

@@ -16,5 +16,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector rounds: 207054
+// vector iterations: 207054
 // loop: vectorised

@@ -22,7 +22,7 @@ pub fn remarks(case: &Case, run: &Run) -> String {
         case.entry(),
         run.tile.instructions(),
         after.native_calls - before.native_calls,
-        after.vector_rounds - before.vector_rounds,
+        after.vector_iterations - before.vector_iterations,
         after.fallbacks - before.fallbacks,
     );
 

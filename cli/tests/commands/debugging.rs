@@ -147,7 +147,7 @@ fn profile_counts_lines_workers_and_loops(folder: &Folder) {
         "\nworker 0 36096 100.0% #",
         "\nworker 5 36060 99.9% #",
         "\naux only 6001 16.6% #",
-        "\nscale.S:25 6007 rounds vectorised\n",
+        "\nscale.S:25 6007 iterations vectorised\n",
     ] {
         assert_has(&out, line);
     }
@@ -163,7 +163,7 @@ fn profile_counts_macros_at_their_calls(folder: &Folder) {
     assert_has(&out, "\n200 1200 39.5% 7 ld32 $m2, $m2, 0\n");
     assert_has(&out, "\n200 1200 39.5%* 14 CHASE\n");
     assert_has(&out, "\nneither 200 ");
-    assert_has(&out, "v.S:7 100 rounds not vectorised: ");
+    assert_has(&out, "v.S:7 100 iterations not vectorised: ");
 }
 
 fn long_instructions_take_cycles_and_no_more_budget(folder: &Folder) {

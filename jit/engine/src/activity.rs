@@ -6,14 +6,14 @@
 pub struct Activity {
     /// Calls to compiled code.
     pub native_calls: u64,
-    /// Rounds of loops that ran as vectors.
-    pub vector_rounds: u64,
+    /// Iterations of loops that ran as vectors.
+    pub vector_iterations: u64,
     /// Those of them that ran in code for their strides and parameters.
-    pub specialised_rounds: u64,
+    pub specialised_iterations: u64,
     /// Those of them that looked part of their work up in a table.
-    pub table_rounds: u64,
-    /// Those of them that ran in one loop with the other workers' rounds.
-    pub joint_rounds: u64,
+    pub table_iterations: u64,
+    /// Those of them that ran in one loop with the other workers' iterations.
+    pub joint_iterations: u64,
     /// Times that a loop was compiled again for its strides and parameters.
     pub specialisations: u64,
     /// Bundles that were interpreted because compiling them had not yet come to pay.

@@ -59,7 +59,7 @@ word:   ld32step $m2, $mzero, $m0+=, $m5
         let mut expected = start.clone();
         assert_eq!(expected.run(&mut Interpreter::new(Cpu::detect()), u64::MAX), Stop::Exit(true));
 
-        let specialised_rounds = || {
+        let specialised_iterations = || {
             let (cache, mut local) =
                 (CodeCache::new(program.clone(), Cpu::detect(), false), Local::default());
             for mut tile in [start.clone(), start.clone()] {
@@ -67,12 +67,12 @@ word:   ld32step $m2, $mzero, $m0+=, $m5
                 let stop = cache.run(&mut tile, interpreter, &mut local, &Run::COMPILED, u64::MAX);
                 assert_eq!((stop, tile.difference(&expected)), (Stop::Exit(true), None));
             }
-            local.activity.specialised_rounds
+            local.activity.specialised_iterations
         };
-        assert!(specialised_rounds() > 0);
+        assert!(specialised_iterations() > 0);
         for sound in 0..i64::MAX - SOUND_FUNCTIONS.get() {
             SOUND_FUNCTIONS.set(sound);
-            assert_eq!(specialised_rounds(), 0);
+            assert_eq!(specialised_iterations(), 0);
         }
     }
 }

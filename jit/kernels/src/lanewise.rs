@@ -1,6 +1,6 @@
 //! One primitive operation on a block.
 
-use crate::target::{Body, Call, Kernel, keep_chunks_whole};
+use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
 use ipujit_isa::Cpu;
 use ipujit_isa::op::{self, Convert, Lane, Lanes, Lanewise, Op, Visitor};
 use std::marker::PhantomData;
@@ -11,19 +11,19 @@ pub const GRANULE: usize = 16;
 /// How many bytes of copies stand for an argument that does not vary.
 pub const SPLAT_BYTES: usize = 8 * GRANULE;
 
-impl Kernel {
+impl BlockKernel {
     /// Applies an operation to `count` lanes.
     ///
     /// `out` and the arguments that the operation has are arrays of values, with room for a
     /// multiple of [`GRANULE`] values. If bit `i` of `extra` is set, argument `i` is instead
     /// [`SPLAT_BYTES`] of copies of one value. `out` may start at or before an argument that it
     /// overlaps, if its values are no wider.
-    pub fn lanewise(cpu: Cpu, op: Op) -> Kernel {
+    pub fn lanewise(cpu: Cpu, op: Op) -> BlockKernel {
         struct Choose(Cpu);
         impl Visitor for Choose {
-            type Output = Kernel;
-            fn visit<O: Lanewise>(self) -> Kernel {
-                Kernel::of::<Map<O>>(self.0)
+            type Output = BlockKernel;
+            fn visit<O: Lanewise>(self) -> BlockKernel {
+                BlockKernel::of::<Map<O>>(self.0)
             }
         }
         op.visit(Choose(cpu))
@@ -47,7 +47,7 @@ const fn chunk<O: Lanewise>() -> usize {
 
 impl<O: Lanewise> Body for Map<O> {
     #[inline(always)]
-    unsafe fn run(convert: impl Convert, call: Call) {
+    unsafe fn run(convert: impl Convert, call: KernelArgs) {
         // SAFETY: this is the caller's promise, and no chunk is more than a granule of values.
         unsafe {
             if const { chunk::<O>() >= 32 } {
@@ -62,8 +62,8 @@ impl<O: Lanewise> Body for Map<O> {
 }
 
 #[inline(always)]
-unsafe fn map<O: Lanewise, const N: usize>(convert: impl Convert, call: Call) {
-    let Call { out, args: [a, b, c], count, extra: fixed } = call;
+unsafe fn map<O: Lanewise, const N: usize>(convert: impl Convert, call: KernelArgs) {
+    let KernelArgs { out, args: [a, b, c], count, extra: fixed } = call;
     let out = out.cast::<Lanes<O::Out, N>>();
     let (mut a, mut b, mut c) =
         (a.cast::<Lanes<O::A, N>>(), b.cast::<Lanes<O::B, N>>(), c.cast::<Lanes<O::C, N>>());

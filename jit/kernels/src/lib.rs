@@ -1,7 +1,7 @@
 //! SIMD block kernels for the vector loops of ipujit.
 //!
-//! A kernel applies one step of a loop to a block of rounds. Each is written once, as a plain loop
-//! over the lane functions of [`ipujit_isa::op`], and the compiler builds it for every
+//! A kernel applies one step of a loop to a block of iterations. Each is written once, as a plain
+//! loop over the lane functions of [`ipujit_isa::op`], and the compiler builds it for every
 //! [`CpuLevel`](ipujit_isa::CpuLevel). Only half conversion is written in intrinsics.
 #![warn(clippy::disallowed_types)]
 #![allow(unsafe_code)]
@@ -19,4 +19,4 @@ pub use lanewise::{GRANULE, SPLAT_BYTES};
 pub use random::Generator;
 pub use reduce::TOGETHER;
 pub use stream::HalfTable;
-pub use target::{Call, Kernel};
+pub use target::{BlockKernel, KernelArgs};

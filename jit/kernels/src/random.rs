@@ -4,41 +4,42 @@
 //! the runs are stepped side by side in vector lanes.
 
 use crate::jump::{Jumps, States, advanced};
-use crate::target::{Body, Call, Kernel, keep_chunks_whole};
+use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
 use ipujit_host::sync::OnceLock;
 use ipujit_isa::op::{Convert, Prng};
 use ipujit_isa::{Cpu, CpuLevel, WORKERS};
 
 /// How many runs of a lone generator are stepped together: enough to hide the latency of a step.
 const RUNS: usize = 16;
-/// The rounds in each.
+/// The iterations in each.
 const RUN: usize = 16;
 /// The same for each of six generators, which fill most of a vector between them.
 const JOINT_RUNS: usize = 4;
 const JOINT_RUN: usize = 32;
 const JOINT_LANES: usize = WORKERS.next_power_of_two();
 
-/// Draws the random numbers of a loop that steps its generator a fixed number of times a round.
+/// Draws the random numbers of a loop that steps its generator a fixed number of times an
+/// iteration.
 #[derive(Debug)]
 pub struct Generator {
-    kernel: Kernel,
+    kernel: BlockKernel,
     is_joint: bool,
-    /// Fewer rounds than this are stepped one by one, which costs less than a batch.
+    /// Fewer iterations than this are stepped one by one, which costs less than a batch.
     least_batch: usize,
-    /// For each step of a round, where its outputs go if they are wanted: a byte offset.
+    /// For each step of an iteration, where its outputs go if they are wanted: a byte offset.
     places: Vec<Option<usize>>,
     jumps: OnceLock<Jumps<RUNS>>,
     joint_jumps: OnceLock<Jumps<JOINT_RUNS>>,
 }
 
 impl Generator {
-    /// Outputs are made in batches of this many rounds, for one generator or for all workers'.
+    /// Outputs are made in batches of this many iterations, for one generator or for all workers'.
     pub const fn batch(is_joint: bool) -> usize {
         if is_joint { WORKERS * JOINT_RUNS * JOINT_RUN } else { RUNS * RUN }
     }
 
-    /// A generator with one entry in `places` for each step of a round. If it `is_joint`, the
-    /// rounds belong to each worker in turn.
+    /// A generator with one entry in `places` for each step of an iteration. If it `is_joint`, the
+    /// iterations belong to each worker in turn.
     pub fn new(cpu: Cpu, is_joint: bool, places: Vec<Option<usize>>) -> Generator {
         let batch = Generator::batch(is_joint);
         let least_batch = match cpu.level() {
@@ -46,28 +47,29 @@ impl Generator {
             CpuLevel::Avx2 => batch * 3 / 4,
             _ => usize::MAX,
         };
-        let (kernel, (jumps, joint_jumps)) = (Kernel::of::<Generator>(cpu), Default::default());
+        let (kernel, (jumps, joint_jumps)) =
+            (BlockKernel::of::<Generator>(cpu), Default::default());
         Generator { kernel, is_joint, least_batch, places, jumps, joint_jumps }
     }
 
-    /// Runs `rounds` rounds. A lone generator uses the first state. If that was whole batches, it
-    /// leaves the states after them.
+    /// Runs `iterations` iterations. A lone generator uses the first state. If that was whole
+    /// batches, it leaves the states after them.
     ///
     /// # Safety
     /// At each place from `arrays` on there is room for whole batches of aligned 64-bit values.
-    pub unsafe fn fill(&self, states: &mut [Prng; WORKERS], arrays: *mut u8, rounds: usize) {
+    pub unsafe fn fill(&self, states: &mut [Prng; WORKERS], arrays: *mut u8, iterations: usize) {
         let args = [(&raw const *self).cast(), (&raw mut *states).cast_const().cast(), arrays];
         // SAFETY: the body below reads the arguments as these types.
-        unsafe { self.kernel.run(Call { out: arrays, args, count: rounds, extra: 0 }) }
+        unsafe { self.kernel.run(KernelArgs { out: arrays, args, count: iterations, extra: 0 }) }
     }
 
     fn jumps<const N: usize>(&self, run: usize) -> Jumps<N> {
         Jumps::new(0, |state| advanced(state, (run * self.places.len()) as i64))
     }
 
-    /// Steps the states through a round, and gives `keep` each place and its outputs.
+    /// Steps the states through an iteration, and gives `keep` each place and its outputs.
     #[inline(always)]
-    fn round<const N: usize>(
+    fn iteration<const N: usize>(
         &self,
         states: &mut States<N>,
         mut keep: impl FnMut(usize, &[u64; N]),
@@ -90,19 +92,21 @@ impl Generator {
     unsafe fn lone_batch(&self, state: &mut Prng, out: *mut u8) {
         let mut states = self.jumps.get_or_init(|| self.jumps(RUN)).from(*state);
         let array = |place: usize| out.wrapping_add(place).cast::<[[u64; RUNS]; RUN]>();
-        for round in 0..RUN {
+        for iteration in 0..RUN {
             // SAFETY: the caller has room for a batch.
-            self.round(&mut states, |place, outputs| unsafe { (*array(place))[round] = *outputs });
+            self.iteration(&mut states, |place, outputs| unsafe {
+                (*array(place))[iteration] = *outputs
+            });
         }
         for &place in self.places.iter().flatten() {
             // SAFETY: as above. Volatile keeps the compiler from choosing slower shuffles.
             unsafe {
-                let by_round = array(place).read();
+                let by_iteration = array(place).read();
                 for run in 0..RUNS {
                     keep_chunks_whole();
-                    for (round, outputs) in by_round.iter().enumerate() {
+                    for (iteration, outputs) in by_iteration.iter().enumerate() {
                         let output = (&raw const outputs[run]).read_volatile();
-                        array(place).cast::<u64>().add(run * RUN + round).write(output);
+                        array(place).cast::<u64>().add(run * RUN + iteration).write(output);
                     }
                 }
             }
@@ -120,13 +124,13 @@ impl Generator {
             (0..JOINT_RUNS).for_each(|run| states.set(run * JOINT_LANES + worker, firsts.get(run)));
         }
         let mut states = std::hint::black_box(states);
-        for round in 0..JOINT_RUN {
-            self.round(&mut states, |place, outputs| {
+        for iteration in 0..JOINT_RUN {
+            self.iteration(&mut states, |place, outputs| {
                 let array = out.wrapping_add(place).cast::<[u64; WORKERS]>();
                 for (run, lanes) in outputs.as_chunks::<JOINT_LANES>().0.iter().enumerate() {
                     let lanes = *lanes.first_chunk().expect("there is a lane for each worker");
                     // SAFETY: the caller has room for a batch.
-                    unsafe { array.add(run * JOINT_RUN + round).write(lanes) };
+                    unsafe { array.add(run * JOINT_RUN + iteration).write(lanes) };
                 }
             });
         }
@@ -138,7 +142,7 @@ impl Generator {
 
 impl Body for Generator {
     #[inline(always)]
-    unsafe fn run(_: impl Convert, call: Call) {
+    unsafe fn run(_: impl Convert, call: KernelArgs) {
         // SAFETY: `fill` passes itself and exclusive states, and its caller promised the room.
         unsafe {
             let this = &*call.args[0].cast::<Generator>();
@@ -156,9 +160,9 @@ impl Body for Generator {
             }
             for (way, state) in states[..ways].iter_mut().enumerate() {
                 let mut one = States(state.0.map(|word| [word]));
-                for round in (done..call.count).step_by(ways) {
-                    let out = call.out.cast::<u64>().add(round + way);
-                    this.round(&mut one, |place, &[output]| out.byte_add(place).write(output));
+                for iteration in (done..call.count).step_by(ways) {
+                    let out = call.out.cast::<u64>().add(iteration + way);
+                    this.iteration(&mut one, |place, &[output]| out.byte_add(place).write(output));
                 }
                 *state = one.get(0);
             }

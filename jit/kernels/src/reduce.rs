@@ -1,7 +1,7 @@
 //! Combining a block's terms into accumulators.
 
 use crate::extreme::Best;
-use crate::target::{Body, Call, Kernel, keep_chunks_whole};
+use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
 use ipujit_isa::Cpu;
 use ipujit_isa::op::{self, Convert, Lanewise, Op};
 use std::marker::PhantomData;
@@ -9,24 +9,24 @@ use std::marker::PhantomData;
 /// The most accumulators that go together.
 pub const TOGETHER: usize = 16;
 
-impl Kernel {
-    /// Combines `count` rounds of terms into the `width` words at `out`, where `width` is a power
-    /// of two. There is room for [`TOGETHER`] words at `out`, and past the end of each array.
+impl BlockKernel {
+    /// Combines `count` iterations of terms into the `width` words at `out`, where `width` is a
+    /// power of two. There is room for [`TOGETHER`] words at `out`, and past the end of each array.
     ///
-    /// A round has `extra` terms. The array at `args[0]` has the first for each accumulator in
+    /// An iteration has `extra` terms. The array at `args[0]` has the first for each accumulator in
     /// turn, the one at `args[1]` the second, and so on at that distance. An operation that
     /// associates has one term, and any other gives what it would in that order.
-    pub fn reduce(cpu: Cpu, op: Op, width: usize) -> Kernel {
-        fn of_width<const N: usize>(cpu: Cpu, op: Op) -> Kernel {
+    pub fn reduce(cpu: Cpu, op: Op, width: usize) -> BlockKernel {
+        fn of_width<const N: usize>(cpu: Cpu, op: Op) -> BlockKernel {
             macro_rules! folds {
                 ($($op:ident)*) => {
                     match op {
-                        $(Op::$op => Kernel::of::<Fold<op::$op, N>>(cpu),)*
-                        Op::FloatAdd => Kernel::of::<Sum<N>>(cpu),
-                        Op::FloatMin => Kernel::of::<Extreme<op::FloatMin, N>>(cpu),
-                        Op::FloatMax => Kernel::of::<Extreme<op::FloatMax, N>>(cpu),
-                        Op::HalfMin => Kernel::of::<Extreme<op::HalfMin, N>>(cpu),
-                        Op::HalfMax => Kernel::of::<Extreme<op::HalfMax, N>>(cpu),
+                        $(Op::$op => BlockKernel::of::<Fold<op::$op, N>>(cpu),)*
+                        Op::FloatAdd => BlockKernel::of::<Sum<N>>(cpu),
+                        Op::FloatMin => BlockKernel::of::<Extreme<op::FloatMin, N>>(cpu),
+                        Op::FloatMax => BlockKernel::of::<Extreme<op::FloatMax, N>>(cpu),
+                        Op::HalfMin => BlockKernel::of::<Extreme<op::HalfMin, N>>(cpu),
+                        Op::HalfMax => BlockKernel::of::<Extreme<op::HalfMax, N>>(cpu),
                         _ => unreachable!("the operation does not reduce"),
                     }
                 };
@@ -90,7 +90,7 @@ struct Fold<O, const N: usize>(PhantomData<O>);
 
 impl<O: Lanewise, const N: usize> Body for Fold<O, N> {
     #[inline(always)]
-    unsafe fn run(convert: impl Convert, call: Call) {
+    unsafe fn run(convert: impl Convert, call: KernelArgs) {
         let (terms, out, count) =
             (call.args[0].cast::<Words>(), call.out.cast::<Words>(), N * call.count);
         // SAFETY: the caller promised the terms, the accumulators, and room past both.
@@ -115,9 +115,9 @@ struct Extreme<O, const N: usize>(PhantomData<O>);
 
 impl<O: Lanewise, const N: usize> Body for Extreme<O, N> {
     #[inline(always)]
-    unsafe fn run(convert: impl Convert, call: Call) {
-        let Call { out, args: [first, second, _], count: rounds, extra: terms } = call;
-        let (distance, count) = (second.addr().wrapping_sub(first.addr()), N * rounds);
+    unsafe fn run(convert: impl Convert, call: KernelArgs) {
+        let KernelArgs { out, args: [first, second, _], count: iterations, extra: terms } = call;
+        let (distance, count) = (second.addr().wrapping_sub(first.addr()), N * iterations);
         // SAFETY: the caller promised each array of terms, and room past it.
         let vector = |term: u64, word: usize| unsafe {
             first.add(term as usize * distance + 4 * word).cast::<Words>().read_unaligned()
@@ -137,9 +137,9 @@ impl<O: Lanewise, const N: usize> Body for Extreme<O, N> {
         let results = if let Some(all) = best.finish() {
             fold_across::<O, N>(convert, accumulators, all, TOGETHER)
         } else {
-            for round in 0..rounds {
+            for iteration in 0..iterations {
                 for term in 0..terms {
-                    accumulators = combine::<O>(convert, accumulators, vector(term, round * N));
+                    accumulators = combine::<O>(convert, accumulators, vector(term, iteration * N));
                 }
             }
             lower(accumulators)
@@ -159,12 +159,12 @@ struct Sum<const N: usize>;
 
 impl<const N: usize> Body for Sum<N> {
     #[inline(always)]
-    unsafe fn run(convert: impl Convert, call: Call) {
-        let Call { out, args: [first, second, _], count, extra: terms } = call;
+    unsafe fn run(convert: impl Convert, call: KernelArgs) {
+        let KernelArgs { out, args: [first, second, _], count, extra: terms } = call;
         let (out, distance) = (out.cast::<[u32; N]>(), second.addr().wrapping_sub(first.addr()));
-        // SAFETY: the caller promised each round's terms.
-        let term = |round: usize, term: usize| unsafe {
-            first.add(term * distance).cast::<[u32; N]>().add(round).read_unaligned()
+        // SAFETY: the caller promised each iteration's terms.
+        let term = |iteration: usize, term: usize| unsafe {
+            first.add(term * distance).cast::<[u32; N]>().add(iteration).read_unaligned()
         };
         // SAFETY: the caller promised the accumulators.
         let mut sums = unsafe { out.read_unaligned() };
@@ -181,13 +181,13 @@ impl<const N: usize> Body for Sum<N> {
             }
         };
         if terms == 1 {
-            for round in 0..count {
-                add(term(round, 0));
+            for iteration in 0..count {
+                add(term(iteration, 0));
             }
         } else {
-            for round in 0..count {
+            for iteration in 0..count {
                 for index in 0..terms as usize {
-                    add(term(round, index));
+                    add(term(iteration, index));
                 }
             }
         }

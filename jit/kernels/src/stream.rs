@@ -1,7 +1,7 @@
 //! Moving blocks to and from tile memory, looking them up, and counting.
 
 use crate::GRANULE;
-use crate::target::{Body, Call, Kernel, keep_chunks_whole};
+use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
 use ipujit_isa::op::Convert;
 use ipujit_isa::{Cpu, Ty};
 use std::marker::PhantomData;
@@ -9,40 +9,40 @@ use std::marker::PhantomData;
 /// A half for each half.
 pub type HalfTable = [u16; 1 << 16];
 
-impl Kernel {
+impl BlockKernel {
     /// Looks up an even `count` of halves, from the array of words `args[0]`, in the [`HalfTable`]
     /// at `args[1]`. `out` may start at or before `args[0]`.
-    pub fn look_up(cpu: Cpu) -> Kernel {
-        Kernel::of::<LookUp>(cpu)
+    pub fn look_up(cpu: Cpu) -> BlockKernel {
+        BlockKernel::of::<LookUp>(cpu)
     }
 
     /// Loads `count` items from `args[0]` on, `extra` bytes apart (signed), into an array of values.
     ///
     /// If the items are adjacent, both sides have room for a multiple of [`GRANULE`] of them. The
     /// two sides do not overlap, and each item is aligned.
-    pub fn gather(cpu: Cpu, item_bytes: u32) -> Kernel {
+    pub fn gather(cpu: Cpu, item_bytes: u32) -> BlockKernel {
         match item_bytes {
-            1 => Kernel::of::<Gather<u8, u32>>(cpu),
-            2 => Kernel::of::<Gather<u16, u32>>(cpu),
-            4 => Kernel::of::<Gather<u32, u32>>(cpu),
-            _ => Kernel::of::<Gather<u64, u64>>(cpu),
+            1 => BlockKernel::of::<Gather<u8, u32>>(cpu),
+            2 => BlockKernel::of::<Gather<u16, u32>>(cpu),
+            4 => BlockKernel::of::<Gather<u32, u32>>(cpu),
+            _ => BlockKernel::of::<Gather<u64, u64>>(cpu),
         }
     }
 
     /// Stores exactly `count` values of the array `args[0]` from `out` on, `extra` bytes apart
     /// (signed) and aligned. The two sides may overlap if `out` does not gain on `args[0]`.
-    pub fn scatter(cpu: Cpu, ty: Ty) -> Kernel {
+    pub fn scatter(cpu: Cpu, ty: Ty) -> BlockKernel {
         match ty {
-            Ty::I32 => Kernel::of::<Scatter<u32>>(cpu),
-            Ty::I64 => Kernel::of::<Scatter<u64>>(cpu),
+            Ty::I32 => BlockKernel::of::<Scatter<u32>>(cpu),
+            Ty::I64 => BlockKernel::of::<Scatter<u64>>(cpu),
         }
     }
 
     /// Fills `out` with `count` values that start at the `u64` at `args[0]`, and step by `extra`.
-    pub fn ramp(cpu: Cpu, ty: Ty) -> Kernel {
+    pub fn ramp(cpu: Cpu, ty: Ty) -> BlockKernel {
         match ty {
-            Ty::I32 => Kernel::of::<Ramp<4>>(cpu),
-            Ty::I64 => Kernel::of::<Ramp<8>>(cpu),
+            Ty::I32 => BlockKernel::of::<Ramp<4>>(cpu),
+            Ty::I64 => BlockKernel::of::<Ramp<8>>(cpu),
         }
     }
 }
@@ -63,8 +63,8 @@ struct Gather<Item, Value>(PhantomData<(Item, Value)>);
 
 impl<Item: Copy, Value: From<Item> + Copy + Default> Body for Gather<Item, Value> {
     #[inline(always)]
-    unsafe fn run(_: impl Convert, call: Call) {
-        let Call { out, args: [from, ..], count, extra } = call;
+    unsafe fn run(_: impl Convert, call: KernelArgs) {
+        let KernelArgs { out, args: [from, ..], count, extra } = call;
         let stride = extra as isize;
         if stride != size_of::<Item>() as isize {
             // SAFETY: the caller promised `count` items and room for as many values.
@@ -92,8 +92,8 @@ struct LookUp;
 
 impl Body for LookUp {
     #[inline(always)]
-    unsafe fn run(_: impl Convert, call: Call) {
-        let Call { out, args: [from, table, _], count, .. } = call;
+    unsafe fn run(_: impl Convert, call: KernelArgs) {
+        let KernelArgs { out, args: [from, table, _], count, .. } = call;
         // SAFETY: the caller promised a table, and `count` halves on both sides.
         unrolled(count / 2, |index| unsafe {
             let table = &*table.cast::<HalfTable>();
@@ -109,8 +109,8 @@ struct Scatter<Value>(PhantomData<Value>);
 
 impl<Value: Copy> Body for Scatter<Value> {
     #[inline(always)]
-    unsafe fn run(_: impl Convert, call: Call) {
-        let Call { out, args: [from, ..], count, extra } = call;
+    unsafe fn run(_: impl Convert, call: KernelArgs) {
+        let KernelArgs { out, args: [from, ..], count, extra } = call;
         let stride = extra as isize;
         if stride == size_of::<Value>() as isize {
             // SAFETY: the caller promised `count` values on both sides.
@@ -128,7 +128,7 @@ struct Ramp<const BYTES: usize>;
 
 impl<const BYTES: usize> Body for Ramp<BYTES> {
     #[inline(always)]
-    unsafe fn run(_: impl Convert, call: Call) {
+    unsafe fn run(_: impl Convert, call: KernelArgs) {
         // SAFETY: the caller promised a start, and room for `count` values.
         unsafe {
             let mut value = call.args[0].cast::<u64>().read();

@@ -5,7 +5,7 @@ use ipujit_isa::{Cpu, CpuLevel};
 
 /// What a kernel works on. Its constructor says what each part must be.
 #[derive(Clone, Copy, Debug)]
-pub struct Call {
+pub struct KernelArgs {
     /// Where it writes.
     pub out: *mut u8,
     /// Where it reads.
@@ -20,7 +20,7 @@ pub struct Call {
 pub(crate) trait Body {
     /// # Safety
     /// The call is as the kernel's constructor says.
-    unsafe fn run(convert: impl Convert, call: Call);
+    unsafe fn run(convert: impl Convert, call: KernelArgs);
 }
 
 /// Stands in a loop over chunks. It stops the compiler from vectorising across the chunks, with
@@ -34,16 +34,16 @@ pub(crate) fn keep_chunks_whole() {
     }
 }
 
-/// The parts of a [`Call`] are passed one by one, which keeps them in registers.
+/// The parts of a [`KernelArgs`] are passed one by one, which keeps them in registers.
 type Entry = unsafe fn(*mut u8, *const u8, *const u8, *const u8, usize, u64);
 
 /// A loop that was built for this CPU.
 #[derive(Clone, Copy, Debug)]
-pub struct Kernel(Entry);
+pub struct BlockKernel(Entry);
 
-impl Kernel {
-    pub(crate) fn of<B: Body>(cpu: Cpu) -> Kernel {
-        Kernel(match cpu.level() {
+impl BlockKernel {
+    pub(crate) fn of<B: Body>(cpu: Cpu) -> BlockKernel {
+        BlockKernel(match cpu.level() {
             #[cfg(target_arch = "x86_64")]
             CpuLevel::Avx512 => avx512::<B>,
             #[cfg(target_arch = "x86_64")]
@@ -57,8 +57,8 @@ impl Kernel {
     /// # Safety
     /// The call is as the kernel's constructor says.
     #[inline(always)]
-    pub unsafe fn run(self, call: Call) {
-        let Call { out, args: [a, b, c], count, extra } = call;
+    pub unsafe fn run(self, call: KernelArgs) {
+        let KernelArgs { out, args: [a, b, c], count, extra } = call;
         // SAFETY: the entry was chosen for a `Cpu`, which proves its features.
         unsafe { self.0(out, a, b, c, count, extra) }
     }
@@ -75,7 +75,7 @@ macro_rules! entry {
             count: usize,
             extra: u64,
         ) {
-            let (convert, call) = ($convert, Call { out, args: [a, b, c], count, extra });
+            let (convert, call) = ($convert, KernelArgs { out, args: [a, b, c], count, extra });
             // SAFETY: this is the caller's promise, passed on.
             unsafe { B::run(convert, call) }
         }

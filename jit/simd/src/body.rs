@@ -1,4 +1,4 @@
-//! What a block of rounds computes, in a form that outlives the function it came from.
+//! What a block of iterations computes, in a form that outlives the function it came from.
 
 use crate::scalar::{Ramp, RandomSource, Scalar};
 use ipujit_isa::Ty;
@@ -13,13 +13,13 @@ pub type Ids = SmallVec<[Id; MAX_ARGS]>;
 /// What a node computes.
 #[derive(Clone, Debug)]
 pub enum Kind {
-    /// The same in every round.
+    /// The same in every iteration.
     Fixed(Scalar),
     /// The value of a ramp.
     Count(Ramp),
     /// The stream of this access.
     Load(usize),
-    /// The generator's output after this many steps of the round, which may be negative.
+    /// The generator's output after this many steps of the iteration, which may be negative.
     Random(i16),
     /// An operation on earlier nodes.
     Apply(Op, Ids),
@@ -27,7 +27,7 @@ pub enum Kind {
     LookUp(Id),
 }
 
-/// A value of each round.
+/// A value of each iteration.
 #[derive(Clone, Debug)]
 pub struct Node {
     /// Its type.
@@ -43,11 +43,11 @@ pub struct Reduction {
     pub op: Op,
     /// The first of their carries.
     pub carry: usize,
-    /// For each term of a round in turn, that term of each of them.
+    /// For each term of an iteration in turn, that term of each of them.
     pub terms: Vec<Vec<Id>>,
 }
 
-/// The vector compiler's IR: the values of one round, and what becomes of them.
+/// The vector compiler's IR: the values of one iteration, and what becomes of them.
 #[derive(Clone, Default)]
 pub struct Body {
     /// Each comes after its operands.
@@ -70,7 +70,7 @@ impl Node {
         }
     }
 
-    /// Whether it may differ from round to round.
+    /// Whether it may differ from iteration to iteration.
     pub fn varies(&self) -> bool {
         !matches!(self.kind, Kind::Fixed(_))
     }

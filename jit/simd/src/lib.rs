@@ -1,9 +1,9 @@
 //! The vector compiler: from what a loop computes to the steps and the machine code that run it.
 //!
-//! A [`Body`](body::Body) is the graph of one round. A [`Schedule`](schedule::Schedule) takes a
-//! block of rounds through it, one kernel for each step. Those are block kernels, which are written
-//! in Rust, and [`fused`] kernels, which are made here. Nothing in this crate runs any of them.
-//! All of it can be seen as [`text`].
+//! A [`Body`](body::Body) is the graph of one iteration. A [`Schedule`](schedule::Schedule) takes a
+//! block of iterations through it, one kernel for each step. Those are block kernels, which are
+//! written in Rust, and [`fused`] kernels, which are made here. Nothing in this crate runs any of
+//! them. All of it can be seen as [`text`].
 #![forbid(unsafe_code)]
 #![warn(clippy::disallowed_types)]
 

@@ -1,14 +1,14 @@
-//! What the vector compiler gives: the steps that compute a block of rounds.
+//! What the vector compiler gives: the steps that compute a block of iterations.
 
 use crate::body::Id;
 use crate::scalar::{Ramp, Scalar};
 use ipujit_isa::Ty;
-use ipujit_kernels::{Generator, Kernel};
+use ipujit_kernels::{BlockKernel, Generator};
 
 /// How to compute a block. Its code is bytes, until it is [installed](Schedule::install).
 #[derive(Default)]
 pub struct Schedule<Code = Vec<u8>> {
-    /// The most rounds in a block.
+    /// The most iterations in a block.
     pub block: usize,
     /// The bytes of workspace that it needs.
     pub workspace: usize,
@@ -16,7 +16,7 @@ pub struct Schedule<Code = Vec<u8>> {
     pub scratch: usize,
     /// The values to copy to places in the workspace before the first block.
     pub splats: Vec<Splat>,
-    /// For each copy of the random generator, the step of round 0 at which it starts.
+    /// For each copy of the random generator, the step of iteration 0 at which it starts.
     pub draws: Vec<i16>,
     /// In the order in which they run.
     pub steps: Vec<Step>,
@@ -71,21 +71,21 @@ pub enum Place {
 /// One call to a kernel. An array that is given as a number is at that offset in the workspace.
 #[expect(missing_docs, reason = "each variant describes its fields")]
 pub enum Step {
-    /// Computes a `node`. `lanes` is how many each round has, and `fixed` marks the arguments that
-    /// are splats.
-    Apply { node: Id, kernel: Kernel, out: Place, args: [Place; 3], lanes: usize, fixed: u64 },
+    /// Computes a `node`. `lanes` is how many each iteration has, and `fixed` marks the arguments
+    /// that are splats.
+    Apply { node: Id, kernel: BlockKernel, out: Place, args: [Place; 3], lanes: usize, fixed: u64 },
     /// `entry` is an offset in the schedule's code.
     Fused { entry: usize },
     /// Copies the items of an access to an array.
-    Gather { kernel: Kernel, out: usize, access: usize },
+    Gather { kernel: BlockKernel, out: usize, access: usize },
     /// Copies an array to the items of an access.
-    Scatter { kernel: Kernel, from: Place, access: usize },
+    Scatter { kernel: BlockKernel, from: Place, access: usize },
     /// Fills an array with the values of a ramp.
-    Count { kernel: Kernel, out: usize, ramp: Ramp },
+    Count { kernel: BlockKernel, out: usize, ramp: Ramp },
     /// Combines arrays of terms, of which `from` has the first two, into the carries from `carry` on.
-    Reduce { kernel: Kernel, from: [usize; 2], carry: usize, terms: usize },
+    Reduce { kernel: BlockKernel, from: [usize; 2], carry: usize, terms: usize },
     /// Writes the words of an array to another, `step` bytes apart.
-    Spread { kernel: Kernel, from: Place, out: usize, step: usize },
+    Spread { kernel: BlockKernel, from: Place, out: usize, step: usize },
     /// Draws from this copy of the generator.
     Draw(Generator, usize),
 }

@@ -3,9 +3,9 @@
 use crate::body::{Body, Id, Kind, Reduction};
 use crate::fused::{self, Array, Graph, Lanes, Source};
 use crate::schedule::{Place, Schedule, Splat, Step};
-use crate::streams::Layout;
+use crate::streams::StreamLayout;
 use ipujit_isa::{Cpu, Ty};
-use ipujit_kernels::{Generator, Kernel, SPLAT_BYTES};
+use ipujit_kernels::{BlockKernel, Generator, SPLAT_BYTES};
 use rustc_hash::FxHashMap;
 
 /// The arrays of one block should take about this much of the first-level cache.
@@ -26,8 +26,9 @@ const _: () = assert!(
 );
 
 impl Schedule {
-    /// A schedule for jobs that the layout fits. A joint one is for all workers' rounds in turn.
-    pub fn new(body: &Body, layout: &Layout, is_joint: bool, cpu: Cpu) -> Schedule {
+    /// A schedule for jobs that the layout fits. A joint one is for all workers' iterations in
+    /// turn.
+    pub fn new(body: &Body, layout: &StreamLayout, is_joint: bool, cpu: Cpu) -> Schedule {
         let with_block = |block, code| {
             let mut scheduler = Scheduler {
                 body,
@@ -39,14 +40,14 @@ impl Schedule {
                 places: vec![None; body.nodes.len()],
                 uses: body.uses(),
                 free: Vec::new(),
-                round_bytes: 0,
+                iteration_bytes: 0,
             };
             scheduler.steps();
             scheduler
         };
         // The block's length depends on how many arrays there are, which a first try finds.
         let batch = if body.generator.is_some() { Generator::batch(is_joint) } else { LEAST_BLOCK };
-        let block = match CACHE_BYTES.checked_div(with_block(batch, None).round_bytes) {
+        let block = match CACHE_BYTES.checked_div(with_block(batch, None).iteration_bytes) {
             Some(fitting) => fitting.clamp(batch, LONGEST_BLOCK) / batch * batch,
             None => usize::MAX,
         };
@@ -56,12 +57,12 @@ impl Schedule {
     }
 }
 
-/// An array with an item of each of some nodes for each round, and where it goes.
+/// An array with an item of each of some nodes for each iteration, and where it goes.
 type Output = (Array, Vec<Id>);
 
 struct Scheduler<'a> {
     body: &'a Body,
-    layout: &'a Layout,
+    layout: &'a StreamLayout,
     cpu: Cpu,
     is_joint: bool,
     schedule: Schedule,
@@ -71,8 +72,8 @@ struct Scheduler<'a> {
     /// How many uses each array has still to come.
     uses: Vec<usize>,
     free: Vec<usize>,
-    /// What the arrays take for each round of a block.
-    round_bytes: usize,
+    /// What the arrays take for each iteration of a block.
+    iteration_bytes: usize,
 }
 
 impl Scheduler<'_> {
@@ -99,7 +100,7 @@ impl Scheduler<'_> {
             }
         }
 
-        // A look-up stops at the last round, so it can write tile memory itself.
+        // A look-up stops at the last iteration, so it can write tile memory itself.
         if let (&[stored], [_], []) = (&body.stores[..], &arrays[..], &body.reductions[..])
             && matches!(body.nodes[stored].kind, Kind::LookUp(_))
             && let Some(Step::Apply { out, .. }) = self.schedule.steps.last_mut()
@@ -116,7 +117,7 @@ impl Scheduler<'_> {
         for access in scattered {
             let value = body.stores[access];
             let (kernel, from) =
-                (Kernel::scatter(self.cpu, body.nodes[value].ty), self.array(value));
+                (BlockKernel::scatter(self.cpu, body.nodes[value].ty), self.array(value));
             self.schedule.steps.push(Step::Scatter { kernel, from, access });
         }
     }
@@ -211,9 +212,9 @@ impl Scheduler<'_> {
         self.schedule.workspace - bytes
     }
 
-    /// An array with this many bytes for each round.
+    /// An array with this many bytes for each iteration.
     fn new_array(&mut self, bytes: usize) -> usize {
-        self.round_bytes += bytes;
+        self.iteration_bytes += bytes;
         self.reserve(bytes * self.schedule.block + STAGGER)
     }
 
@@ -259,16 +260,21 @@ impl Scheduler<'_> {
                 continue;
             }
             for (out, &term) in (array..).step_by(4).zip(row) {
-                let (kernel, from) = (Kernel::scatter(cpu, Ty::I32), self.array(term));
+                let (kernel, from) = (BlockKernel::scatter(cpu, Ty::I32), self.array(term));
                 self.schedule.steps.push(Step::Spread { kernel, from, out, step: 4 * width });
             }
         }
         let from = [0, 1].map(|term| arrays[term % arrays.len()]);
-        Step::Reduce { kernel: Kernel::reduce(cpu, op, width), from, carry, terms: terms.len() }
+        Step::Reduce {
+            kernel: BlockKernel::reduce(cpu, op, width),
+            from,
+            carry,
+            terms: terms.len(),
+        }
     }
 
     /// All random numbers of a block are drawn first. A copy of the generator gives those that lie
-    /// within one round's steps of each other.
+    /// within one iteration's steps of each other.
     fn draw(&mut self, steps: i16) {
         let drawn = |id: Id| match self.body.nodes[id].kind {
             Kind::Random(step) if self.uses[id] > 0 => Some((step, id)),
@@ -298,22 +304,22 @@ impl Scheduler<'_> {
             }
             Kind::Load(access) => {
                 let (out, bytes) = (self.allocate(), self.layout.of(access).length);
-                (out, Step::Gather { kernel: Kernel::gather(cpu, bytes), out, access })
+                (out, Step::Gather { kernel: BlockKernel::gather(cpu, bytes), out, access })
             }
             Kind::Count(ramp) => {
                 let out = self.allocate();
-                (out, Step::Count { kernel: Kernel::ramp(cpu, node.ty), out, ramp })
+                (out, Step::Count { kernel: BlockKernel::ramp(cpu, node.ty), out, ramp })
             }
             Kind::Apply(op, _) => {
-                self.apply(id, Kernel::lanewise(cpu, op), op.signature().lanes(node.ty))
+                self.apply(id, BlockKernel::lanewise(cpu, op), op.signature().lanes(node.ty))
             }
-            _ => self.apply(id, Kernel::look_up(cpu), node.ty.bytes() / 2),
+            _ => self.apply(id, BlockKernel::look_up(cpu), node.ty.bytes() / 2),
         };
         self.schedule.steps.push(step);
         self.places[id] = Some(Place::Workspace(out));
     }
 
-    fn apply(&mut self, id: Id, kernel: Kernel, lanes: usize) -> (usize, Step) {
+    fn apply(&mut self, id: Id, kernel: BlockKernel, lanes: usize) -> (usize, Step) {
         let nodes = &self.body.nodes;
         let mut operands = nodes[id].operands();
         // Kernels are fastest when only their first argument varies.

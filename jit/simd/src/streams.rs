@@ -3,7 +3,7 @@
 use crate::fused::{Array, MAX_STEP, Source};
 use crate::scalar::{Ramp, Scalar};
 
-/// An item of memory that a loop touches in each round.
+/// An item of memory that a loop touches in each iteration.
 #[derive(Clone, Copy)]
 pub struct Access {
     /// Its base address.
@@ -19,32 +19,32 @@ pub struct Access {
 impl Access {
     /// Its items in a job that has these inputs.
     #[inline(always)]
-    pub fn stream(&self, inputs: &[u64]) -> Stream {
+    pub fn stream(&self, inputs: &[u64]) -> Progression {
         let start = (self.ramp.start.get(inputs) as u32).wrapping_add(self.offset);
-        Stream { start: start.into(), step: (self.ramp.step.get(inputs) as i32).into() }
+        Progression { start: start.into(), step: (self.ramp.step.get(inputs) as i32).into() }
     }
 }
 
 /// An access with its inputs filled in.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub struct Stream {
-    /// The tile address in round 0.
+pub struct Progression {
+    /// The tile address in iteration 0.
     pub start: i64,
     /// The bytes from one item to the next.
     pub step: i64,
 }
 
-impl Stream {
-    /// The tile address of a round's item.
+impl Progression {
+    /// The tile address of an iteration's item.
     #[inline(always)]
-    pub fn address(&self, round: usize) -> i64 {
-        self.start + self.step * round as i64
+    pub fn address(&self, iteration: usize) -> i64 {
+        self.start + self.step * iteration as i64
     }
 
-    /// Where a round's item is, given where tile address 0 would be.
+    /// Where an iteration's item is, given where tile address 0 would be.
     #[inline(always)]
-    pub fn host_address(&self, memory: *mut u8, round: usize) -> *mut u8 {
-        memory.wrapping_offset(self.address(round) as isize)
+    pub fn host_address(&self, memory: *mut u8, iteration: usize) -> *mut u8 {
+        memory.wrapping_offset(self.address(iteration) as isize)
     }
 }
 
@@ -66,7 +66,7 @@ pub struct Position {
 
 /// The position of each of the body's accesses.
 #[derive(Clone, Default, PartialEq)]
-pub struct Layout(pub Vec<Position>);
+pub struct StreamLayout(pub Vec<Position>);
 
 impl Position {
     /// Whether the stream is an array of values as it stands in memory.
@@ -82,30 +82,30 @@ impl Position {
     }
 }
 
-impl Layout {
+impl StreamLayout {
     /// What holds in every job.
-    pub fn general(accesses: &[Access]) -> Layout {
+    pub fn general(accesses: &[Access]) -> StreamLayout {
         let step = |access: usize| match accesses[access].ramp.step {
             Scalar::Constant(step) => Some(i64::from(step as i32)),
             Scalar::Input(_) => None,
         };
-        Layout::new(accesses, step, |a, b| {
+        StreamLayout::new(accesses, step, |a, b| {
             let distance = accesses[a].offset.wrapping_sub(accesses[b].offset).cast_signed();
             (accesses[a].ramp == accesses[b].ramp).then_some(distance.into())
         })
     }
 
     /// What holds in one job, given the stream of each access.
-    pub fn observed(accesses: &[Access], stream: impl Fn(usize) -> Stream) -> Layout {
+    pub fn observed(accesses: &[Access], stream: impl Fn(usize) -> Progression) -> StreamLayout {
         let distance = |a: usize, b: usize| Some(stream(a).start - stream(b).start);
-        Layout::new(accesses, |access| Some(stream(access).step), distance)
+        StreamLayout::new(accesses, |access| Some(stream(access).step), distance)
     }
 
     fn new(
         accesses: &[Access],
         step: impl Fn(usize) -> Option<i64>,
         distance: impl Fn(usize, usize) -> Option<i64>,
-    ) -> Layout {
+    ) -> StreamLayout {
         let alone = |(access, &Access { length, is_store, .. }): (usize, &Access)| {
             let is_close =
                 |step: &u32| step.is_power_of_two() && (length..=MAX_STEP).contains(step);
@@ -126,12 +126,12 @@ impl Layout {
             let lowest = all.iter().filter_map(past).max();
             lowest.map_or(it, |(distance, leader)| Position { leader, distance, ..it })
         };
-        Layout(all.iter().map(placed).collect())
+        StreamLayout(all.iter().map(placed).collect())
     }
 
     /// Whether it holds for a job, given the stream of each access.
     #[inline(always)]
-    pub fn fits(&self, stream: impl Fn(usize) -> Stream) -> bool {
+    pub fn fits(&self, stream: impl Fn(usize) -> Progression) -> bool {
         self.0.iter().all(|it| {
             it.close_step.is_none_or(|step| i64::from(step) == stream(it.access).step)
                 && (it.leader == it.access

@@ -72,14 +72,14 @@ impl Entry {
         let mut tally = Tally::default();
         let outputs =
             self.run_by(bindings, options, |tile, _| Ok(tally.run(tile, options.budget)))?;
-        let (fresh, mut vector_rounds) = (self.uncompiled(), 0);
+        let (fresh, mut vector_iterations) = (self.uncompiled(), 0);
         fresh.run_by(bindings, &RunOptions { engine: Engine::Jit, ..*options }, |tile, _| {
             tile.set_compile_threshold(Some(0));
             let stop = tile.run(options.budget);
-            vector_rounds = tile.activity().vector_rounds;
+            vector_iterations = tile.activity().vector_iterations;
             Ok(stop)
         })?;
-        Ok(tally.profile(self, outputs, fresh.module(), vector_rounds))
+        Ok(tally.profile(self, outputs, fresh.module(), vector_iterations))
     }
 
     /// Times launches of the whole vertex, with its data already in the tile. Whatever the vertex

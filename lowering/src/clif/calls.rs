@@ -31,12 +31,12 @@ impl Lowering<'_> {
     }
 
     /// Makes a call, around which the vectors that the block passes on are saved. Left to itself,
-    /// Cranelift would keep a loop's accumulators on the stack in every round.
+    /// Cranelift would keep a loop's accumulators on the stack in every iteration.
     fn saving_arguments(&mut self, call: impl FnOnce(&mut Self)) {
         let args = self.function.blocks[self.block].end.edges().iter().flat_map(|edge| &edge.args);
         let mut saved = Vec::new();
         for whole in args.map(|&arg| self.groups.lane(arg).map_or(arg, |lane| lane.0)) {
-            for form in [Form::Bits, Form::Number] {
+            for form in [Form::Bits, Form::Flushed] {
                 let is_new = !saved.iter().any(|&(it, how, _)| (it, how) == (whole, form));
                 saved.extend(
                     self.made(whole, form).filter(|_| is_new).map(|made| (whole, form, made)),

@@ -10,12 +10,12 @@ use ipujit_isa::op::{FLOAT_NAN, FLOAT_QUIET, Op};
 
 impl Lowering<'_> {
     pub(super) fn number(&mut self, value: Value) -> clif::Value {
-        self.vector(value, Form::Number, F32X4)
+        self.vector(value, Form::Flushed, F32X4)
     }
 
     /// The floats in whichever form is at hand, for an operation that makes nothing of a denormal.
     pub(super) fn unflushed(&mut self, value: Value) -> clif::Value {
-        let form = if self.is_number(value) { Form::Number } else { Form::Bits };
+        let form = if self.is_flushed(value) { Form::Flushed } else { Form::Bits };
         self.vector(value, form, F32X4)
     }
 
@@ -38,14 +38,14 @@ impl Lowering<'_> {
 
     pub(super) fn float(&mut self, op: Op, args: &[Value]) -> (Form, clif::Value) {
         match op {
-            Op::Gaussian => (Form::Number, self.gaussian(args[0])),
+            Op::Gaussian => (Form::Flushed, self.gaussian(args[0])),
             Op::FloatFromInt => {
                 let integers = self.vector(args[0], Form::Bits, I32X4);
-                (Form::Number, self.b.ins().fcvt_from_sint(F32X4, integers))
+                (Form::Flushed, self.b.ins().fcvt_from_sint(F32X4, integers))
             }
             Op::FloatFromUint => {
                 let integers = self.vector(args[0], Form::Bits, I32X4);
-                (Form::Number, self.b.ins().fcvt_from_uint(F32X4, integers))
+                (Form::Flushed, self.b.ins().fcvt_from_uint(F32X4, integers))
             }
             // Cranelift saturates, which is right below the range.
             Op::FloatToInt => {
@@ -56,15 +56,15 @@ impl Lowering<'_> {
                 let floats = self.below_or_least(args[0], 4_294_967_296.0);
                 (Form::Bits, self.b.ins().fcvt_to_uint_sat(I32X4, floats))
             }
-            Op::FloatCanonical => (Form::Number, self.number(args[0])),
-            Op::FloatMin | Op::FloatMax => (Form::Number, self.float_extreme(op, args)),
+            Op::FloatCanonical => (Form::Flushed, self.number(args[0])),
+            Op::FloatMin | Op::FloatMax => (Form::Flushed, self.float_extreme(op, args)),
             Op::FloatEq | Op::FloatLt | Op::FloatLe => {
                 let (a, b) = (self.number(args[0]), self.number(args[1]));
                 (Form::Bits, self.b.ins().fcmp(comparison(op), a, b))
             }
             _ => {
                 let args = [0, 1, 2].map(|i| self.number(args[i.min(args.len() - 1)]));
-                (Form::Number, self.arithmetic(op, args))
+                (Form::Flushed, self.arithmetic(op, args))
             }
         }
     }

@@ -5,8 +5,8 @@
 //! Splitting and joining pairs, and adding a constant, also wait until they are needed, which is
 //! often only in an exit.
 
+use super::flushed::flush;
 use super::groups::Words;
-use super::numbers::as_numbers;
 use super::{Lowering, int_type};
 use crate::ir::*;
 use cranelift_codegen::ir::types::{I32X4, I64, I64X2};
@@ -25,7 +25,7 @@ pub enum Form {
     /// Its bits in a vector.
     Bits,
     /// Its floats in a vector, with zero for a denormal, and any NaN for a NaN.
-    Number,
+    Flushed,
     /// Its halves as a vector of floats.
     Widened,
 }
@@ -108,19 +108,19 @@ impl Lowering<'_> {
         group
     }
 
-    pub(super) fn is_number(&self, value: Value) -> bool {
-        self.groups.words_or_self(&value).iter().all(|&word| self.numbers.contains(word))
+    pub(super) fn is_flushed(&self, value: Value) -> bool {
+        self.groups.words_or_self(&value).iter().all(|&word| self.flushed_values.contains(word))
     }
 
     /// The forms in which a parameter is passed. An accumulator that starts with any bits goes in
-    /// two, so that turning one into the other does not delay the next round.
+    /// two, so that turning one into the other does not delay the next iteration.
     pub(super) fn passed_forms(&self, param: Value) -> &'static [Form] {
-        let may_carry = |&word: &Value| self.numbers.may_carry(word);
+        let may_carry = |&word: &Value| self.flushed_values.may_carry(word);
         match self.own_form(param) {
             Form::Int => &[Form::Int],
-            Form::Number => &[Form::Number],
+            Form::Flushed => &[Form::Flushed],
             _ if self.groups.words_or_self(&param).iter().all(may_carry) => {
-                &[Form::Bits, Form::Number]
+                &[Form::Bits, Form::Flushed]
             }
             _ => &[Form::Bits],
         }
@@ -129,7 +129,7 @@ impl Lowering<'_> {
     /// The form from which all others can be had.
     pub(super) fn own_form(&self, value: Value) -> Form {
         match self.groups.words(value).is_some() || self.classes.is_vector(value) {
-            true if self.is_number(value) => Form::Number,
+            true if self.is_flushed(value) => Form::Flushed,
             true => Form::Bits,
             false => Form::Int,
         }
@@ -184,7 +184,7 @@ impl Lowering<'_> {
             Form::Int => self.constant(int_type(ty), bits),
             Form::Wide => self.constant(I64, bits),
             Form::Bits => self.repeated(bits),
-            Form::Number => self.repeated(as_numbers(ty, bits)),
+            Form::Flushed => self.repeated(flush(ty, bits)),
             Form::Widened => self.vector_constant(widened(bits) | widened(bits >> 32) << 64),
         }
     }
@@ -229,7 +229,7 @@ impl Lowering<'_> {
         };
         let places = [0, 1, 2, 3].map(place);
         let (whole, lanes) = (places[0].0, places.map(|place| place.1));
-        if whole == value || !matches!(form, Form::Bits | Form::Number) {
+        if whole == value || !matches!(form, Form::Bits | Form::Flushed) {
             return None;
         }
         if places.iter().all(|place| place.0 == whole) {
@@ -242,8 +242,8 @@ impl Lowering<'_> {
             });
         }
         let is_ready =
-            |&(word, _): &(Value, u8)| self.is_number(word) || self.made(word, form).is_some();
-        if form != self.own_form(value) && !(form == Form::Number && places.iter().all(is_ready)) {
+            |&(word, _): &(Value, u8)| self.is_flushed(word) || self.made(word, form).is_some();
+        if form != self.own_form(value) && !(form == Form::Flushed && places.iter().all(is_ready)) {
             return None;
         }
         // Every host can take the low two words from one vector and the high two from another.
@@ -278,7 +278,7 @@ impl Lowering<'_> {
                 self.b.ins().uextend(I64, int)
             }
             Form::Bits if self.is_in_vector(value) => {
-                let numbers = self.form(value, Form::Number);
+                let numbers = self.form(value, Form::Flushed);
                 self.with_own_nan(numbers)
             }
             Form::Bits => {
@@ -286,9 +286,9 @@ impl Lowering<'_> {
                 let words = words(self);
                 self.b.ins().scalar_to_vector(words, int)
             }
-            Form::Number => {
+            Form::Flushed => {
                 let bits = self.form(value, Form::Bits);
-                if self.is_number(value) { bits } else { self.flushed(bits) }
+                if self.is_flushed(value) { bits } else { self.flushed(bits) }
             }
             Form::Widened => {
                 let bits = self.form(value, Form::Bits);

@@ -37,14 +37,14 @@ impl Lowering<'_> {
                 (Form::Bits, self.b.ins().snarrow(holds, holds))
             }
             Op::HalfFromUniform => (Form::Bits, self.uniform(args[0])),
-            Op::WidenExactly => (Form::Number, widened(self, 0)),
+            Op::WidenExactly => (Form::Flushed, widened(self, 0)),
             Op::Widen => {
                 let floats = widened(self, 0);
-                (Form::Number, self.finite_or_nan(floats))
+                (Form::Flushed, self.finite_or_nan(floats))
             }
             Op::HalfDot2 | Op::HalfDot4 => {
                 let (a, b) = (widened(self, 1), widened(self, 2));
-                (Form::Number, self.dot(op, ty, args[0], a, b))
+                (Form::Flushed, self.dot(op, ty, args[0], a, b))
             }
             Op::HalfMin | Op::HalfMax => {
                 let mut args = [args[0], args[1]];
@@ -60,7 +60,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether a value comes from an earlier block or round as it is, as an accumulator does.
+    /// Whether a value comes from an earlier block or iteration as it is, as an accumulator does.
     fn is_carried(&self, value: Value) -> bool {
         let values = &self.function.values;
         let word = values.as_apply(value, Op::Pack).map_or(value, |[low, _]| low);

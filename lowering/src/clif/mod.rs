@@ -19,6 +19,7 @@ mod access;
 mod calls;
 mod f16c;
 mod float;
+mod flushed;
 mod forms;
 mod groups;
 mod half;
@@ -26,7 +27,6 @@ mod hoist;
 mod integer;
 mod log;
 mod matrix;
-mod numbers;
 mod register_classes;
 mod simd;
 
@@ -40,13 +40,13 @@ use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder};
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
 use cranelift_entity::SecondaryMap;
 use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use flushed::{FlushedValues, masked};
 use forms::{Form, Forms};
 use groups::Groups;
 use hoist::Nest;
 use ipujit_isa::op::Op;
 use ipujit_isa::{CpuLevel, SlotSet, Ty};
 use log::Log;
-use numbers::{Numbers, masked};
 use register_classes::RegisterClasses;
 
 /// The host that compiled code runs on, and the addresses that it calls.
@@ -81,7 +81,7 @@ pub fn lower(
         dominators: &dominators,
         groups: Groups::of(function, &dominators, &classes),
         classes,
-        numbers: Numbers::of(function, &dominators),
+        flushed_values: FlushedValues::of(function, &dominators),
         nest: Nest::of(&dominators),
         written: access::written_slots(function),
         log: Log::of(function, &dominators, log),
@@ -130,7 +130,7 @@ struct Lowering<'a> {
     function: &'a Function,
     dominators: &'a Dominators,
     classes: RegisterClasses,
-    numbers: Numbers,
+    flushed_values: FlushedValues,
     groups: Groups,
     nest: Nest,
     written: SlotSet,
@@ -335,7 +335,7 @@ impl Lowering<'_> {
         // By the last, the arguments of all have been seen.
         if let Some(results) = self.groups.words(group).filter(|_| lane == 3).cloned() {
             let lowered = self.four_steps(op, &results);
-            self.note(group, Form::Number, lowered);
+            self.note(group, Form::Flushed, lowered);
         }
     }
 
@@ -344,8 +344,8 @@ impl Lowering<'_> {
         let (form, lowered) = match self.classes.unit(&self.function.values, value) {
             Unit::Either if self.classes.is_vector(value) => {
                 match masked(&self.function.values, value) {
-                    Some(args) if self.is_number(value) => {
-                        (Form::Number, self.bitwise(op, &args, Form::Number))
+                    Some(args) if self.is_flushed(value) => {
+                        (Form::Flushed, self.bitwise(op, &args, Form::Flushed))
                     }
                     _ => (Form::Bits, self.bitwise(op, args, Form::Bits)),
                 }

@@ -51,8 +51,9 @@ pub struct Function {
     pub exits: PrimaryMap<Exit, Vec<(Slot, Value)>>,
     /// What the vectoriser made of each innermost loop.
     pub remarks: Vec<Remark>,
-    /// The headers of straight copies of loops. The first edge of each leads to the loop itself, and
-    /// may be taken whatever the condition is. This is a hint, and not part of the text form.
+    /// The headers of if-converted copies of loops. The first edge of each leads to the loop
+    /// itself, and may be taken whatever the condition is. This is a hint, and not part of the text
+    /// form.
     pub copies: Vec<Block>,
 }
 

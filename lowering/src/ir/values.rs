@@ -53,23 +53,23 @@ pub enum Def {
     Load(Address, Width),
     /// 1 if the claim is true, else 0.
     Span(Span),
-    /// In a plan: the first value plus, for each round, the second.
+    /// In a plan: the first value plus, for each iteration, the second.
     Ramp(Value, Value),
     /// In a plan: the random generator's state word `word`, which starts as `state` and is stepped
-    /// `steps` times a round. It can only be a result.
+    /// `steps` times an iteration. It can only be a result.
     Generator {
         /// Which of the two words.
         word: u8,
-        /// Both words before round 0.
+        /// Both words before iteration 0.
         state: [Value; 2],
-        /// Steps per round.
+        /// Steps per iteration.
         steps: u8,
     },
-    /// In a plan: the output of a generator, after this many steps of the round. A negative number
-    /// reaches back into earlier rounds.
+    /// In a plan: the output of a generator, after this many steps of the iteration. A negative
+    /// number reaches back into earlier iterations.
     Random(Value, i16),
-    /// In a plan: the first word, combined in each round with the rest in turn. The operation is
-    /// one that [reduces](Op::reduces). It can only be a result.
+    /// In a plan: the first word, combined in each iteration with the rest in turn. The operation
+    /// is one that [reduces](Op::reduces). It can only be a result.
     Reduce(Op, Args),
 }
 

@@ -3,7 +3,7 @@
 //! Blocks are lifted one by one, each in terms of the slots that it reads, and then linked. A call
 //! is inlined: a block is made for each address and chain of return addresses, and `br` goes
 //! straight to the latest return address if that is where it points. In the same way a loop is
-//! copied for each outcome of a branch that its rounds cannot change, so each copy is straight.
+//! copied for each outcome of a branch that its iterations cannot change, so each copy is straight.
 
 mod block;
 mod link;

@@ -21,7 +21,7 @@ pub struct Survey {
     pub joins: FxHashSet<u32>,
     /// The targets of backward jumps. Every loop holds one.
     pub backward: FxHashSet<u32>,
-    /// The branches that go the same way in every round of their loop, each with that loop.
+    /// The branches that go the same way in every iteration of their loop, each with that loop.
     pub switches: FxHashMap<u32, RangeInclusive<u32>>,
     /// If the entry is inside a loop, the rest of the innermost such loop. That is lifted once more,
     /// so that the loop is entered at its own header and the entry heads no loop but its own.

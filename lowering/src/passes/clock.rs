@@ -1,4 +1,4 @@
-//! The clock of a round whose length depends on its data.
+//! The clock of an iteration whose length depends on its data.
 //!
 //! It has the form `add64 (add64 start, (pack uneven, 0)), even`, where `even` is a constant and
 //! `uneven` is made of constants, sums and selects, so that its greatest value is known.
@@ -7,7 +7,7 @@ use crate::ir::{Def, Value, Values};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashMap;
 
-/// No round is this long, and sums of such lengths are far from overflow.
+/// No iteration is this long, and sums of such lengths are far from overflow.
 const MAX_CYCLES: u64 = 1 << 20;
 /// How many sums and selects are looked through.
 const MAX_DEPTH: u32 = 200;

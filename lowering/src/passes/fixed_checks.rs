@@ -1,7 +1,7 @@
-//! Moves a check that every round of a loop makes on the same base to before the loop.
+//! Moves a check that every iteration of a loop makes on the same base to before the loop.
 //!
-//! It takes the exit that the first round would take at its start, and the interpreter goes on from
-//! there. That need not end in a fault, since the loop may be left before the access.
+//! It takes the exit that the first iteration would take at its start, and the interpreter goes on
+//! from there. That need not end in a fault, since the loop may be left before the access.
 
 use crate::ir::loops::{self, Loop};
 use crate::ir::*;
@@ -65,15 +65,15 @@ fn take_checks(
     is_fixed: impl Fn(Value) -> bool,
 ) -> Vec<(Value, Window)> {
     let mut latches = loops::back_edges(dominators, body.header).map(|edge| edge.0);
-    // The last block that every round passes.
+    // The last block that every iteration passes.
     let mut last = latches.next().expect("a loop has a back edge");
     for latch in latches {
         while !dominators.dominates(last, latch) {
             last = dominators.parent(last);
         }
     }
-    let in_every_round = |&block: &Block| dominators.dominates(block, last);
-    let mut blocks: Vec<_> = body.blocks.iter().copied().filter(in_every_round).collect();
+    let in_every_iteration = |&block: &Block| dominators.dominates(block, last);
+    let mut blocks: Vec<_> = body.blocks.iter().copied().filter(in_every_iteration).collect();
     blocks.sort_unstable();
     let mut checks = Vec::<(Value, Window)>::new();
     let mut latest_of = FxHashMap::<Value, usize>::default();

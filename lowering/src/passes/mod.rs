@@ -6,9 +6,9 @@ mod clock;
 mod dead_code;
 mod dead_sets;
 mod fixed_checks;
+mod if_convert;
 mod selects;
 mod simplify;
-mod straighten;
 mod vectorise;
 
 use crate::ir::Function;
@@ -25,7 +25,7 @@ pub const PIPELINE: &[Pass] = &[
     Pass { name: "simplify", transform: simplify::run },
     Pass { name: "checks", transform: checks::run },
     Pass { name: "dead-code", transform: dead_code::run },
-    Pass { name: "straighten", transform: straighten::run },
+    Pass { name: "if-convert", transform: if_convert::run },
     Pass { name: "vectorise", transform: vectorise::run },
     Pass { name: "fixed-checks", transform: fixed_checks::run },
     Pass { name: "dead-sets", transform: dead_sets::run },

@@ -7,14 +7,14 @@ use cranelift_entity::SecondaryMap;
 use ipujit_isa::Ty;
 use rustc_hash::FxHashMap;
 
-/// Each round exposes less, and any number of rounds is correct.
-const MAX_ROUNDS: usize = 8;
+/// Each iteration exposes less, and any number of iterations is correct.
+const MAX_ITERATIONS: usize = 8;
 
 pub fn run(function: &mut Function) {
     let mut aliases = Aliases::default();
-    for round in 0..MAX_ROUNDS {
+    for iteration in 0..MAX_ITERATIONS {
         let dominators = Dominators::of(function);
-        if !remove_trivial_params(function, &dominators, &mut aliases) && round > 0 {
+        if !remove_trivial_params(function, &dominators, &mut aliases) && iteration > 0 {
             break;
         }
         let mut rebuilder = Rebuilder {

@@ -42,38 +42,40 @@ pub fn banks_case(seed: u64) -> String {
 
     let (rows, mut table) = (rng.u32(1..4), String::new());
     for row in 1..=rows {
-        let rounds = rng.u32(40..80);
+        let iterations = rng.u32(40..80);
         let mut starts = [0, 1, 2].map(|index| DATA.start + 0x2000 + index * 2 * BANK);
         if row == rows {
-            let round = if rng.u8(..3) == 0 {
-                rng.u32(rounds - 2..rounds + 3)
+            let iteration = if rng.u8(..3) == 0 {
+                rng.u32(iterations - 2..iterations + 3)
             } else {
-                rng.u32(..rounds * 2)
+                rng.u32(..iterations * 2)
             };
-            approach(rng, &mut starts, steps, pairs, round.cast_signed());
+            approach(rng, &mut starts, steps, pairs, iteration.cast_signed());
         }
-        table += &format!(".int {:#x}, {:#x}, {:#x}, {rounds}\n", starts[0], starts[1], starts[2]);
+        table +=
+            &format!(".int {:#x}, {:#x}, {:#x}, {iterations}\n", starts[0], starts[1], starts[2]);
     }
     text += &format!("setzi $m7, {}\nsetzi $m10, table\n5:\n", rows - 1);
     for register in [0, 1, 2, 6] {
         text += &format!("ld32step $m{register}, $mzero, $m10+=, 1\n");
     }
     text += "tapack $m8:9, $m0, $m1, $m2\nld32 $m5, $mvertex_base, $mzero, 5\n";
-    text += &rounds(rng, accesses);
+    text += &iterations(rng, accesses);
     text + "brnzdec $m7, 5b\nexitz $mzero\n.section .data\n.align 4\ntable:\n" + &table
 }
 
-/// Moves streams so that they would first conflict in about this round, or so that they work in place.
+/// Moves streams so that they would first conflict in about this iteration, or so that they work in
+/// place.
 fn approach(
     rng: &mut Rng,
     starts: &mut [u32; 3],
     steps: [i32; 3],
     pairs: &[[usize; 2]],
-    round: i32,
+    iteration: i32,
 ) {
-    // The start of a stream that crosses an edge in that round, whichever way it goes.
+    // The start of a stream that crosses an edge in that iteration, whichever way it goes.
     let crossing = |edge: u32, step: i32| {
-        (if step < 0 { edge - 8 } else { edge }).wrapping_add_signed(-step * round) & !7
+        (if step < 0 { edge - 8 } else { edge }).wrapping_add_signed(-step * iteration) & !7
     };
     let Some(&pair) = rng.choice(pairs).filter(|_| rng.u8(..6) != 0) else {
         let stream = rng.usize(..3);
@@ -89,8 +91,9 @@ fn approach(
     starts[other] = if steps[mover] < 0 { edge - 0x2000 } else { edge + 0x2000 } + 8 * rng.u32(..2);
 }
 
-/// A loop around the accesses. `$a6:7` is a temporary, so a fault shows whether the round before ran.
-fn rounds(rng: &mut Rng, accesses: &[&str]) -> String {
+/// A loop around the accesses. `$a6:7` is a temporary, so a fault shows whether the iteration
+/// before ran.
+fn iterations(rng: &mut Rng, accesses: &[&str]) -> String {
     let aux = |text: &str| Line { main: None, aux: Some(text.into()) };
     let mut lines: Vec<_> = accesses.iter().map(|&text| Line::main(text.into())).collect();
     lines.extend([aux("not64 $a6:7, $a0:1"), aux("f32v2add $a4:5, $a6:7, $a2:3")]);

@@ -13,7 +13,7 @@ use std::fmt::Display;
 const MARK: i32 = 7;
 
 /// The start of a case that specialises at once, and a body with these streams.
-fn start(rng: &mut Rng, streams: [(u32, i32); 4], rounds: u32) -> (String, Vec<Line>) {
+fn start(rng: &mut Rng, streams: [(u32, i32); 4], iterations: u32) -> (String, Vec<Line>) {
     let mut main: [u32; 12] = std::array::from_fn(|_| interesting_word(rng));
     for index in 0..5 {
         let is_in_place = index == 3 && streams[3].0 == streams[0].0 && rng.u8(..3) == 0;
@@ -22,7 +22,7 @@ fn start(rng: &mut Rng, streams: [(u32, i32); 4], rounds: u32) -> (String, Vec<L
             false => DATA.start + 0x200 + 0x1900 * index as u32 + 8 * rng.u32(..8),
         };
     }
-    (main[5], main[6]) = (streams[0].1.cast_unsigned(), rounds);
+    (main[5], main[6]) = (streams[0].1.cast_unsigned(), iterations);
     let budget = if rng.u8(..8) == 0 { rng.u64(200..6000) } else { 200_000 };
     let text = preamble(rng, main, budget).replacen("// run:", "// run: eager=1", 1);
     let mut body = Body { rng, streams, paced: false, fresh: Vec::new(), lines: Vec::new() };
@@ -70,8 +70,8 @@ pub fn shared_case(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
     let sizes = [[8; 4], [8; 4], [4; 4], [4, 8, 2, 8], [8, 1, 4, 4]][rng.usize(..5)];
     let strides: &[i32] = if rng.u8(..4) == 0 { &[1, 11] } else { &[6] };
-    let rounds = if rng.u8(..6) == 0 { rng.u32(130..300) } else { rng.u32(30..60) };
-    let (text, lines) = start(rng, sizes.map(|size| (size, MARK)), rounds);
+    let iterations = if rng.u8(..6) == 0 { rng.u32(130..300) } else { rng.u32(30..60) };
+    let (text, lines) = start(rng, sizes.map(|size| (size, MARK)), iterations);
     let mut text =
         text.replace("workers=1", "workers=6") + "setzi $m5, 6\nget $m7, $WSR\nand $m7, $m7, 7\n";
     for (stream, size) in sizes.into_iter().enumerate() {
@@ -82,7 +82,7 @@ pub fn shared_case(seed: u64) -> String {
         ["cmpult $m10, $m7, 3\nadd $m6, $m6, $m10\n", "add $m6, $m6, $m7\n", "add $m9, $m9, $m7\n"];
     text += differs.get([0, 0, 0, 1, 2, 3, 3, 3][rng.usize(..8)]).unwrap_or(&"");
     let aside = |rng: &mut Rng| match rng.u8(..10) {
-        0 | 1 => stray_access(rng, (6 * sizes[0] * rounds).min(4000)),
+        0 | 1 => stray_access(rng, (6 * sizes[0] * iterations).min(4000)),
         // The rest is another function.
         2 => "setzi $m10, 9f\nbr $m10\n9:\n".into(),
         _ => String::new(),
@@ -98,8 +98,8 @@ pub fn rows_case(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
     let streams = std::array::from_fn(|_| ([2, 4, 4, 8, 8, 8][rng.usize(..6)], MARK));
     let constant = [&["1"][..], &["1"], &["1"; 2], &["1"; 4], &["2"], &["-1"]][rng.usize(..6)];
-    let rounds = rng.u32(20..70);
-    let (mut text, mut lines) = start(rng, streams, rounds);
+    let iterations = rng.u32(20..70);
+    let (mut text, mut lines) = start(rng, streams, iterations);
     // A stride in a register is one that a loop is specialised for, and again when it changes.
     let needs_constant =
         |line: &Line| line.main.as_ref().is_some_and(|it| it.starts_with("st32step $m"));

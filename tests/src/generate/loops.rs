@@ -9,14 +9,14 @@ use ipujit_isa::memory_map::END;
 use ipujit_isa::{Bundle, File, Issue, Opcode, Slot};
 
 /// `$m0` to `$m3` are streams, `$m4` points to parameters, `$m5` is a stride, `$m6` counts the
-/// rounds and `$m7` the outer rounds. The rest hold data.
+/// iterations and `$m7` the outer iterations. The rest hold data.
 const FIRST_DATA: u8 = 8;
 
 pub(super) struct Body<'a> {
     pub rng: &'a mut Rng,
     /// The element size and stride of each stream.
     pub streams: [(u32, i32); 4],
-    /// The data registers that this round has written so far.
+    /// The data registers that this iteration has written so far.
     pub fresh: Vec<Slot>,
     pub lines: Vec<Line>,
     /// Whether `$m0:1` holds packed addresses.
@@ -34,7 +34,7 @@ pub fn loop_case(seed: u64) -> String {
 /// A case with random streams and settings, around the loop that `write` gives.
 pub(super) fn case_around(seed: u64, write: impl FnOnce(&mut Body) -> String) -> String {
     let rng = &mut Rng::with_seed(seed);
-    let rounds = match rng.u8(..8) {
+    let iterations = match rng.u8(..8) {
         0 => rng.u32(..8),
         1 => rng.u32(250..1300),
         _ => rng.u32(20..130),
@@ -58,7 +58,7 @@ pub(super) fn case_around(seed: u64, write: impl FnOnce(&mut Body) -> String) ->
         };
     }
     main[5] = stride(rng).cast_unsigned();
-    (main[6], main[7]) = (rounds, u32::from(rng.u8(..5) == 0));
+    (main[6], main[7]) = (iterations, u32::from(rng.u8(..5) == 0));
     let budget = if rng.u8(..6) == 0 { rng.u64(50..2000) } else { 200_000 };
     let mut text = preamble(rng, main, budget);
     if rng.u8(..12) == 0 {
@@ -128,7 +128,7 @@ impl Body<'_> {
             }
         }
         self.store();
-        // Starting the round somewhere else is software pipelining.
+        // Starting the iteration somewhere else is software pipelining.
         if self.rng.bool() {
             let by = self.rng.usize(..self.lines.len());
             self.lines.rotate_left(by);
@@ -288,7 +288,7 @@ fn pick(rng: &mut Rng, file: File) -> u8 {
     if file == File::Main { rng.u8(FIRST_DATA..12) } else { rng.u8(..8) }
 }
 
-/// Mostly a register that this round has written, so that few values depend on their own past.
+/// Mostly a register that this iteration has written, so that few values depend on their own past.
 fn source(rng: &mut Rng, fresh: &[Slot], file: File) -> u8 {
     let written: Vec<_> = (0..12).filter(|&number| fresh.contains(&slot(file, number))).collect();
     match rng.u8(..10) {

@@ -42,7 +42,7 @@ fn self_patching_loop(rng: &mut Rng) -> String {
     )
 }
 
-/// Code that changes the `add $m6, $m6, 1` at `site` in every round, or in some.
+/// Code that changes the `add $m6, $m6, 1` at `site` in every iteration, or in some.
 fn patch(rng: &mut Rng, site: &str) -> String {
     let mask = [0, 0, 1, 63, 1023][rng.usize(..5)];
     let other = match rng.u8(..20) {

@@ -235,10 +235,10 @@ impl Writer {
 
     /// A loop over a word at a fixed address, which a compiler would like to keep in a register.
     fn counter(&mut self) {
-        let (word, rounds) = (self.new_flags(), self.rng.u32(1..50));
+        let (word, iterations) = (self.new_flags(), self.rng.u32(1..50));
         let store = format!("st32 $m4, $m0, $mzero, {word}");
         self.line(format!(
-            "setzi $m5, {rounds}\n1: ld32 $m4, $m0, $mzero, {word}\nadd $m4, $m4, 3"
+            "setzi $m5, {iterations}\n1: ld32 $m4, $m0, $mzero, {word}\nadd $m4, $m4, 3"
         ));
         if self.rng.bool() {
             self.line(store)
@@ -249,12 +249,12 @@ impl Writer {
     }
 
     fn clear_and_add(&mut self) {
-        let (array, rounds) = (self.pick(&ARRAYS), self.rng.u32(2..60));
+        let (array, iterations) = (self.pick(&ARRAYS), self.rng.u32(2..60));
         self.line(format!("shl $m4, $m1, 2\nadd $m4, $m4, {array}"));
-        self.repeat(rounds, &[("st32step $mzero, $m0, $m4+=, 6", "")], "");
-        self.line(format!("mul $m4, $m1, {}\nadd $m4, $m4, {array}", 4 * rounds));
+        self.repeat(iterations, &[("st32step $mzero, $m0, $m4+=, 6", "")], "");
+        self.line(format!("mul $m4, $m1, {}\nadd $m4, $m4, {array}", 4 * iterations));
         let body = ["ld32 $m6, $m0, $m4, 0", "add $m6, $m6, $m1", "st32step $m6, $m0, $m4+=, 1"];
-        self.repeat(rounds, &body.map(|main| (main, "")), "");
+        self.repeat(iterations, &body.map(|main| (main, "")), "");
     }
 
     /// Workers look at each other's scratch.
@@ -290,23 +290,23 @@ impl Writer {
                 "get $m4, $DBG_DATA\nadd $m2, $m2, $m4\nadd $m4, $m4, $m1\nput $DBG_DATA, $m4",
             ),
             _ => {
-                let rounds = self.rng.u32(2..20);
+                let iterations = self.rng.u32(2..20);
                 let step = ("nop", "f32sisoamp $a2:3, $a0, $a2:3, TAMP_F32_E4_P0");
-                self.repeat(rounds, &[step], "ld32 $a0, $m0, $mzero, 1");
+                self.repeat(iterations, &[step], "ld32 $a0, $m0, $mzero, 1");
             }
         }
     }
 
     /// Accesses at places that depend on data, and so differ from one launch to the next.
     fn scattered(&mut self) {
-        let (rounds, mask) = (self.rng.u32(1..30), self.pick(&[7, 63, 255]));
+        let (iterations, mask) = (self.rng.u32(1..30), self.pick(&[7, 63, 255]));
         let [from, to] = if self.is_tame {
             [ARRAYS[0], ARRAYS[2]]
         } else {
             [(); 2].map(|()| self.pick(&ARRAYS))
         };
         self.line(format!(
-            "add $m6, $m9, $m1\nsetzi $m5, {rounds}\n1: mul $m6, $m6, 1237\nshr $m3, $m6, 7"
+            "add $m6, $m9, $m1\nsetzi $m5, {iterations}\n1: mul $m6, $m6, 1237\nshr $m3, $m6, 7"
         ));
         self.line(format!(
             "and $m3, $m3, {mask}\nadd $m4, $m3, {}\nld32 $m4, $m0, $mzero, $m4",
@@ -325,13 +325,13 @@ impl Writer {
     fn stream(&mut self) {
         let size = if self.is_supervisor { 4 } else { self.pick(&[4, 8]) };
         let most = self.pick(&[12, 70, 150]);
-        let rounds = self.rng.i32(3..most);
+        let iterations = self.rng.i32(3..most);
         let miss = |this: &mut Writer| {
             if !this.is_tame && this.one_in(6) { this.pick(&[-1, 1]) } else { 0 }
         };
         let (share, stride) = match self.is_tame || self.rng.bool() {
             true => (1 + miss(self), 6 + miss(self)),
-            false => (rounds + miss(self), 1),
+            false => (iterations + miss(self), 1),
         };
         let [from, to] = if self.is_tame {
             [ARRAYS[0], ARRAYS[1]]
@@ -355,7 +355,7 @@ impl Writer {
         let load = format!("ld{bits}step {input}, $m0, $m4+=, {stride}");
         let store = format!("st{bits}step {output}, $m0, $m6+=, {stride}");
         if self.is_supervisor {
-            return self.repeat(rounds as u32, &[(&load, ""), (&store, "")], "");
+            return self.repeat(iterations as u32, &[(&load, ""), (&store, "")], "");
         }
         let work = match size {
             4 => self.pick(&[
@@ -370,7 +370,7 @@ impl Writer {
         match self.rng.u8(..4) {
             // It reads one item beyond its share.
             0 => self.repeat(
-                rounds as u32,
+                iterations as u32,
                 &[(&load, work), (&store, "")],
                 &format!("{start}\n{load}"),
             ),
@@ -378,23 +378,23 @@ impl Writer {
             1 if !self.is_tame => {
                 let parameter = format!("ld32 $a4, $m0, $mzero, {}", self.common_word());
                 self.repeat(
-                    rounds as u32,
+                    iterations as u32,
                     &[(&parameter, ""), (&load, ""), ("nop", work), (&store, "")],
                     start,
                 );
             }
-            _ => self.repeat(rounds as u32, &[(&load, ""), ("nop", work), (&store, "")], start),
+            _ => self.repeat(iterations as u32, &[(&load, ""), ("nop", work), (&store, "")], start),
         }
     }
 
     /// A loop of main and aux instructions, after some code.
-    fn repeat(&mut self, rounds: u32, body: &[(&str, &str)], before: &str) {
+    fn repeat(&mut self, iterations: u32, body: &[(&str, &str)], before: &str) {
         self.line(before);
         let is_rpt = !self.is_supervisor && self.rng.bool();
         if is_rpt {
-            self.line(format!(".align 8\n{{ rpt {rounds}, {}; fnop }}", body.len() - 1));
+            self.line(format!(".align 8\n{{ rpt {iterations}, {}; fnop }}", body.len() - 1));
         } else {
-            self.line(format!("setzi $m5, {}\n1:", rounds - 1));
+            self.line(format!("setzi $m5, {}\n1:", iterations - 1));
         }
         for &(main, aux) in body {
             match aux {

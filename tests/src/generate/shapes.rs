@@ -1,4 +1,4 @@
-//! Loops whose rounds are not straight, in the registers that [`super::loops`] gives them.
+//! Loops whose iterations are not straight, in the registers that [`super::loops`] gives them.
 
 use super::instruction::Line;
 use super::loops::{Body, branch_back, case_around};
@@ -141,7 +141,7 @@ impl<'b> Writer<'_, 'b> {
         format!("{mnemonic} {register}, $m{stream}, $mzero, {offset}\n")
     }
 
-    /// Reads or changes a word that lasts from round to round.
+    /// Reads or changes a word that lasts from iteration to iteration.
     fn slot(&mut self) -> String {
         let base = self.one_of(&["$mworker_base", "$mworker_base", "$m4"]);
         let slot = format!("{base}, $mzero, {}", self.body.rng.u8(..12));

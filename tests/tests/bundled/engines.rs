@@ -77,7 +77,7 @@ fn every_loop_runs_as_vectors() {
             // A round of drawing noise serves four elements.
             let noise = if entry.symbol().contains("Sr_") { LENGTH as u64 / 4 } else { 0 };
             tile.activity().fallbacks > 0
-                || tile.activity().vector_rounds < (words + noise) * 95 / 100
+                || tile.activity().vector_iterations < (words + noise) * 95 / 100
         })
     };
     let entries = Module::bundled().entries();

@@ -14,11 +14,11 @@ use std::ops::Range;
 /// Something that a run may do, and whether it did.
 type Feature = (&'static str, fn(Outcome) -> bool);
 
-const VECTORS: Feature = ("used vectors", |run| run.activity.vector_rounds > 0);
-const JOINT: Feature = ("joined their workers' loops", |run| run.activity.joint_rounds > 0);
-const TABLES: Feature = ("used tables", |run| run.again.table_rounds > 0);
+const VECTORS: Feature = ("used vectors", |run| run.activity.vector_iterations > 0);
+const JOINT: Feature = ("joined their workers' loops", |run| run.activity.joint_iterations > 0);
+const TABLES: Feature = ("used tables", |run| run.again.table_iterations > 0);
 const SPECIALISED: Feature = ("ran loops that were specialised more than once", |run| {
-    run.activity.specialisations > 1 && run.again.specialised_rounds > 0
+    run.activity.specialisations > 1 && run.again.specialised_iterations > 0
 });
 const CONFLICTS: Feature = ("met a bank conflict after using vectors", |run| {
     matches!(run.stop, Stop::Fault(Fault::BankConflict(..) | Fault::FetchConflict { .. }))
@@ -54,7 +54,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("differential/forks", move || crate::forks::compare(forks)),
         Trial::test("differential/text-form", text_form),
     ];
-    // Only a loop that has been straightened gives these any vectors.
+    // Only a loop that has been if-converted gives these any vectors.
     trials.extend(Shape::ALL.map(|shape| {
         let (name, seeds) = (format!("differential/{}", shape.name()), seeds(250));
         Trial::test(name, move || compare(|seed| shaped_case(shape, seed), seeds, VECTORS, 0.1))

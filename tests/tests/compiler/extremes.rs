@@ -16,17 +16,17 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Runs a loop over some words in both engines, and checks that it used vectors.
-fn verify(setup: &str, body: &str, rounds: usize, words: &[u32]) -> Result<(), Failed> {
+fn verify(setup: &str, body: &str, iterations: usize, words: &[u32]) -> Result<(), Failed> {
     let (start, end) = (DATA.start, DATA.end);
     let source = format!(
-        "// run: eager=1\nmain:\nsetzi $m0, {start}\nsetzi $m1, {end}\nsetzi $m2, {rounds}\n\
+        "// run: eager=1\nmain:\nsetzi $m0, {start}\nsetzi $m1, {end}\nsetzi $m2, {iterations}\n\
          {setup}\n1:\n{body}\nbrnzdec $m2, 1b\nexitz $mzero\n"
     );
     for cpu in LEVELS {
         let mut tile = case::launch(&source, cpu).map_err(|failure| format!("{failure:?}"))?;
         tile.write(start, bytemuck::cast_slice(words))?;
         let stop = tile.verify(100_000).map_err(|mismatch| format!("{mismatch}\n{source}"))?;
-        if stop != Stop::Exit(true) || tile.activity().vector_rounds == 0 {
+        if stop != Stop::Exit(true) || tile.activity().vector_iterations == 0 {
             return Err(format!("{stop:?}, or no vectors were used, in\n{source}").into());
         }
     }
@@ -46,13 +46,13 @@ fn running_extremes() -> Result<(), Failed> {
         );
         for body in [take.clone(), take.repeat(3), sometimes] {
             for signals in 0..4 {
-                let rounds = rng.usize(200..1200);
+                let iterations = rng.usize(200..1200);
                 let mut words: Vec<_> =
-                    (0..6 * rounds).map(|_| interesting_word(&mut rng) | QUIET).collect();
+                    (0..6 * iterations).map(|_| interesting_word(&mut rng) | QUIET).collect();
                 for _ in 0..signals {
-                    words[rng.usize(..2 * rounds)] = SIGNALLING[rng.usize(..2)] | 1;
+                    words[rng.usize(..2 * iterations)] = SIGNALLING[rng.usize(..2)] | 1;
                 }
-                verify("", &body, rounds, &words)?;
+                verify("", &body, iterations, &words)?;
             }
         }
     }

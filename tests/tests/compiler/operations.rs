@@ -4,7 +4,7 @@
 use fastrand::Rng;
 use ipujit_isa::op::{Op, Prng};
 use ipujit_isa::{Cpu, CpuLevel, Ty, WORKERS};
-use ipujit_kernels::{Call, Generator, Kernel, advanced};
+use ipujit_kernels::{BlockKernel, Generator, KernelArgs, advanced};
 use ipujit_tests::case::interesting_word;
 use libtest_mimic::{Failed, Trial};
 
@@ -51,9 +51,9 @@ fn kernels(cpu: Cpu) {
             let mut out = vec![0u32; 2 * VALUES];
             let (args, count) =
                 (arrays.map(|array| array.as_ptr().cast()), VALUES * signature.lanes(ty));
-            let call = Call { out: out.as_mut_ptr().cast(), args, count, extra: fixed };
+            let call = KernelArgs { out: out.as_mut_ptr().cast(), args, count, extra: fixed };
             // SAFETY: each array has room for `VALUES` values of either type.
-            unsafe { Kernel::lanewise(cpu, op).run(call) };
+            unsafe { BlockKernel::lanewise(cpu, op).run(call) };
             for index in 0..VALUES {
                 let mut args = [0; 3];
                 for (place, arg) in args.iter_mut().enumerate().take(signature.args.len()) {
@@ -74,21 +74,21 @@ fn kernels(cpu: Cpu) {
 fn generator(cpu: Cpu) {
     for (is_joint, ways) in [(false, 1), (true, WORKERS)] {
         let batch = Generator::batch(is_joint);
-        for rounds in [0, 1, 100, 7 * batch / 8, batch - 1, batch, 2 * batch, 3 * batch + 5] {
+        for iterations in [0, 1, 100, 7 * batch / 8, batch - 1, batch, 2 * batch, 3 * batch + 5] {
             let mut states = std::array::from_fn(|worker| Prng([3, 4 + worker as u64]));
-            let (mut serial, room) = (states, rounds.next_multiple_of(batch));
+            let (mut serial, room) = (states, iterations.next_multiple_of(batch));
             let mut out = vec![0u64; 2 * room];
             let generator = Generator::new(cpu, is_joint, vec![Some(0), None, Some(8 * room)]);
             // SAFETY: there is room for whole batches at each of the two places.
-            unsafe { generator.fill(&mut states, out.as_mut_ptr().cast(), rounds) };
-            for round in 0..rounds.next_multiple_of(ways) {
-                let state = &mut serial[round % ways];
-                assert_eq!(out[round], state.output());
-                assert_eq!(out[room + round], state.stepped().stepped().output());
+            unsafe { generator.fill(&mut states, out.as_mut_ptr().cast(), iterations) };
+            for iteration in 0..iterations.next_multiple_of(ways) {
+                let state = &mut serial[iteration % ways];
+                assert_eq!(out[iteration], state.output());
+                assert_eq!(out[room + iteration], state.stepped().stepped().output());
                 *state = state.stepped().stepped().stepped();
             }
             assert!(
-                states == serial || rounds != room,
+                states == serial || iterations != room,
                 "whole batches leave the states after them"
             );
         }

@@ -25,10 +25,12 @@ fn produce(source: &str) -> Result<String, Failed> {
     let kind = if supervised { VertexKind::Supervisor } else { VertexKind::Vertex };
     let entry = tile.pc().ok_or("nothing was launched")?;
 
-    let mut text =
-        format!("stop: {:x?}\nvector rounds: {}\n", outcome.stop, outcome.activity.vector_rounds);
-    if let joint @ 1.. = outcome.activity.joint_rounds {
-        text += &format!("joint rounds: {joint}\n");
+    let mut text = format!(
+        "stop: {:x?}\nvector iterations: {}\n",
+        outcome.stop, outcome.activity.vector_iterations
+    );
+    if let joint @ 1.. = outcome.activity.joint_iterations {
+        text += &format!("joint iterations: {joint}\n");
     }
     let coverage = module.compile(entry, kind)?;
     for remark in coverage.loops {

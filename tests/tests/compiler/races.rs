@@ -38,8 +38,8 @@ fn compare(seeds: Range<u64>) -> Result<(), Failed> {
                     return Err(format!("seed {seed}: some code was not compiled\n{source}").into());
                 }
                 exited += u64::from(matches!(stop, Stop::Exit(_)));
-                vectorised += u64::from(activity.vector_rounds > 0);
-                joined += u64::from(activity.joint_rounds > 0);
+                vectorised += u64::from(activity.vector_iterations > 0);
+                joined += u64::from(activity.joint_iterations > 0);
             }
         }
     }

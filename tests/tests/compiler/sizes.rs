@@ -8,7 +8,7 @@ use libtest_mimic::{Failed, Trial};
 /// Half of what Rust gives a thread. An optimised build needs far less.
 const STACK: usize = 1 << 20;
 
-/// A name, some lines, and how many times one round repeats them.
+/// A name, some lines, and how many times one iteration repeats them.
 const BODIES: &[(&str, &str, usize)] = &[
     ("shifts", "shl $m3, $m3, 1\nor $m3, $m3, $m4\n", 950),
     ("sums", "add $m5, $m5, $m3\nand $m3, $m5, $m4\n", 950),

@@ -83,10 +83,10 @@ struct Loop(Tile);
 
 impl Loop {
     fn new(body: &str, lanes: u32, out: u32, cpu: CpuLevel) -> Loop {
-        // The spare rounds are for those that run as scalar code.
-        let rounds = HALVES / lanes + 8;
+        // The spare iterations are for those that run as scalar code.
+        let iterations = HALVES / lanes + 8;
         let source = format!(
-            "main: setzi $m0, {}\nsetzi $m1, {}\nsetzi $m2, {rounds}\n\
+            "main: setzi $m0, {}\nsetzi $m1, {}\nsetzi $m2, {iterations}\n\
              ld64 $a2:3, $mvertex_base, $mzero, 0\n1: {body}\nbrnzdec $m2, 1b\nexitz $mzero\n",
             SOURCE - 16,
             out - 16,
@@ -103,8 +103,8 @@ impl Loop {
         tile.launch(Launch { entry, kind: VertexKind::Vertex, state });
         let before = tile.activity();
         assert_eq!(tile.verify(1 << 20).unwrap_or_else(|why| panic!("{why}")), Stop::Exit(true));
-        assert!(tile.activity().vector_rounds > before.vector_rounds);
-        tile.activity().table_rounds > before.table_rounds
+        assert!(tile.activity().vector_iterations > before.vector_iterations);
+        tile.activity().table_iterations > before.table_iterations
     }
 }
 

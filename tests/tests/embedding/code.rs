@@ -74,7 +74,7 @@ fn loaded_code_is_vectorised_on_either_side_of_itself() {
     let mut tile = calling_main(&module("main: br $lr").eager(), Engine::Jit);
     tile.write(LOADED, &fill).unwrap();
     for data in [0x5_8000, 0x9_0000, 0x5_8000] {
-        let before = tile.activity().vector_rounds;
+        let before = tile.activity().vector_iterations;
         for _ in 0..10 {
             tile.call(WORKER, LOADED, &[(Slot::m(1), data)]);
             assert_eq!(tile.verify(PLENTY).unwrap(), Stop::Exit(true));
@@ -82,7 +82,11 @@ fn loaded_code_is_vectorised_on_either_side_of_itself() {
         assert!(
             tile.read_values::<u32>(data as u32, 1001).unwrap().into_iter().eq((0..=1000).rev())
         );
-        assert!(tile.activity().vector_rounds - before > 3000, "{data:#x}: {:?}", tile.activity());
+        assert!(
+            tile.activity().vector_iterations - before > 3000,
+            "{data:#x}: {:?}",
+            tile.activity()
+        );
     }
     // The stream runs into the bank that the loop is fetched from.
     tile.call(WORKER, LOADED, &[(Slot::m(1), u64::from(LOADED) - 2000)]);
@@ -125,7 +129,7 @@ fn a_loop_that_patches_itself_stays_compiled() {
     let mut tile = calling_main(&module, Engine::Jit);
     assert_eq!(tile.verify(PLENTY).unwrap(), Stop::Exit(true));
     assert_eq!(tile.register(WORKER, Slot::m(0)), (0..20_000).sum());
-    assert!(tile.activity().vector_rounds > 3_500_000, "{:?}", tile.activity());
+    assert!(tile.activity().vector_iterations > 3_500_000, "{:?}", tile.activity());
     let site = module.address("site").unwrap();
     assert_eq!(Tile::new(&module).read_values::<u32>(site, 1).unwrap(), [ADD]);
 }

@@ -60,7 +60,7 @@ impl Case {
 
 #[test]
 fn slices_and_snapshots_change_nothing() {
-    let (mut cuts, mut restores, mut vector_rounds) = (0, 0, 0);
+    let (mut cuts, mut restores, mut vector_iterations) = (0, 0, 0);
     for mut case in cases(150) {
         for engine in ENGINES {
             let (mut tile, mut spare) = (case.tile(engine), Tile::new(case.start.module()));
@@ -83,11 +83,11 @@ fn slices_and_snapshots_change_nothing() {
                 }
             };
             case.assert_ends(&tile, stop);
-            vector_rounds += tile.activity().vector_rounds;
+            vector_iterations += tile.activity().vector_iterations;
         }
     }
     assert!(cuts > 3000 && restores > 700, "{cuts} cuts and {restores} restores");
-    assert!(vector_rounds > 1000, "{vector_rounds} rounds ran as vectors");
+    assert!(vector_iterations > 1000, "{vector_iterations} iterations ran as vectors");
 }
 
 #[test]

@@ -69,7 +69,7 @@ fn ten_thousand_compiles_leave_memory_flat() {
                 let module = source.limited_to(source.cpu_level());
                 let mut tile = calling_main(&module, Engine::Jit);
                 assert_eq!(tile.run(PLENTY), Stop::Exit(true));
-                assert!(tile.activity().vector_rounds > 0);
+                assert!(tile.activity().vector_iterations > 0);
             }
             ["VmRSS", "VmSize"].map(memory)
         };

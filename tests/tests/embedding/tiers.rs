@@ -49,7 +49,7 @@ fn a_long_first_run_reaches_vectors_inside_a_nest() {
     let tile = finished(tiered(&module(&rows(2000))));
     let activity = tile.activity();
     assert!(activity.cold_bundles > 0 && activity.cold_bundles < 1_500_000, "{activity:?}");
-    assert!(activity.vector_rounds > 1_600_000, "{activity:?}");
+    assert!(activity.vector_iterations > 1_600_000, "{activity:?}");
 }
 
 #[test]
@@ -106,7 +106,7 @@ fn outside_the_tests_only_tools_and_large_arrays_compile_at_once() {
     assert!(!compiles(&|entry| drop(entry.run(&bindings, &options).unwrap())));
     assert!(compiles(&|entry| drop(entry.run(&bindings, &verifying).unwrap())));
     assert!(compiles(&|entry| drop(entry.compile().unwrap())));
-    assert!(entry().profile(&bindings, &options).unwrap().vector_rounds > 900);
+    assert!(entry().profile(&bindings, &options).unwrap().vector_iterations > 900);
     let eager = finished(calling_main(&module(&rows(1)).eager(), Engine::Jit));
     assert_eq!((eager.activity().cold_bundles, eager.activity().native_calls), (0, 1));
 

@@ -119,7 +119,7 @@ impl Case {
     }
 
     /// Compares the last value, and the one that is `also` seen.
-    fn check(mut self, backend: &Backend, also: Value, rounds: usize, rng: &mut Rng) {
+    fn check(mut self, backend: &Backend, also: Value, iterations: usize, rng: &mut Rng) {
         let seen = [(*self.values.last().unwrap(), 6), (also, 7)];
         let seen = seen.map(|(value, index)| (input(self.function.values.ty(value), index), value));
         let last = self.function.blocks.values_mut().next_back().unwrap();
@@ -129,8 +129,8 @@ impl Case {
         let entry = unsafe { std::mem::transmute::<*const u8, Entry>(native.code.address()) };
         let (mut context, mut local) = (ipujit_tile::Context::default(), Local::default());
         let inputs = || (0..3).flat_map(|index| [Ty::I32, Ty::I64].map(|ty| input(ty, index)));
-        for round in 0..rounds {
-            inputs().for_each(|slot| context.set(slot, edge_case(rng, round % 2 == 0)));
+        for iteration in 0..iterations {
+            inputs().for_each(|slot| context.set(slot, edge_case(rng, iteration % 2 == 0)));
             // SAFETY: the function touches only slots.
             unsafe {
                 entry(

@@ -58,7 +58,8 @@ impl<'r> Deferred<'r> {
         Job::whole(routine, &self.inputs[inputs..][..routine.inputs])
     }
 
-    /// Gives every round of every plan to `run`, which may refuse a joint job by returning false.
+    /// Gives every iteration of every plan to `run`, which may refuse a joint job by returning
+    /// false.
     pub fn release(mut self, mut run: impl FnMut(Job<'r, '_>) -> bool) {
         if !self.plans.iter().any(|&plan| has_room_for_others(self.job(plan))) {
             return self.plans.iter().for_each(|&plan| _ = run(self.job(plan)));
@@ -76,14 +77,14 @@ impl<'r> Deferred<'r> {
                 let shares = queues.map(|queue| self.job(queue[0]));
                 if let Some(joint) = join(&shares, &mut inputs).filter(|&joint| run(joint)) {
                     done = std::array::from_fn(|worker| {
-                        (joint.rounds + WORKERS - 1 - worker) / WORKERS
+                        (joint.iterations + WORKERS - 1 - worker) / WORKERS
                     });
                 }
             }
             for (queue, first) in queues.iter_mut().zip(done).filter(|it| it.0.len() == most) {
                 let job = self.job(*queue.split_off_first().expect("it has a plan"));
-                if first < job.rounds {
-                    run(Job { first, rounds: job.rounds - first, ..job });
+                if first < job.iterations {
+                    run(Job { first, iterations: job.iterations - first, ..job });
                 }
             }
         }
@@ -99,8 +100,8 @@ fn has_room_for_others(job: Job) -> bool {
     })
 }
 
-/// One job for the rounds that the workers' shares take in turn with no gap, if they are shares of
-/// the same work. Each of its items is an item of some share.
+/// One job for the iterations that the workers' shares take in turn with no gap, if they are shares
+/// of the same work. Each of its items is an item of some share.
 fn join<'r, 'a>(shares: &[Job<'r, '_>; WORKERS], inputs: &'a mut Vec<u64>) -> Option<Job<'r, 'a>> {
     let (first, routine) = (shares[0], shares[0].routine);
     let is_next = |(worker, share): (i64, &Job)| {
@@ -124,6 +125,6 @@ fn join<'r, 'a>(shares: &[Job<'r, '_>; WORKERS], inputs: &'a mut Vec<u64>) -> Op
     inputs.clear();
     shares.iter().for_each(|share| inputs.extend_from_slice(share.inputs));
     let first_gap =
-        shares.iter().enumerate().map(|(worker, share)| share.rounds * WORKERS + worker);
-    Some(Job { routine, inputs, first: 0, rounds: first_gap.min()? })
+        shares.iter().enumerate().map(|(worker, share)| share.iterations * WORKERS + worker);
+    Some(Job { routine, inputs, first: 0, iterations: first_gap.min()? })
 }

@@ -34,7 +34,7 @@ const WHOLE: [u32; 16] = [
     1, 2, 3, 4, 0x3EFF_FFFF, 0xBF00_0000, 0x4020_0000, 0x4AFF_FFFF, 0x4B00_0001, 0x4F00_0000,
     0x4F7F_FFFF, 0x4F80_0000, 0xCF00_0001, 0x387F_FFFF, 0xB300_0001, 0xFFFF_FF7F,
 ];
-const ROUNDS: usize = WORDS.len() * WORDS.len();
+const ITERATIONS: usize = WORDS.len() * WORDS.len();
 
 fn cpus() -> impl Iterator<Item = Cpu> {
     let limited = [CpuLevel::Avx2, CpuLevel::Avx512].map(|level| Cpu::detect().limited_to(level));
@@ -42,15 +42,15 @@ fn cpus() -> impl Iterator<Item = Cpu> {
 }
 
 /// The first two arguments go through every pair of words, in each half of a pair.
-fn argument(words: &[u32; 16], index: usize, round: usize, ty: Ty) -> u64 {
-    let at = [round, round / words.len(), round + round / words.len()][index];
+fn argument(words: &[u32; 16], index: usize, iteration: usize, ty: Ty) -> u64 {
+    let at = [iteration, iteration / words.len(), iteration + iteration / words.len()][index];
     let [low, high] = [at, at + 3 + index].map(|at| u64::from(words[at % words.len()]));
     (low | high << 32) & ty.mask()
 }
 
-type Kernel = (Executable, usize);
+type BlockKernel = (Executable, usize);
 
-fn kernel(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Kernel {
+fn kernel(cpu: Cpu, describe: impl Fn(&mut Graph)) -> BlockKernel {
     let flags = settings::Flags::new(settings::builder());
     let isa = cranelift_native::builder().unwrap().finish(flags).unwrap();
     let fused = compile(cpu, describe);
@@ -58,15 +58,20 @@ fn kernel(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Kernel {
 }
 
 /// Runs a kernel whose stream 0 is its output, and whose others are these, and gives the output.
-fn run((code, scratch): &Kernel, streams: &[Vec<u8>], inputs: &[u64], rounds: usize) -> Vec<u8> {
-    let (mut out, mut scratch) = (vec![0; MAX_STEP as usize * ROUNDS], vec![0u8; *scratch]);
+fn run(
+    (code, scratch): &BlockKernel,
+    streams: &[Vec<u8>],
+    inputs: &[u64],
+    iterations: usize,
+) -> Vec<u8> {
+    let (mut out, mut scratch) = (vec![0; MAX_STEP as usize * ITERATIONS], vec![0u8; *scratch]);
     let read = streams.iter().map(|stream| stream.as_ptr().cast_mut());
     let pointers: Vec<_> = [out.as_mut_ptr()].into_iter().chain(read).collect();
-    // SAFETY: the code is for this CPU, uses no workspace, and each stream has every round.
+    // SAFETY: the code is for this CPU, uses no workspace, and each stream has every iteration.
     unsafe {
         let entry = std::mem::transmute::<*const u8, Entry>(code.address());
         let workspace = std::ptr::null_mut();
-        entry(workspace, inputs.as_ptr(), pointers.as_ptr(), scratch.as_mut_ptr(), rounds);
+        entry(workspace, inputs.as_ptr(), pointers.as_ptr(), scratch.as_mut_ptr(), iterations);
     }
     out
 }
@@ -93,14 +98,15 @@ enum Form {
     Constant,
 }
 
-/// Fixed arguments are those of `fixed_round`, or past the last round the idle word.
-fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_round: usize) {
+/// Fixed arguments are those of `fixed_iteration`, or past the last iteration the idle word.
+fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_iteration: usize) {
     let ty_of = |index| op.signature().arg_ty(index, ty).unwrap();
-    let column = |i| (0..ROUNDS).map(|round| argument(words, i, round, ty_of(i))).collect();
+    let column =
+        |i| (0..ITERATIONS).map(|iteration| argument(words, i, iteration, ty_of(i))).collect();
     let columns: Vec<Vec<_>> = (0..forms.len()).map(column).collect();
     let idle = u64::from(op.idle_word().unwrap_or(0)) * 0x1_0000_0001;
     let fixed = |(column, index): (&Vec<u64>, _)| {
-        column.get(fixed_round).map_or(idle & ty_of(index).mask(), |&it| it)
+        column.get(fixed_iteration).map_or(idle & ty_of(index).mask(), |&it| it)
     };
     let inputs: Vec<_> = columns.iter().zip(0..).map(fixed).collect();
     let kernel = kernel(cpu, |graph| {
@@ -126,16 +132,16 @@ fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_ro
         graph.store(Array::Stream(0), &[&result]);
     });
     let streams: Vec<_> = columns.iter().zip(0..).map(|(it, i)| to_bytes(it, ty_of(i))).collect();
-    for (round, found) in
-        (0..ROUNDS).zip(run(&kernel, &streams, &inputs, ROUNDS).chunks(ty.bytes()))
+    for (iteration, found) in
+        (0..ITERATIONS).zip(run(&kernel, &streams, &inputs, ITERATIONS).chunks(ty.bytes()))
     {
         let args = [0, 1, 2].map(|index| match forms.get(index) {
             None => 0,
             Some(Form::Input | Form::Constant) => inputs[index],
             Some(Form::Computed) if ty_of(index) == Ty::I32 => {
-                (columns[index][round] < 1 << 24).into()
+                (columns[index][iteration] < 1 << 24).into()
             }
-            _ => columns[index][round],
+            _ => columns[index][iteration],
         });
         let expected = Cpu::BASELINE.evaluator().evaluate(op, ty, args);
         assert_eq!(
@@ -168,11 +174,11 @@ fn every_operation_equals_its_helper() {
                 (FINITE, 0x54),
                 (EXTREME, 0x21),
                 (WHOLE, 0x30),
-                (WORDS, ROUNDS),
-                (EXTREME, ROUNDS),
+                (WORDS, ITERATIONS),
+                (EXTREME, ITERATIONS),
             ];
-            for (cpu, (words, round)) in cpus().flat_map(|cpu| cases.map(|case| (cpu, case))) {
-                compare(cpu, op, ty, &forms, &words, round);
+            for (cpu, (words, iteration)) in cpus().flat_map(|cpu| cases.map(|case| (cpu, case))) {
+                compare(cpu, op, ty, &forms, &words, iteration);
             }
         }
     }
@@ -209,18 +215,21 @@ fn chains_of_operations_equal_their_helpers() {
             graph.store(Array::Stream(0), &last);
         });
         let mut tame = || u64::from(rng.u32(..) & 0xBFFF_BFFF);
-        let (fixed, mut columns) = (tame(), [(); 2].map(|()| [(); ROUNDS].map(|()| tame())));
-        columns[rng.usize(..2)][rng.usize(ROUNDS / 2..ROUNDS)] = EXTREME[rng.usize(..16)].into();
-        let out = run(&kernel, &columns.map(|column| to_bytes(&column, Ty::I32)), &[fixed], ROUNDS);
-        for (round, found) in (0..ROUNDS).zip(out.chunks(if length > 16 { 64 } else { 4 })) {
-            let mut values = vec![columns[0][round], columns[1][round], fixed];
+        let (fixed, mut columns) = (tame(), [(); 2].map(|()| [(); ITERATIONS].map(|()| tame())));
+        columns[rng.usize(..2)][rng.usize(ITERATIONS / 2..ITERATIONS)] =
+            EXTREME[rng.usize(..16)].into();
+        let out =
+            run(&kernel, &columns.map(|column| to_bytes(&column, Ty::I32)), &[fixed], ITERATIONS);
+        for (iteration, found) in (0..ITERATIONS).zip(out.chunks(if length > 16 { 64 } else { 4 }))
+        {
+            let mut values = vec![columns[0][iteration], columns[1][iteration], fixed];
             for &(op, args) in &chain {
                 let args = args.map(|arg| values[arg]);
                 values.push(Cpu::BASELINE.evaluator().evaluate(op, Ty::I32, args));
             }
             values.reverse();
             let expected = to_bytes(&values[..found.len() / 4], Ty::I32);
-            assert_eq!(found, expected, "{chain:?} in round {round} on {cpu:?}");
+            assert_eq!(found, expected, "{chain:?} in iteration {iteration} on {cpu:?}");
         }
     }
 }
@@ -228,12 +237,12 @@ fn chains_of_operations_equal_their_helpers() {
 #[test]
 #[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
 fn streams_are_read_and_written_at_every_width_and_step() {
-    let mut memory = vec![0; MAX_STEP as usize * (ROUNDS + 2)];
+    let mut memory = vec![0; MAX_STEP as usize * (ITERATIONS + 2)];
     fastrand::Rng::with_seed(1).fill(&mut memory);
     let steps = |bytes: usize| (0..=MAX_STEP.ilog2()).map(move |power| (bytes, 1 << power));
     let shapes = [1, 2, 4, 8].into_iter().flat_map(steps).filter(|(bytes, step)| bytes <= step);
     for ((bytes, step), cpu) in shapes.flat_map(|shape| cpus().map(move |cpu| (shape, cpu))) {
-        // The items come out in reverse, and the first of them is the next round's.
+        // The items come out in reverse, and the first of them is the next iteration's.
         let offsets = || (0..(step / bytes).min(16)).map(|item| step - item * bytes);
         let kernel = kernel(cpu, |graph| {
             let read = |offset| graph.source(items(1, offset as u32, bytes, step));
@@ -241,13 +250,14 @@ fn streams_are_read_and_written_at_every_width_and_step() {
             graph.store(Array::Stream(0), &values.iter().collect::<Vec<_>>());
         });
         let item = |at: usize| little_endian(&memory[at..at + bytes]);
-        let round = |round: usize| offsets().map(move |offset| item(round * step + offset));
-        for rounds in (1..=70).chain([ROUNDS]) {
-            let expected: Vec<_> = (0..rounds).flat_map(round).collect();
+        let iteration =
+            |iteration: usize| offsets().map(move |offset| item(iteration * step + offset));
+        for iterations in (1..=70).chain([ITERATIONS]) {
+            let expected: Vec<_> = (0..iterations).flat_map(iteration).collect();
             let mut expected = to_bytes(&expected, if bytes == 8 { Ty::I64 } else { Ty::I32 });
-            let found = run(&kernel, std::slice::from_ref(&memory), &[], rounds);
+            let found = run(&kernel, std::slice::from_ref(&memory), &[], iterations);
             expected.resize(found.len(), 0);
-            assert!(found == expected, "{rounds} of {bytes} bytes in each {step} on {cpu:?}");
+            assert!(found == expected, "{iterations} of {bytes} bytes in each {step} on {cpu:?}");
         }
     }
 }
@@ -264,7 +274,9 @@ fn sums_of_floats_with_known_ranges_equal_their_helpers() {
     ];
     let rng = &mut fastrand::Rng::with_seed(2);
     let columns = [0, 1].map(|index| {
-        (0..ROUNDS).map(|round| argument(&BOUNDS, index, round, Ty::I32)).collect::<Vec<_>>()
+        (0..ITERATIONS)
+            .map(|iteration| argument(&BOUNDS, index, iteration, Ty::I32))
+            .collect::<Vec<_>>()
     });
     let streams = columns.each_ref().map(|column| to_bytes(column, Ty::I32));
     for cpu in (0..1500).flat_map(|_| cpus()) {
@@ -286,10 +298,12 @@ fn sums_of_floats_with_known_ranges_equal_their_helpers() {
             graph.store(Array::Stream(0), &results.each_ref());
         });
         let evaluate = |op, a, b| Cpu::BASELINE.evaluator().evaluate(op, Ty::I32, [a, b, 0]);
-        for (round, found) in (0..ROUNDS).zip(run(&kernel, &streams, &[], ROUNDS).chunks(8)) {
+        for (iteration, found) in
+            (0..ITERATIONS).zip(run(&kernel, &streams, &[], ITERATIONS).chunks(8))
+        {
             let [a, b] = [0, 1].map(|index| {
                 let limited = |value, &(op, bits)| evaluate(op, value, bits);
-                limits[index].iter().fold(columns[index][round], limited)
+                limits[index].iter().fold(columns[index][iteration], limited)
             });
             let expected = to_bytes(&[FloatAdd, FloatSub].map(|op| evaluate(op, a, b)), Ty::I32);
             assert_eq!(found, expected, "{a:#x} and {b:#x} after {limits:x?} on {cpu:?}");

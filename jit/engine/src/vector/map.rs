@@ -1,8 +1,8 @@
 //! A guest loop as a function of the host's own arrays, with no tile in between.
 //!
-//! A plan whose rounds depend on nothing but their own items computes the same wherever those lie.
-//! So one run on a tile is recorded, and the plan is compiled again for the parameters that it had.
-//! That the loop is all that the guest does to its arrays is for the caller to know.
+//! A plan whose iterations depend on nothing but their own items computes the same wherever those
+//! lie. So one run on a tile is recorded, and the plan is compiled again for the parameters that it
+//! had. That the loop is all that the guest does to its arrays is for the caller to know.
 #![allow(unsafe_code)]
 
 use super::run::{Job, run_plain};
@@ -12,12 +12,12 @@ use crate::containment::contained;
 use ipujit_host::in_default_float_mode;
 use ipujit_simd::body::Kind;
 use ipujit_simd::fused::TURN;
-use ipujit_simd::streams::{Access, Layout};
+use ipujit_simd::streams::{Access, StreamLayout};
 use std::ops::Range;
 use std::sync::Arc;
 
 /// Kernels round a count up to a turn and an item up to a word, so they read less than this many
-/// rounds past the last.
+/// iterations past the last.
 const MARGIN: usize = 2 * TURN;
 
 /// An element-wise function from some arrays to one.
@@ -27,15 +27,15 @@ pub struct Map {
     inputs: Vec<u64>,
     /// One for each of the plan's accesses.
     items: Vec<Item>,
-    /// The bytes of each array that a round covers. The output is first.
+    /// The bytes of each array that an iteration covers. The output is first.
     steps: Vec<usize>,
 }
 
-/// What an access touches in each round.
+/// What an access touches in each iteration.
 #[derive(Clone, Copy)]
 struct Item {
     array: usize,
-    /// From the start of the round's bytes. The item lies within them.
+    /// From the start of the iteration's bytes. The item lies within them.
     offset: usize,
     length: usize,
 }
@@ -76,7 +76,7 @@ impl Recorder {
         let (accesses, body) = (&job.routine.accesses, &job.routine.body);
         let counts = body.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
         if job.is_joint() || counts || body.generator.is_some() || !body.reductions.is_empty() {
-            return Err("a round depends on more than its own items");
+            return Err("an iteration depends on more than its own items");
         }
         let (items, steps) = self.items_of(job).ok_or("its streams are not those of the arrays")?;
         let is_store = |index: usize| accesses[index].is_store;
@@ -90,7 +90,7 @@ impl Recorder {
             return Err("it does not just read the inputs and write the whole output");
         }
         // A kernel reaches some items through the pointer of another.
-        let layout = Layout::observed(accesses, |access| job.stream(access));
+        let layout = StreamLayout::observed(accesses, |access| job.stream(access));
         if layout.0.iter().any(|it| items[it.leader].array != items[it.access].array) {
             return Err("its arrays are too close together");
         }
@@ -98,7 +98,7 @@ impl Recorder {
         Ok(Map { version: Arc::new(version), inputs: job.inputs.into(), items, steps })
     }
 
-    /// Places each access, if every round has the same share of each array.
+    /// Places each access, if every iteration has the same share of each array.
     fn items_of(&self, job: Job) -> Option<(Vec<Item>, Vec<usize>)> {
         let (stored, whole) = (usize::try_from(job.stream(0).step).ok()?, self.arrays[0].len());
         let step = |array: &Range<u32>| {
@@ -106,15 +106,15 @@ impl Recorder {
             share.checked_div(whole).filter(|&step| step > 0 && step * whole == share)
         };
         let steps: Vec<usize> = self.arrays.iter().map(step).collect::<Option<_>>()?;
-        let mut common_round = None;
+        let mut common_iteration = None;
         let item = |(index, access): (usize, &Access)| {
             let (stream, length) = (job.stream(index), access.length as usize);
             let start = u32::try_from(stream.start).ok()?;
             let array = self.arrays.iter().position(|array| array.contains(&start))?;
             let (bytes, step) = ((start - self.arrays[array].start) as usize, steps[array]);
-            let (round, offset) = (bytes / step, bytes % step);
-            let is_in_step =
-                stream.step == step as i64 && *common_round.get_or_insert(round) == round;
+            let (iteration, offset) = (bytes / step, bytes % step);
+            let is_in_step = stream.step == step as i64
+                && *common_iteration.get_or_insert(iteration) == iteration;
             (is_in_step && offset + length <= step).then_some(Item { array, offset, length })
         };
         let items = job.routine.accesses.iter().enumerate().map(item).collect::<Option<_>>()?;
@@ -142,13 +142,13 @@ impl Map {
         let first = output.as_mut_ptr();
         let start =
             |array: usize| if array == 0 { first } else { inputs[array - 1].as_ptr().cast_mut() };
-        // SAFETY: each array has these rounds and the margin. Only the output is written.
-        unsafe { self.rounds(direct, start) };
+        // SAFETY: each array has these iterations and the margin. Only the output is written.
+        unsafe { self.iterations(direct, start) };
 
         // The rest goes through copies that have a margin of their own.
         let rest = &mut output[direct * step..];
-        let rounds = rest.len().div_ceil(step);
-        let room = (rounds + MARGIN).next_multiple_of(size_of::<u64>());
+        let iterations = rest.len().div_ceil(step);
+        let room = (iterations + MARGIN).next_multiple_of(size_of::<u64>());
         let place = |array: usize| room * self.steps[..array].iter().sum::<usize>();
         let mut copies = vec![0u64; place(self.steps.len()) / size_of::<u64>()];
         let copies: &mut [u8] = bytemuck::cast_slice_mut(&mut copies);
@@ -157,26 +157,26 @@ impl Map {
             copies[place(index + 1)..][..tail.len()].copy_from_slice(tail);
         }
         let first = copies.as_mut_ptr();
-        // SAFETY: each copy has these rounds and the margin, and is aligned for any item.
-        unsafe { self.rounds(rounds, |array| first.wrapping_add(place(array))) };
+        // SAFETY: each copy has these iterations and the margin, and is aligned for any item.
+        unsafe { self.iterations(iterations, |array| first.wrapping_add(place(array))) };
         rest.copy_from_slice(&copies[..rest.len()]);
         true
     }
 
     /// # Safety
-    /// Each array that `start` gives is aligned for its items, and can be read for the rounds and
-    /// the margin. The output can be written for the rounds, and overlaps no other.
-    unsafe fn rounds(&self, rounds: usize, start: impl Fn(usize) -> *mut u8) {
-        let locate = |access: usize, round: usize| {
+    /// Each array that `start` gives is aligned for its items, and can be read for the iterations
+    /// and the margin. The output can be written for the iterations, and overlaps no other.
+    unsafe fn iterations(&self, iterations: usize, start: impl Fn(usize) -> *mut u8) {
+        let locate = |access: usize, iteration: usize| {
             let Item { array, offset, .. } = self.items[access];
             let step = self.steps[array];
-            (start(array).wrapping_add(offset + round * step), step as i64)
+            (start(array).wrapping_add(offset + iteration * step), step as i64)
         };
         let (code, accesses) = (self.version.code(), self.items.len());
         // SAFETY: the version is for these steps and these distances within each array, and its body
         // has no generator and no reduction. The rest is the caller's promise.
         in_default_float_mode(|| unsafe {
-            run_plain(code, &self.inputs, accesses, rounds, locate)
+            run_plain(code, &self.inputs, accesses, iterations, locate)
         });
     }
 }

@@ -1,4 +1,4 @@
-//! Running vector plans: a block of rounds at a time, one SIMD kernel for each step.
+//! Running vector plans: a block of iterations at a time, one SIMD kernel for each step.
 //!
 //! A block's arrays stay in the first-level cache, and its lanes are independent, so each kernel
 //! runs at the CPU's throughput and not at its latency.
@@ -24,7 +24,7 @@ use ipujit_simd::body::Body;
 use ipujit_simd::part::Part;
 use ipujit_simd::scalar::Scalar;
 use ipujit_simd::schedule;
-use ipujit_simd::streams::{Access, Layout};
+use ipujit_simd::streams::{Access, StreamLayout};
 use ipujit_simd::text::Loop;
 
 /// A schedule whose code can be run.
@@ -41,8 +41,13 @@ pub(crate) struct Target {
 }
 
 impl Target {
-    /// Compiles a body. A joint schedule is for all workers' rounds in turn.
-    fn schedule(&self, body: &Body, layout: &Layout, is_joint: bool) -> Result<Schedule, String> {
+    /// Compiles a body. A joint schedule is for all workers' iterations in turn.
+    fn schedule(
+        &self,
+        body: &Body,
+        layout: &StreamLayout,
+        is_joint: bool,
+    ) -> Result<Schedule, String> {
         let name = format!("{} (vector)", self.name);
         schedule::Schedule::new(body, layout, is_joint, self.cpu)
             .install(|code| Executable::of_bytes(&self.isa, &name, code))
@@ -79,7 +84,7 @@ impl Routine {
     }
 }
 
-/// One lane, for the round after the last.
+/// One lane, for the iteration after the last.
 #[derive(Clone, Copy)]
 enum Final {
     Load(Access),

@@ -9,7 +9,7 @@ use ipujit_lowering::ir::{Address, Def, Plan, Value, Values};
 use ipujit_simd::body::{Body, Id, Kind, Node, Reduction};
 use ipujit_simd::part::Part;
 use ipujit_simd::scalar::{Ramp, RandomSource, Scalar};
-use ipujit_simd::streams::{Access, Layout};
+use ipujit_simd::streams::{Access, StreamLayout};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A plan, with where its values are found at run time.
@@ -62,7 +62,7 @@ impl Names<'_> {
         let terms = reductions.iter().flat_map(|reduction| reduction.2).copied();
         let (mut nodes, id_of) = self.nodes(stored().chain(terms).collect());
 
-        // Where the order matters, the terms of a round are kept apart.
+        // Where the order matters, the terms of an iteration are kept apart.
         let kind = |op: Op, terms: &[Value]| (op, if op.associates() { 1 } else { terms.len() });
         reductions.sort_by_key(|&(op, _, terms, _)| kind(op, terms));
         let alike = reductions.chunk_by(|a, b| kind(a.0, a.2) == kind(b.0, b.2));
@@ -156,7 +156,7 @@ impl Routine {
             inputs: names.inputs.len(),
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
             part: Part::find(&body, target.cpu),
-            general: target.schedule(&body, &Layout::general(&names.accesses), false)?,
+            general: target.schedule(&body, &StreamLayout::general(&names.accesses), false)?,
             profile: Profile::default(),
             accesses: names.accesses,
             target,

@@ -4,10 +4,10 @@
 use super::{Routine, Schedule};
 use ipujit_isa::op::Prng;
 use ipujit_isa::{Ty, WORKERS};
-use ipujit_kernels::{Call, GRANULE, HalfTable, TOGETHER, advanced};
+use ipujit_kernels::{GRANULE, HalfTable, KernelArgs, TOGETHER, advanced};
 use ipujit_simd::fused::{self, MAX_STEP, TURN};
 use ipujit_simd::schedule::{Place, Step};
-use ipujit_simd::streams::Stream;
+use ipujit_simd::streams::Progression;
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
 
@@ -16,7 +16,7 @@ const _: () = assert!(ipujit_tile::Memory::SLACK >= MAX_STEP as usize * TURN);
 const _: () = assert!(TURN.is_multiple_of(GRANULE));
 
 const CACHE_LINE: usize = 64;
-/// From this many rounds on, it pays to line a stream up with the cache.
+/// From this many iterations on, it pays to line a stream up with the cache.
 const LEAST_ALIGNED: usize = 1024;
 
 #[derive(Clone, Copy)]
@@ -92,22 +92,22 @@ fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
     &mut buffer[..length]
 }
 
-/// Some rounds of a routine, for one worker or for all of them in turn.
+/// Some iterations of a routine, for one worker or for all of them in turn.
 #[derive(Clone, Copy)]
 pub struct Job<'r, 'a> {
     pub routine: &'r Routine,
     /// Those of each worker that it stands for.
     pub inputs: &'a [u64],
-    /// How many of the plan's rounds have been done, and how many it does.
+    /// How many of the plan's iterations have been done, and how many it does.
     pub first: usize,
-    pub rounds: usize,
+    pub iterations: usize,
 }
 
 impl<'r, 'a> Job<'r, 'a> {
-    /// All the rounds of one worker's plan.
+    /// All the iterations of one worker's plan.
     #[inline(always)]
     pub fn whole(routine: &'r Routine, inputs: &'a [u64]) -> Self {
-        Job { routine, inputs, first: 0, rounds: inputs[0] as usize }
+        Job { routine, inputs, first: 0, iterations: inputs[0] as usize }
     }
 
     #[inline(always)]
@@ -115,12 +115,12 @@ impl<'r, 'a> Job<'r, 'a> {
         self.inputs.len() > self.routine.inputs
     }
 
-    /// The items of an access, from the plan's round 0 on.
+    /// The items of an access, from the plan's iteration 0 on.
     #[inline(always)]
-    pub fn stream(&self, access: usize) -> Stream {
+    pub fn stream(&self, access: usize) -> Progression {
         let stream = self.routine.accesses[access].stream(self.inputs);
         if self.is_joint() {
-            Stream { step: stream.step / WORKERS as i64, ..stream }
+            Progression { step: stream.step / WORKERS as i64, ..stream }
         } else {
             stream
         }
@@ -138,13 +138,13 @@ impl<'r, 'a> Job<'r, 'a> {
         memory: *mut u8,
         carried: impl FnOnce(&[u32]),
     ) {
-        let Job { routine: Routine { accesses, .. }, inputs, first, rounds } = self;
-        if rounds < LEAST_ALIGNED
+        let Job { routine: Routine { accesses, .. }, inputs, first, iterations } = self;
+        if iterations < LEAST_ALIGNED
             && accesses.len() <= STACK_POINTERS
             && let Some(entry) = lone_kernel(schedule)
         {
             let mut pointers = [MaybeUninit::<*mut u8>::uninit(); STACK_POINTERS];
-            // A joint job starts at round 0, where it has the first worker's addresses.
+            // A joint job starts at iteration 0, where it has the first worker's addresses.
             for (pointer, access) in pointers.iter_mut().zip(accesses) {
                 pointer.write(access.stream(inputs).host_address(memory, first));
             }
@@ -152,7 +152,7 @@ impl<'r, 'a> Job<'r, 'a> {
             let (pointers, scratch) = (pointers.as_ptr().cast(), scratch.as_mut_ptr().cast());
             // SAFETY: the kernel has a pointer for each access, writes its scratch before it reads it,
             // and uses no arrays.
-            return unsafe { entry(scratch, inputs.as_ptr(), pointers, scratch, rounds) };
+            return unsafe { entry(scratch, inputs.as_ptr(), pointers, scratch, iterations) };
         }
         with_workspace(|workspace| {
             // SAFETY: this is the caller's promise.
@@ -182,9 +182,9 @@ impl<'r, 'a> Job<'r, 'a> {
                 *state = advanced(generator.first(inputs), done + i64::from(first_step));
             }
         }
-        let locate = |access: usize, round: usize| {
+        let locate = |access: usize, iteration: usize| {
             let stream = self.stream(access);
-            (stream.host_address(memory, round), stream.step)
+            (stream.host_address(memory, iteration), stream.step)
         };
         let mut run = Run {
             inputs,
@@ -197,21 +197,21 @@ impl<'r, 'a> Job<'r, 'a> {
             generators,
         };
         // SAFETY: this is the caller's promise, and the workspace is large enough.
-        unsafe { run.blocks(first, self.rounds) };
+        unsafe { run.blocks(first, self.iterations) };
     }
 }
 
 /// Runs a schedule that has no generator and no reduction. `locate` gives the host address of an
-/// access in a round, and its step.
+/// access in an iteration, and its step.
 ///
 /// # Safety
 /// The schedule and its table are for such streams. Their items are aligned, those of loads can be
-/// read as far past the last round as a tile's can, and no load shares bytes with a store.
+/// read as far past the last iteration as a tile's can, and no load shares bytes with a store.
 pub(super) unsafe fn run_plain(
     (schedule, table): (&Schedule, Option<&HalfTable>),
     inputs: &[u64],
     accesses: usize,
-    rounds: usize,
+    iterations: usize,
     locate: impl Fn(usize, usize) -> (*mut u8, i64),
 ) {
     with_workspace(|Workspace { arrays, pointers, .. }| {
@@ -226,7 +226,7 @@ pub(super) unsafe fn run_plain(
             generators: &mut [],
         };
         // SAFETY: this is the caller's promise, and the workspace is large enough.
-        unsafe { run.blocks(0, rounds) };
+        unsafe { run.blocks(0, iterations) };
     });
 }
 
@@ -241,14 +241,14 @@ fn arrays_for(schedule: &Schedule, arrays: &mut Vec<CacheLine>) -> *mut u8 {
     room(arrays, lines, CacheLine([0; CACHE_LINE])).as_mut_ptr().cast()
 }
 
-/// One job at work. Its unsafe methods need rounds that were admitted.
+/// One job at work. Its unsafe methods need iterations that were admitted.
 struct Run<'a, L> {
     inputs: &'a [u64],
-    /// Gives the host address of an access in a round, and its step.
+    /// Gives the host address of an access in an iteration, and its step.
     locate: L,
     schedule: &'a Schedule,
     table: *const u8,
-    /// The host address of each access in the block's first round.
+    /// The host address of each access in the block's first iteration.
     pointers: &'a mut [*mut u8],
     arrays: *mut u8,
     carries: &'a mut [u32],
@@ -266,32 +266,33 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
     }
 
     #[inline(always)]
-    unsafe fn blocks(&mut self, done: usize, rounds: usize) {
+    unsafe fn blocks(&mut self, done: usize, iterations: usize) {
         let (schedule, inputs) = (self.schedule, self.inputs);
         for splat in &schedule.splats {
             let value = splat.value.get(inputs);
             let word = if splat.ty == Ty::I32 { value | value << 32 } else { value };
-            let granules = splat.words.min(rounds).div_ceil(GRANULE);
+            let granules = splat.words.min(iterations).div_ceil(GRANULE);
             let out = self.arrays.wrapping_add(splat.place).cast::<[u64; GRANULE]>();
             // SAFETY: the place was reserved for this many words, in whole granules.
             (0..granules).for_each(|granule| unsafe { out.add(granule).write([word; GRANULE]) });
         }
-        let (mut first, mut count) = (0, if rounds < LEAST_ALIGNED { 0 } else { self.lead(done) });
-        while first < rounds {
+        let (mut first, mut count) =
+            (0, if iterations < LEAST_ALIGNED { 0 } else { self.lead(done) });
+        while first < iterations {
             if count == 0 {
-                count = schedule.block.min(rounds - first);
+                count = schedule.block.min(iterations - first);
             }
-            // SAFETY: the block is within the admitted rounds, and no longer than the arrays.
+            // SAFETY: the block is within the admitted iterations, and no longer than the arrays.
             unsafe { self.block(done + first, count) };
             first += std::mem::take(&mut count);
         }
     }
 
-    /// The rounds of a short first block that lines the rest up with the cache, if any does.
+    /// The iterations of a short first block that lines the rest up with the cache, if any does.
     fn lead(&self, done: usize) -> usize {
         let Some(access) = self.schedule.aligned else { return 0 };
-        let is_aligned = |&round: &usize| {
-            (self.locate)(access, done + round).0.addr().is_multiple_of(CACHE_LINE)
+        let is_aligned = |&iteration: &usize| {
+            (self.locate)(access, done + iteration).0.addr().is_multiple_of(CACHE_LINE)
         };
         (0..CACHE_LINE / 4).find(is_aligned).unwrap_or(0)
     }
@@ -313,7 +314,7 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
                     Step::Apply { kernel, out, args: [a, b, c], lanes, fixed, .. } => {
                         let out = self.place(out).cast_mut();
                         let args = [self.place(a), self.place(b), self.place(c)];
-                        kernel.run(Call { out, args, count: count * lanes, extra: fixed });
+                        kernel.run(KernelArgs { out, args, count: count * lanes, extra: fixed });
                     }
                     Step::Fused { entry } => {
                         let entry = fused_kernel(schedule, entry);
@@ -322,25 +323,30 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
                     }
                     Step::Gather { kernel, out, access } => {
                         let args = [self.pointers[access].cast_const(); 3];
-                        kernel.run(Call { out: array(out), args, count, extra: stride(access) });
+                        kernel.run(KernelArgs {
+                            out: array(out),
+                            args,
+                            count,
+                            extra: stride(access),
+                        });
                     }
                     Step::Scatter { kernel, from, access } => {
                         let (out, args) = (self.pointers[access], [self.place(from); 3]);
-                        kernel.run(Call { out, args, count, extra: stride(access) });
+                        kernel.run(KernelArgs { out, args, count, extra: stride(access) });
                     }
                     Step::Count { kernel, out, ramp } => {
                         let (start, extra) = (ramp.at(inputs, first), ramp.step.get(inputs));
                         let args = [(&raw const start).cast(); 3];
-                        kernel.run(Call { out: array(out), args, count, extra });
+                        kernel.run(KernelArgs { out: array(out), args, count, extra });
                     }
                     Step::Reduce { kernel, from: [first, second], carry, terms } => {
                         let args = [first, second, second].map(|it| array(it).cast_const());
                         let out = self.carries.as_mut_ptr().add(carry).cast();
-                        kernel.run(Call { out, args, count, extra: terms as u64 });
+                        kernel.run(KernelArgs { out, args, count, extra: terms as u64 });
                     }
                     Step::Spread { kernel, from, out, step } => {
                         let (out, args) = (array(out), [self.place(from); 3]);
-                        kernel.run(Call { out, args, count, extra: step as u64 });
+                        kernel.run(KernelArgs { out, args, count, extra: step as u64 });
                     }
                     Step::Draw(ref generator, index) => {
                         generator.fill(&mut self.generators[index], self.arrays, count);

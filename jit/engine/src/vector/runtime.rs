@@ -83,14 +83,15 @@ pub unsafe extern "C" fn run_logged_plan<'a>(
 /// Records a job's streams and what its results load, and saves what it is about to overwrite.
 #[inline(always)]
 fn log(job: Job, is_deferred: bool, journal: &mut Journal, memory: &[u8]) {
-    let Job { routine, inputs, rounds, .. } = job;
+    let Job { routine, inputs, iterations, .. } = job;
     let [start, end] = routine.clocks.expect("the plan is logged").map(|clock| clock.get(inputs));
     let items = |access: &Access, first: usize, count: usize| {
         let stream = access.stream(inputs);
         Strided::new(stream.address(first) as u32, stream.step as i32, access.length, count as u32)
     };
     for access in &routine.accesses {
-        let (set, deferred) = (items(access, 0, rounds), is_deferred.then_some(routine.address));
+        let (set, deferred) =
+            (items(access, 0, iterations), is_deferred.then_some(routine.address));
         let kind = if access.is_store { AccessKind::Store } else { AccessKind::Load };
         if access.is_store && !is_deferred {
             journal.save(memory, set);
@@ -99,7 +100,7 @@ fn log(job: Job, is_deferred: bool, journal: &mut Journal, memory: &[u8]) {
     }
     for result in &routine.results {
         if let Final::Load(access) = result {
-            let set = items(access, rounds, 1);
+            let set = items(access, iterations, 1);
             journal.record(Record {
                 set,
                 kind: AccessKind::Load,
@@ -114,9 +115,9 @@ impl Routine {
     /// Fills in the results that do not depend on the job having run.
     #[inline(always)]
     unsafe fn early_results(&self, inputs: &[u64], memory: *mut u8, results: &mut [u64]) {
-        let rounds = inputs[0] as usize;
+        let iterations = inputs[0] as usize;
         let state = self.body.generator.map_or(Prng([0; 2]), |generator| {
-            advanced(generator.first(inputs), rounds as i64 * i64::from(generator.steps))
+            advanced(generator.first(inputs), iterations as i64 * i64::from(generator.steps))
         });
         for (result, last) in results.iter_mut().zip(&self.results) {
             *result = match *last {
@@ -124,8 +125,9 @@ impl Routine {
                 Final::State(word) => state.0[word],
                 Final::Random(step) => advanced(state, step.into()).output(),
                 Final::Load(access) => {
-                    let item = access.stream(inputs).host_address(memory, rounds).cast::<u64>();
-                    // SAFETY: a span covers this round too, and the slack covers the rest of the word.
+                    let item = access.stream(inputs).host_address(memory, iterations).cast::<u64>();
+                    // SAFETY: a span covers this iteration too, and the slack covers the rest of
+                    // the word.
                     let word = unsafe { item.read_unaligned() };
                     word & u64::MAX >> (64 - 8 * access.length)
                 }
@@ -170,7 +172,7 @@ impl<'a> Runtime<'a> {
         };
         let (inputs, results) = words.split_at_mut(routine.inputs);
         let job = Job::whole(routine, inputs);
-        self.activity.vector_rounds += job.rounds as u64;
+        self.activity.vector_iterations += job.iterations as u64;
         // No load sees a store, so they can come first. Afterwards they would wait for a masked store.
         // SAFETY: the caller of a plan promises the spans.
         unsafe { routine.early_results(inputs, memory, results) };
@@ -183,10 +185,10 @@ impl<'a> Runtime<'a> {
     unsafe fn run(&mut self, job: Job<'a, '_>, memory: *mut u8, results: &mut [u64]) -> bool {
         let code = match self.versions.choose(job, &mut self.samples) {
             Some(version) => {
-                let (code, rounds) = (version.code(), job.rounds as u64);
-                self.activity.specialised_rounds += rounds;
-                self.activity.table_rounds += if code.1.is_some() { rounds } else { 0 };
-                self.activity.joint_rounds += if job.is_joint() { rounds } else { 0 };
+                let (code, iterations) = (version.code(), job.iterations as u64);
+                self.activity.specialised_iterations += iterations;
+                self.activity.table_iterations += if code.1.is_some() { iterations } else { 0 };
+                self.activity.joint_iterations += if job.is_joint() { iterations } else { 0 };
                 code
             }
             None if job.is_joint() => return false,

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use ipujit_isa::Cpu;
-use ipujit_kernels::{Call, HalfTable, Kernel};
+use ipujit_kernels::{BlockKernel, HalfTable, KernelArgs};
 use ipujit_simd::part::{Formula, Part, Term};
 use ipujit_simd::scalar::Scalar;
 
@@ -45,7 +45,9 @@ pub fn build(part: &Part, inputs: &[u64], cpu: Cpu) -> Box<HalfTable> {
             let (out, count) =
                 (later[0].as_mut_ptr().cast(), LANES * lane_bytes / op.signature().result);
             // SAFETY: the arrays are distinct, and each has room for whole granules of lanes.
-            unsafe { Kernel::lanewise(cpu, *op).run(Call { out, args, count, extra: 0 }) };
+            unsafe {
+                BlockKernel::lanewise(cpu, *op).run(KernelArgs { out, args, count, extra: 0 })
+            };
         }
         entries.copy_from_slice(&bytemuck::cast_slice(&arrays[formulas.len() - 1])[..LANES]);
     }

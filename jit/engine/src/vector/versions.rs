@@ -1,8 +1,8 @@
 //! The third tier: versions of a routine for the strides and parameters that its jobs really have.
 //!
 //! A tile samples its jobs now and then. When compiled code has returned, the dispatcher adds each
-//! sample's rounds to the heat of its [`Assumptions`], and makes a version for those that are hot.
-//! Sampling never ends, so what is fast follows what is being run, whatever came first.
+//! sample's iterations to the heat of its [`Assumptions`], and makes a version for those that are
+//! hot. Sampling never ends, so what is fast follows what is being run, whatever came first.
 //!
 //! A version tests its assumptions on every job. So samples and heat only ever change speed.
 
@@ -12,19 +12,19 @@ use super::{Routine, Schedule, table};
 use crate::containment::contained;
 use ipujit_host::sync::Mutex;
 use ipujit_kernels::HalfTable;
-use ipujit_simd::streams::Layout;
+use ipujit_simd::streams::StreamLayout;
 use std::cmp::Reverse;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// After this many rounds, a schedule can have saved what making it costs.
-const HOT_ROUNDS: u64 = 1 << 16;
+/// After this many iterations, a schedule can have saved what making it costs.
+const HOT_ITERATIONS: u64 = 1 << 16;
 /// A table is built after this many lanes, so that building adds at most a third to the time.
 const HOT_LANES: u64 = 3 << 16;
-/// Starting a job takes about as long as this many rounds.
-const START_ROUNDS: u64 = 32;
-/// The mean rounds between samples: while there is something to learn, and once there is not. A
-/// sample takes about as long as 4,000 of the quickest rounds.
+/// Starting a job takes about as long as this many iterations.
+const START_ITERATIONS: u64 = 32;
+/// The mean iterations between samples: while there is something to learn, and once there is not. A
+/// sample takes about as long as 4,000 of the quickest iterations.
 const INTERVALS: [u64; 2] = [1 << 14, 1 << 20];
 /// How many sets of assumptions a routine remembers, with their versions.
 const REMEMBERED: usize = 24;
@@ -39,7 +39,7 @@ const MAX_KNOWN: usize = 16;
 struct Assumptions {
     is_joint: bool,
     has_table: bool,
-    layout: Layout,
+    layout: StreamLayout,
     /// The inputs that are constants to it.
     inputs: Vec<(usize, u64)>,
 }
@@ -55,8 +55,8 @@ impl Assumptions {
     /// Those that could be made about a job, the boldest first.
     fn about(job: Job) -> Vec<Assumptions> {
         let Job { routine, inputs, .. } = job;
-        let layout = Layout::observed(&routine.accesses, |access| job.stream(access));
-        let is_plain = !job.is_joint() && layout == Layout::general(&routine.accesses);
+        let layout = StreamLayout::observed(&routine.accesses, |access| job.stream(access));
+        let is_plain = !job.is_joint() && layout == StreamLayout::general(&routine.accesses);
         let assuming = |indices: Vec<usize>, has_table| Assumptions {
             is_joint: job.is_joint(),
             has_table,
@@ -107,7 +107,7 @@ impl Version {
         let assumptions = Assumptions {
             is_joint: job.is_joint(),
             has_table: Assumptions::about(job).iter().any(|it| it.has_table),
-            layout: Layout::observed(&job.routine.accesses, |access| job.stream(access)),
+            layout: StreamLayout::observed(&job.routine.accesses, |access| job.stream(access)),
             inputs: job.inputs.iter().copied().enumerate().collect(),
         };
         Version::new(job, &assumptions)
@@ -133,7 +133,7 @@ pub struct Profile {
 
 struct Candidate {
     assumptions: Assumptions,
-    rounds: u64,
+    iterations: u64,
     version: Option<Arc<Version>>,
 }
 
@@ -155,10 +155,10 @@ impl Default for Profile {
 }
 
 impl Profile {
-    /// Counts rounds like those of a job, and makes a version if one is then due.
-    fn heat(&self, job: Job, rounds: u64) -> Progress {
+    /// Counts iterations like those of a job, and makes a version if one is then due.
+    fn heat(&self, job: Job, iterations: u64) -> Progress {
         let Routine { part, target, .. } = job.routine;
-        let lanes_per_round = part.as_ref().map_or(1, |part| part.ty.bytes() as u64 / 2);
+        let lanes_per_iteration = part.as_ref().map_or(1, |part| part.ty.bytes() as u64 / 2);
         let all = Assumptions::about(job);
         self.candidates.with(|candidates| {
             for (rank, assumptions) in all.iter().enumerate() {
@@ -166,11 +166,14 @@ impl Profile {
                 if candidate.version.is_some() {
                     return if rank == 0 { Progress::Settled } else { Progress::Warming };
                 }
-                candidate.rounds += rounds;
-                let hot =
-                    if assumptions.has_table { HOT_LANES / lanes_per_round } else { HOT_ROUNDS };
-                if target.is_eager || candidate.rounds >= hot {
-                    candidate.rounds = 0;
+                candidate.iterations += iterations;
+                let hot = if assumptions.has_table {
+                    HOT_LANES / lanes_per_iteration
+                } else {
+                    HOT_ITERATIONS
+                };
+                if target.is_eager || candidate.iterations >= hot {
+                    candidate.iterations = 0;
                     candidate.version =
                         contained(|| Version::new(job, assumptions)).ok().map(Arc::new);
                     return Progress::Specialised;
@@ -204,7 +207,8 @@ impl Profile {
         versions
     }
 
-    /// A number of rounds from 0 to twice the mean. Steps of the golden ratio spread them evenly.
+    /// A number of iterations from 0 to twice the mean. Steps of the golden ratio spread them
+    /// evenly.
     fn draw(&self, mean: u64) -> u64 {
         let fraction =
             (self.draws.fetch_add(1, Relaxed) + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32;
@@ -216,7 +220,7 @@ impl Profile {
 fn touch<'a>(candidates: &'a mut Vec<Candidate>, assumptions: &Assumptions) -> &'a mut Candidate {
     let candidate = match candidates.iter().position(|it| it.assumptions == *assumptions) {
         Some(index) => candidates.remove(index),
-        None => Candidate { assumptions: assumptions.clone(), rounds: 0, version: None },
+        None => Candidate { assumptions: assumptions.clone(), iterations: 0, version: None },
     };
     if candidates.len() == REMEMBERED {
         candidates.remove(0);
@@ -224,11 +228,11 @@ fn touch<'a>(candidates: &'a mut Vec<Candidate>, assumptions: &Assumptions) -> &
     candidates.push_mut(candidate)
 }
 
-/// A job that stands for some rounds.
+/// A job that stands for some iterations.
 pub struct Sample<'a> {
     routine: &'a Routine,
     inputs: Vec<u64>,
-    rounds: u64,
+    iterations: u64,
 }
 
 /// One tile's copy of the versions of the routines that it runs, so that a job takes no lock.
@@ -243,7 +247,7 @@ pub struct KnownVersions {
 struct Known {
     id: u64,
     versions: Vec<Arc<Version>>,
-    /// The mean rounds between samples, and the rounds before the next.
+    /// The mean iterations between samples, and the iterations before the next.
     interval: u64,
     countdown: u64,
 }
@@ -291,7 +295,7 @@ impl KnownVersions {
         samples: &mut Vec<Sample<'r>>,
     ) -> Option<&Version> {
         let known = self.of(job.routine);
-        let work = job.rounds as u64 + START_ROUNDS;
+        let work = job.iterations as u64 + START_ITERATIONS;
         match known.countdown.checked_sub(work) {
             Some(left) => known.countdown = left,
             None => sample(job, work, known, samples),
@@ -321,15 +325,15 @@ impl KnownVersions {
     #[cold]
     pub(super) fn learn(&mut self, samples: Vec<Sample>) -> u64 {
         let mut made = 0;
-        for Sample { routine, inputs, rounds } in samples {
-            let job = Job { routine, inputs: &inputs, first: 0, rounds: 0 };
+        for Sample { routine, inputs, iterations } in samples {
+            let job = Job { routine, inputs: &inputs, first: 0, iterations: 0 };
             if let Some(recorder) = &mut self.recorder {
                 recorder.see(job);
                 continue;
             }
-            let (progress, known) = (routine.profile.heat(job, rounds), self.of(routine));
+            let (progress, known) = (routine.profile.heat(job, iterations), self.of(routine));
             let interval = match progress {
-                Progress::Settled => (2 * known.interval).clamp(START_ROUNDS, INTERVALS[1]),
+                Progress::Settled => (2 * known.interval).clamp(START_ITERATIONS, INTERVALS[1]),
                 _ => least_interval(routine),
             };
             *known = Known::new(routine, interval);
@@ -347,6 +351,6 @@ fn sample<'r>(job: Job<'r, '_>, work: u64, known: &mut Known, samples: &mut Vec<
         return;
     }
     known.countdown = routine.profile.draw(known.interval);
-    let rounds = work.max(known.interval);
-    samples.push(Sample { routine, inputs: inputs.into(), rounds });
+    let iterations = work.max(known.interval);
+    samples.push(Sample { routine, inputs: inputs.into(), iterations });
 }

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 pub struct Graph {
     /// The words in a vector.
     pub(super) width: usize,
-    /// How many vectors hold a word for each round of a turn.
+    /// How many vectors hold a word for each iteration of a turn.
     pub(super) copies: usize,
     pub(super) body: Body,
     known: FxHashMap<Node, Vector>,
@@ -29,7 +29,7 @@ pub struct Graph {
 
 impl Graph {
     pub(super) fn new(width: usize, copies: usize, assumes_finite: bool) -> Graph {
-        let body = Body { nodes: Vec::new(), is_fixed: Vec::new(), rounds: width * copies };
+        let body = Body { nodes: Vec::new(), is_fixed: Vec::new(), iterations: width * copies };
         let (known, ranges, stores, flushed) = Default::default();
         Graph {
             width,

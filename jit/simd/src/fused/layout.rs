@@ -1,7 +1,7 @@
 //! How a turn's values lie in vectors, and how they come from arrays and go to them.
 //!
-//! An array with several items in each round is loaded whole. Dealing its items into the even and
-//! the odd ones, again and again, leaves one stream. Storing merges streams in the same way.
+//! An array with several items in each iteration is loaded whole. Dealing its items into the even
+//! and the odd ones, again and again, leaves one stream. Storing merges streams in the same way.
 
 use super::Graph;
 use super::node::{Array, Binary, Node, Shift, Span, Ternary, Unary, Vector};
@@ -9,7 +9,7 @@ use crate::scalar::Scalar;
 use ipujit_isa::Ty;
 use smallvec::SmallVec;
 
-/// The most bytes that an array may have for each round.
+/// The most bytes that an array may have for each iteration.
 pub const MAX_STEP: u32 = 64;
 
 pub type Vectors = SmallVec<[Vector; 4]>;
@@ -21,11 +21,11 @@ pub enum Source {
     /// `bytes`, and `step` is a power of two.
     #[expect(missing_docs, reason = "the variant describes its fields")]
     Items { array: Array, offset: u32, bytes: u32, step: u32 },
-    /// The same in every round.
+    /// The same in every iteration.
     Fixed(Scalar, Ty),
 }
 
-/// A value of the plan, for the rounds of one turn.
+/// A value of the plan, for the iterations of one turn.
 #[derive(Clone)]
 pub enum Lanes {
     /// Words or pairs, as they would lie in an array.
@@ -80,8 +80,8 @@ impl Graph {
         self.deal(both, words, place >= half)
     }
 
-    /// Writes an array that has, for each round, an item of each of these values in turn. They are
-    /// of one type, and their number is a power of two.
+    /// Writes an array that has, for each iteration, an item of each of these values in turn. They
+    /// are of one type, and their number is a power of two.
     pub fn store(&mut self, array: Array, values: &[&Lanes]) {
         let streams: Vec<_> = values.iter().map(|value| self.packed(value)).collect();
         let vectors = self.merged(&streams, (streams[0].len() / self.copies) as u32);

@@ -8,9 +8,9 @@
 //! |---|---|
 //! | `rdi` | the workspace |
 //! | `rsi` | the plan's inputs |
-//! | `rdx` | for each access, the host address of the block's first round |
+//! | `rdx` | for each access, the host address of the block's first iteration |
 //! | `rcx` | scratch for what does not fit in registers, aligned to 64 bytes |
-//! | `r8` | the number of rounds. Only for stores to streams does it not round that up to a [`TURN`] |
+//! | `r8` | the number of iterations. Only for stores to streams does it not round that up to a [`TURN`] |
 //!
 //! A kernel on halves has two loops. The first takes every half to be finite, and tests that before
 //! it stores anything. At the first that is not, the second takes over, which assumes nothing.
@@ -32,7 +32,7 @@ pub(crate) use x86::disassemble;
 
 use ipujit_isa::{Cpu, CpuLevel};
 
-/// The most rounds that one turn of a kernel's loop does.
+/// The most iterations that one turn of a kernel's loop does.
 pub const TURN: usize = 64;
 
 /// The CPU overlaps the turns of a loop whose longest chain takes fewer cycles than this.

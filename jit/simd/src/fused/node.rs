@@ -15,7 +15,7 @@ pub enum Array {
     Stream(usize),
 }
 
-/// One vector of an array that has `step` bytes for each round, at an offset within the turn.
+/// One vector of an array that has `step` bytes for each iteration, at an offset within the turn.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Span {
     pub array: Array,
@@ -171,8 +171,8 @@ pub struct Body {
     pub nodes: Vec<Node>,
     /// For each node, whether it is the same in every turn.
     pub is_fixed: Vec<bool>,
-    /// The rounds in a turn.
-    pub rounds: usize,
+    /// The iterations in a turn.
+    pub iterations: usize,
 }
 
 impl Body {

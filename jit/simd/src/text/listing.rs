@@ -21,7 +21,7 @@ impl Display for Listing<'_> {
         let Schedule { block, workspace, splats, steps, .. } = self.0;
         match *block {
             usize::MAX => write!(f, "schedule block any")?,
-            rounds => write!(f, "schedule block {rounds}")?,
+            iterations => write!(f, "schedule block {iterations}")?,
         }
         writeln!(f, " workspace {workspace} {{")?;
         for Splat { value, place, .. } in splats {

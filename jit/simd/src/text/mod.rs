@@ -19,7 +19,7 @@ pub use parse::ParseError;
 
 use crate::body::Body;
 use crate::schedule::Schedule;
-use crate::streams::{Access, Layout};
+use crate::streams::{Access, StreamLayout};
 use ipujit_isa::Cpu;
 
 /// All that the vector compiler is given. It prints as text that parses back.
@@ -34,7 +34,7 @@ pub struct Loop {
 impl Loop {
     /// The steps and the host instructions that suit any strides and parameters.
     pub fn listing(&self, cpu: Cpu) -> String {
-        let layout = Layout::general(&self.accesses);
+        let layout = StreamLayout::general(&self.accesses);
         listing::Listing(&Schedule::new(&self.body, &layout, false, cpu)).to_string()
     }
 }

@@ -48,9 +48,9 @@ impl Profile {
         if self.loops.is_empty() {
             return String::new();
         }
-        let row = |(place, rounds, verdict): (String, u64, String)| {
+        let row = |(place, iterations, verdict): (String, u64, String)| {
             let (place, verdict) = (escape(&place), escape(&verdict));
-            format!("<tr><td>{place}<td class=n>{rounds} rounds<td>{verdict}\n")
+            format!("<tr><td>{place}<td class=n>{iterations} iterations<td>{verdict}\n")
         };
         let (rows, summary) =
             (self.loop_table().map(row).collect::<String>(), self.vector_summary());

@@ -27,8 +27,8 @@ pub struct Profile {
     pub lines: Vec<LineProfile>,
     /// Each innermost loop that ran.
     pub loops: Vec<LoopProfile>,
-    /// The rounds of all loops that the JIT really ran as vectors.
-    pub vector_rounds: u64,
+    /// The iterations of all loops that the JIT really ran as vectors.
+    pub vector_iterations: u64,
     module: Module,
 }
 
@@ -80,7 +80,7 @@ pub struct LoopProfile {
     /// The address of the bundle at its head.
     pub address: u32,
     /// How often that bundle ran.
-    pub rounds: u64,
+    pub iterations: u64,
     /// Why the JIT did not vectorise it, if it did not.
     pub obstacle: Option<&'static str>,
 }
@@ -125,7 +125,7 @@ impl Tally {
         entry: &Entry,
         outputs: Outputs,
         compiled: &Module,
-        vector_rounds: u64,
+        vector_iterations: u64,
     ) -> Profile {
         let (Tally(counts, pipelines), module) = (self, entry.module().clone());
         let mut total = Counts::default();
@@ -142,7 +142,7 @@ impl Tally {
             pipelines,
             lines: lines(&module, &counts),
             loops: loops(compiled, &counts),
-            vector_rounds,
+            vector_iterations,
             module,
         }
     }
@@ -177,7 +177,11 @@ fn loops(compiled: &Module, counts: &FxHashMap<u32, Counts>) -> Vec<LoopProfile>
     remarks.sort_unstable();
     remarks.dedup();
     let profile = |(address, obstacle)| {
-        Some(LoopProfile { address, rounds: counts.get(&address)?.bundles.iter().sum(), obstacle })
+        Some(LoopProfile {
+            address,
+            iterations: counts.get(&address)?.bundles.iter().sum(),
+            obstacle,
+        })
     };
     remarks.into_iter().filter_map(profile).collect()
 }
@@ -245,20 +249,20 @@ impl Profile {
     fn verdict(&self, looped: &LoopProfile) -> String {
         match looped.obstacle {
             Some(obstacle) => format!("not vectorised: {obstacle}"),
-            None if self.vector_rounds > 0 => "vectorised".into(),
-            None => "vectorised, but ran as scalars: too few rounds, or buffers overlap".into(),
+            None if self.vector_iterations > 0 => "vectorised".into(),
+            None => "vectorised, but ran as scalars: too few iterations, or buffers overlap".into(),
         }
     }
 
-    /// The place, the rounds and the verdict of each loop.
+    /// The place, the iterations and the verdict of each loop.
     fn loop_table(&self) -> impl Iterator<Item = (String, u64, String)> {
         self.loops
             .iter()
-            .map(|it| (short_place(&self.module, it.address), it.rounds, self.verdict(it)))
+            .map(|it| (short_place(&self.module, it.address), it.iterations, self.verdict(it)))
     }
 
     fn vector_summary(&self) -> String {
-        format!("The JIT ran {} as vectors.", counted(self.vector_rounds, "round"))
+        format!("The JIT ran {} as vectors.", counted(self.vector_iterations, "iteration"))
     }
 
     /// The name and all the lines of each file in which something ran, the busiest first.

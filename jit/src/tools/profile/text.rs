@@ -22,8 +22,8 @@ impl Profile {
         write_bars(f, "Bundle use by the workers", &self.bundle_use())?;
         if !self.loops.is_empty() {
             write!(f, "\n\nLoops")?;
-            for (place, rounds, verdict) in self.loop_table() {
-                write!(f, "\n  {place:<20} {rounds:>9} rounds  {verdict}")?;
+            for (place, iterations, verdict) in self.loop_table() {
+                write!(f, "\n  {place:<20} {iterations:>9} iterations  {verdict}")?;
             }
             write!(f, "\n  {}", self.vector_summary())?;
         }

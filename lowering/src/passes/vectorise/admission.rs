@@ -1,4 +1,4 @@
-//! Admission: how many rounds a plan may run, worked out by ordinary instructions.
+//! Admission: how many iterations a plan may run, worked out by ordinary instructions.
 //!
 //! ```text
 //! unless the loop's own count is worth a plan: stay scalar
@@ -20,7 +20,7 @@ use ipujit_isa::Ty::{I32, I64};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashSet;
 
-/// No plan runs more rounds, so that a count is also a positive signed word.
+/// No plan runs more iterations, so that a count is also a positive signed word.
 const MAX_COUNT: u64 = 1 << 30;
 
 /// A condition that ends a plan: `value - first` is below `size`, and a multiple of `align`.
@@ -31,7 +31,7 @@ pub struct Limit {
     pub first: Value,
     pub size: Value,
     pub align: u32,
-    /// 1 if it must hold for the round after the plan too, else 0.
+    /// 1 if it must hold for the iteration after the plan too, else 0.
     pub spare: u32,
 }
 
@@ -44,12 +44,12 @@ impl Limit {
     }
 }
 
-/// What a plan asks of the rounds that it runs.
+/// What a plan asks of the iterations that it runs.
 #[derive(Default)]
 pub struct Admission {
     /// The loop's exits come first.
     pub limits: Vec<Limit>,
-    /// Ramps that must stay in a window, up to the round after the plan.
+    /// Ramps that must stay in a window, up to the iteration after the plan.
     windows: Vec<(Value, Window)>,
     /// Addresses that must be in different banks for as long.
     pub bank_pairs: Vec<[Value; 2]>,
@@ -68,7 +68,7 @@ impl Admission {
 
 /// The values on which a plan's running depends.
 pub struct Conditions {
-    /// How many rounds it runs.
+    /// How many iterations it runs.
     pub count: Value,
     /// None of these may be zero. Most short loops fail the first.
     required: Vec<Value>,
@@ -88,7 +88,7 @@ pub struct Tests {
     pub hazard: [Test; 2],
 }
 
-/// The conditions of a plan, which is not worth `worthwhile` rounds or fewer.
+/// The conditions of a plan, which is not worth `worthwhile` iterations or fewer.
 pub fn admit(
     lanes: &mut Lanes,
     accesses: &[Access],
@@ -145,7 +145,7 @@ impl Conditions {
     }
 }
 
-/// The most rounds that all limits allow, provided that the values which it adds are not zero.
+/// The most iterations that all limits allow, provided that the values which it adds are not zero.
 fn count(lanes: &mut Lanes, limits: &[Limit], required: &mut Vec<Value>) -> Value {
     // The distance that a clock goes must fit in a word.
     let clock_step = |&node: &Value| match *lanes.values.def(node) {
@@ -167,7 +167,8 @@ fn count(lanes: &mut Lanes, limits: &[Limit], required: &mut Vec<Value>) -> Valu
     count
 }
 
-/// For how many rounds after round 0 a limit holds, if the values which it adds are not zero.
+/// For how many iterations after iteration 0 a limit holds, if the values which it adds are not
+/// zero.
 fn reach(lanes: &mut Lanes, limit: &Limit, required: &mut Vec<Value>) -> Value {
     let [start, step] = lanes.as_ramp(limit.value).expect("a limit is on a ramp");
     if lanes.values.ty(start) == I64 {

@@ -1,4 +1,4 @@
-//! Finding the loops whose every round takes the same path.
+//! Finding the loops whose every iteration takes the same path.
 
 use super::Obstacle;
 use crate::ir::loops::{self, Loop};
@@ -53,12 +53,12 @@ impl Cycle {
         Some(Ok(cycle))
     }
 
-    /// The instructions of one round.
+    /// The instructions of one iteration.
     pub fn insts<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a Inst> {
         self.path.iter().flat_map(|&(block, _)| &function.blocks[block].insts)
     }
 
-    /// The values that one round computes, in order.
+    /// The values that one iteration computes, in order.
     pub fn definitions<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = Value> {
         self.insts(function).filter_map(|inst| match *inst {
             Inst::Define(value) => Some(value),

@@ -1,7 +1,7 @@
 //! Counters that are packed into fields of registers, as the addresses of pace instructions are.
 //!
 //! No register counts there, but a value that is unpacked from them does. Following each of its
-//! bits through the shifts and masks, into the next round, shows how far it moves.
+//! bits through the shifts and masks, into the next iteration, shows how far it moves.
 
 use super::Cycle;
 use crate::ir::{Def, Value, Values};
@@ -15,7 +15,7 @@ const LEAST_FIELD: usize = 16;
 /// How many additions and masks a field is followed through, which bounds the work for each value.
 const MAX_STEPS: usize = 1024;
 
-/// A value in this round, or in the next.
+/// A value in this iteration, or in the next.
 type Instance = (Value, bool);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -27,7 +27,7 @@ enum Bit {
 
 type Word = [Bit; 32];
 
-/// How a value changes from one round to the next.
+/// How a value changes from one iteration to the next.
 pub enum Motion {
     Still,
     /// By the first values less the second and plus a constant, within this many low bits.
@@ -46,7 +46,7 @@ struct Sum {
     constant: u32,
 }
 
-/// Where each bit of a loop's masks and shifts comes from, in this round and in the next.
+/// Where each bit of a loop's masks and shifts comes from, in this iteration and in the next.
 pub struct Fields(FxHashMap<Instance, Word>);
 
 struct Tracer<'a> {
@@ -56,7 +56,7 @@ struct Tracer<'a> {
 }
 
 impl Fields {
-    /// `definitions` are those of one round, in order.
+    /// `definitions` are those of one iteration, in order.
     pub fn of(values: &Values, cycle: &Cycle, definitions: &[Value]) -> Fields {
         let mut words = FxHashMap::default();
         for next in [false, true] {

@@ -6,7 +6,7 @@
 
 use super::Obstacle;
 use super::lanes::Lanes;
-use super::memory::Footprint;
+use super::memory::FixedBytes;
 use super::planner::TOO_MANY_STREAMS;
 use crate::fold::Builder;
 use crate::ir::*;
@@ -20,7 +20,7 @@ const MAX_TESTS: usize = 128;
 /// How many sums are looked through for what an address is made from.
 const MAX_TERMS: usize = 256;
 
-/// Memory that a loop touches in each round.
+/// Memory that a loop touches in each iteration.
 #[derive(Clone, Copy)]
 pub struct Access {
     /// Its base is a ramp, or for a footprint a value that does not vary.
@@ -38,13 +38,13 @@ pub enum Role {
     Store {
         index: usize,
     },
-    /// That many of those stores come before it in a round.
+    /// That many of those stores come before it in an iteration.
     Load {
         stores_before: usize,
     },
-    /// Only scalar rounds make it.
+    /// Only scalar iterations make it.
     UnusedLoad,
-    Footprint {
+    FixedBytes {
         written: bool,
     },
 }
@@ -54,8 +54,8 @@ impl Access {
         Access { address, length: width.bytes(), width: Some(width), role }
     }
 
-    pub fn footprint(&Footprint { address, length, written }: &Footprint) -> Access {
-        Access { address, length, width: None, role: Role::Footprint { written } }
+    pub fn footprint(&FixedBytes { address, length, written }: &FixedBytes) -> Access {
+        Access { address, length, width: None, role: Role::FixedBytes { written } }
     }
 
     /// The ramp of a stream, and where that must stay.
@@ -64,14 +64,14 @@ impl Access {
     }
 
     fn writes(&self) -> bool {
-        matches!(self.role, Role::Store { .. } | Role::Footprint { written: true })
+        matches!(self.role, Role::Store { .. } | Role::FixedBytes { written: true })
     }
 
     /// Whether it writes, and would disturb the other if they met.
     fn threatens(&self, other: &Access) -> bool {
         match (self.role, other.role) {
             (Role::Store { .. }, Role::UnusedLoad) => false,
-            (Role::Footprint { .. }, Role::Footprint { .. }) => {
+            (Role::FixedBytes { .. }, Role::FixedBytes { .. }) => {
                 self.writes() && self.address.base != other.address.base
             }
             _ => self.writes(),
@@ -79,7 +79,7 @@ impl Access {
     }
 }
 
-/// Bytes that move by a fixed step. In round 0 they are those from `low` up to `end`.
+/// Bytes that move by a fixed step. In iteration 0 they are those from `low` up to `end`.
 #[derive(Clone, Copy)]
 struct Extent {
     low: Value,
@@ -99,7 +99,7 @@ pub struct Hazard {
     pub is_real: Value,
 }
 
-/// Whether a plan of `count` rounds could differ from the loop, or meet a bank conflict.
+/// Whether a plan of `count` iterations could differ from the loop, or meet a bank conflict.
 pub fn any(
     lanes: &mut Lanes,
     accesses: &[Access],
@@ -113,7 +113,7 @@ pub fn any(
             Role::Store { .. } => 0,
             Role::Load { stores_before } => 1 + stores_before.min(1),
             Role::UnusedLoad => 3,
-            Role::Footprint { .. } => 4 + index,
+            Role::FixedBytes { .. } => 4 + index,
         };
         groups.entry((kind, tester.origin(access.address.base))).or_default().push(*access);
     }
@@ -195,12 +195,13 @@ impl Tester<'_, '_> {
             .map(|group| self.extent(group.iter().map(|access| (access.address, access.length))));
         let gaps = self.gaps(written, other);
         let travels = [(writers, written), (others, other)].map(|(group, extent)| {
-            // Stores count from the rounds that loads look back on, and the results load once more.
+            // Stores count from the iterations that loads look back on, and the results load once
+            // more.
             let is_store = matches!(group[0].role, Role::Store { .. });
             let (before, after) = if is_store { (self.lanes.history, 1) } else { (0, 0) };
-            let rounds =
+            let iterations =
                 [self.lanes.word(before.wrapping_neg()), self.lanes.with(Sub, self.count, after)];
-            self.travel(extent.step, rounds)
+            self.travel(extent.step, iterations)
         });
         let is_near = self.hulls_overlap(gaps, travels);
         let Role::Store { index: first_store } = writers[0].role else {
@@ -216,14 +217,14 @@ impl Tester<'_, '_> {
         Hazard { is_near, is_real: self.lanes.all(&conditions) }
     }
 
-    /// In round 0, how far `b` starts past the end of `a`, and the reverse.
+    /// In iteration 0, how far `b` starts past the end of `a`, and the reverse.
     fn gaps(&mut self, a: Extent, b: Extent) -> [Value; 2] {
         [self.lanes.difference(b.low, a.end), self.lanes.difference(a.low, b.end)]
     }
 
-    /// The least and the greatest distance from round 0, between a first round and a last.
-    fn travel(&mut self, step: Value, rounds: [Value; 2]) -> [Value; 2] {
-        let [first, last] = rounds.map(|round| self.lanes.binary(Mul, round, step));
+    /// The least and the greatest distance from iteration 0, between a first iteration and a last.
+    fn travel(&mut self, step: Value, iterations: [Value; 2]) -> [Value; 2] {
+        let [first, last] = iterations.map(|iteration| self.lanes.binary(Mul, iteration, step));
         [self.lanes.by_sign(step, last, first), self.lanes.by_sign(step, first, last)]
     }
 
@@ -248,8 +249,8 @@ impl Tester<'_, '_> {
         lanes.any(&ways)
     }
 
-    /// It is not raised if the loop works in place, and what it loads `lead` rounds on is always ahead of
-    /// what it has stored.
+    /// It is not raised if the loop works in place, and what it loads `lead` iterations on is
+    /// always ahead of what it has stored.
     fn falls_behind(&mut self, gaps: [Value; 2], [stores, loads]: [Value; 2], lead: u32) -> Value {
         let (history, lanes) = (self.lanes.history, &mut *self.lanes);
         let gain = lanes.binary(Sub, loads, stores);
@@ -269,9 +270,9 @@ impl Tester<'_, '_> {
         let [a, b] = [0, 1].map(|side| {
             self.extent(pairs.iter().map(|pair| (Address { base: pair[side], offset: 0 }, 1)))
         });
-        let rounds = [self.lanes.word(0), self.count];
+        let iterations = [self.lanes.word(0), self.count];
         let [[a_low, a_end], [b_low, b_end]] = [a, b].map(|Extent { low, end, step }| {
-            let [down, up] = self.travel(step, rounds);
+            let [down, up] = self.travel(step, iterations);
             [self.lanes.binary(Add, low, down), self.lanes.binary(Add, end, up)]
         });
         let mut conditions = Vec::new();
@@ -286,7 +287,7 @@ impl Tester<'_, '_> {
 
         let (gaps, gain) = (self.gaps(a, b), self.lanes.binary(Sub, b.step, a.step));
         let (highest, [least, most]) =
-            (self.lanes.binary(Op::Max, a_end, b_end), self.travel(gain, rounds));
+            (self.lanes.binary(Op::Max, a_end, b_end), self.travel(gain, iterations));
         let (size, lanes) = (self.bank_size(highest), &mut *self.lanes);
         for closest in [lanes.binary(Add, gaps[0], least), lanes.binary(Sub, gaps[1], most)] {
             let distance = lanes.with(Add, closest, 1);

@@ -1,17 +1,17 @@
-//! Turning a loop's values into functions of the round's number.
+//! Turning a loop's values into functions of the iteration's number.
 //!
 //! A parameter is one of five things.
-//! - A counter, which each round moves by a fixed step: a ramp.
+//! - A counter, which each iteration moves by a fixed step: a ramp.
 //! - A register that holds counters in its fields, and is made again from those.
 //! - The random generator.
-//! - A value that was computed a round earlier, as in a software pipeline. That computation is
-//!   repeated, with every load and random number a round behind. So a pipelined loop comes out as
-//!   the plain loop that it stands for.
+//! - A value that was computed an iteration earlier, as in a software pipeline. That computation is
+//!   repeated, with every load and random number an iteration behind. So a pipelined loop comes out
+//!   as the plain loop that it stands for.
 //! - Anything else, which depends on its own past. Unless that is a reduction, the loop stays scalar.
 
 use super::admission::Admission;
 use super::fields::{self, Fields, Motion};
-use super::memory::{self, Footprint, Forwarded};
+use super::memory::{self, FixedBytes, Forwarded};
 use super::{Cycle, Obstacle};
 use crate::fold::Builder;
 use crate::ir::*;
@@ -26,14 +26,14 @@ const MAX_NODES: usize = 4096;
 const MAX_DEPTH: u32 = 100;
 
 pub const NO_STREAM: Obstacle = "an address does not move by a fixed step";
-const RECURRENCE: Obstacle = "a value depends on its own value in an earlier round";
+const RECURRENCE: Obstacle = "a value depends on its own value in an earlier iteration";
 const READS_STATE: Obstacle = "it reads the random generator's state";
 
 pub struct Lanes<'a> {
     pub values: &'a mut Values,
     cycle: &'a Cycle,
     forwarded: Forwarded,
-    /// The generator's state before each step of a round.
+    /// The generator's state before each step of an iteration.
     generator: Vec<[Value; 2]>,
     /// The loop's values that depend on the generator.
     random: FxHashSet<Value>,
@@ -53,12 +53,12 @@ pub struct Lanes<'a> {
     pub nodes: Vec<Value>,
     /// The instructions that compute the rest, after the back edge.
     pub setup: Vec<Inst>,
-    pub footprints: Vec<Footprint>,
+    pub footprints: Vec<FixedBytes>,
     /// What must hold for the lanes to be right.
     pub admission: Admission,
-    /// How many rounds must have run for every lane to be right.
+    /// How many iterations must have run for every lane to be right.
     pub warm_up: u32,
-    /// How many rounds back memory is assumed not to have changed.
+    /// How many iterations back memory is assumed not to have changed.
     pub history: u32,
 }
 
@@ -92,7 +92,7 @@ impl<'a> Lanes<'a> {
         let forwarded = memory::forward(function, cycle)?;
         let definitions: Vec<_> = cycle.definitions(function).collect();
         let values = &mut function.values;
-        // What the last scalar round computed is still at hand.
+        // What the last scalar iteration computed is still at hand.
         let pure = definitions.iter().filter(|&&value| matches!(values.def(value), Def::Apply(..)));
         let known =
             pure.map(|&value| ((values.ty(value), values.def(value).clone()), value)).collect();
@@ -133,7 +133,7 @@ impl<'a> Lanes<'a> {
         Ok(lanes)
     }
 
-    /// The values that a value of the loop is made from, in this round or the one before.
+    /// The values that a value of the loop is made from, in this iteration or the one before.
     fn sources(&self, value: Value) -> Args {
         match (self.cycle.carried_for(value), self.forwarded.get(&value)) {
             (Some(carried), _) => Args::from_slice(&[carried]),
@@ -169,7 +169,7 @@ impl<'a> Lanes<'a> {
         Ok(Address { base: self.intern(Ty::I32, Def::Ramp(start, step)), offset })
     }
 
-    /// Requires a ramp to stay in a window, up to the round after the plan.
+    /// Requires a ramp to stay in a window, up to the iteration after the plan.
     pub fn keep_within(&mut self, ramp: Value, window: Window) -> Result<(), Obstacle> {
         let Address { base, offset } = self.stream(ramp, 0)?;
         self.admission
@@ -177,14 +177,14 @@ impl<'a> Lanes<'a> {
         Ok(())
     }
 
-    /// The lanes of a value in its own round, if anything has needed them.
+    /// The lanes of a value in its own iteration, if anything has needed them.
     pub fn unlagged(&self, value: Value) -> Option<Value> {
         self.done.get(&(value, 0)).copied()
     }
 
-    /// For each round, what `value` was `lag` rounds earlier.
+    /// For each iteration, what `value` was `lag` iterations earlier.
     pub fn at(&mut self, value: Value, lag: u32) -> Result<Value, Obstacle> {
-        // Even a fixed value takes this many rounds to come through the pipeline.
+        // Even a fixed value takes this many iterations to come through the pipeline.
         self.warm_up = self.warm_up.max(lag);
         self.depth += 1;
         // An operation goes back on the stack below its arguments, and is ready when met again.
@@ -331,7 +331,7 @@ impl<'a> Lanes<'a> {
         }
         let base = self.at(address.base, lag)?;
         if base == address.base {
-            // The last scalar round has loaded it.
+            // The last scalar iteration has loaded it.
             self.history = self.history.max(lag).max(1);
             memory::cover(&mut self.footprints, address, width, false);
             return Ok(value);
@@ -385,7 +385,7 @@ impl<'a> Lanes<'a> {
         Ok(self.ramp([start, step]))
     }
 
-    /// How far `value` is from `param`, if that is the same in every round.
+    /// How far `value` is from `param`, if that is the same in every iteration.
     fn step(&mut self, param: Value, mut value: Value, lag: u32) -> Result<Value, Obstacle> {
         let ty = self.values.ty(param);
         let add = if ty == Ty::I32 { Op::Add } else { Op::Add64 };

@@ -8,7 +8,7 @@ use smallvec::SmallVec;
 
 /// Bytes at a fixed address. Footprints that share a base are known not to interfere.
 #[derive(Clone, Copy)]
-pub struct Footprint {
+pub struct FixedBytes {
     pub address: Address,
     pub length: u32,
     /// Whether the loop writes them. The plan does not: the next scalar iteration will.
@@ -18,7 +18,8 @@ pub struct Footprint {
 /// One word of a stored value: the value, and which word.
 pub type Word = (Value, u32);
 
-/// The loads of a round that read what the same round has stored, with the words that they read.
+/// The loads of an iteration that read what the same iteration has stored, with the words that they
+/// read.
 pub type Forwarded = FxHashMap<Value, SmallVec<[Word; 2]>>;
 
 fn words(address: Address, width: Width) -> impl Iterator<Item = Address> {
@@ -69,7 +70,7 @@ pub fn forward(function: &Function, cycle: &Cycle) -> Result<Forwarded, Obstacle
 }
 
 /// Adds an access to the footprint of the same base and kind, or starts one.
-pub fn cover(footprints: &mut Vec<Footprint>, address: Address, width: Width, written: bool) {
+pub fn cover(footprints: &mut Vec<FixedBytes>, address: Address, width: Width, written: bool) {
     /// Accesses that are further apart than this may have another buffer between them.
     const NEAR: i64 = 256;
     for known in footprints.iter_mut() {
@@ -81,5 +82,5 @@ pub fn cover(footprints: &mut Vec<Footprint>, address: Address, width: Width, wr
             return;
         }
     }
-    footprints.push(Footprint { address, length: width.bytes(), written });
+    footprints.push(FixedBytes { address, length: width.bytes(), written });
 }

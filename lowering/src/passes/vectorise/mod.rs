@@ -1,13 +1,13 @@
-//! Vectorises loops across their rounds.
+//! Vectorises loops across their iterations.
 //!
-//! The scalar loop stays, and runs the first and last rounds. Between them, on one pass along its
-//! back edge, [admission] works out how many rounds can safely run as a [`Plan`], which then gives
-//! the loop's parameters for the round after. This needs no second copy of the body, and settles the
-//! awkward parts for free:
+//! The scalar loop stays, and runs the first and last iterations. Between them, on one pass along
+//! its back edge, [admission] works out how many iterations can safely run as a [`Plan`], which
+//! then gives the loop's parameters for the iteration after. This needs no second copy of the body,
+//! and settles the awkward parts for free:
 //!
-//! - The first rounds fill a software pipeline, and load and check whatever does not vary.
-//! - The last round leaves the temporaries and worker scratch as the guest would have, takes the
-//!   exit, and meets the deadline. If a plan is not admitted, the scalar loop simply goes on.
+//! - The first iterations fill a software pipeline, and load and check whatever does not vary.
+//! - The last iteration leaves the temporaries and worker scratch as the guest would have, takes
+//!   the exit, and meets the deadline. If a plan is not admitted, the scalar loop simply goes on.
 
 mod admission;
 mod arithmetic;
@@ -42,7 +42,7 @@ const START_COST: usize = 400;
 /// A floating-point operation costs about this many integer ones.
 const FLOAT_COST: usize = 6;
 /// A plan for a matrix unit has many kernels to start, and scalar code does four steps at once.
-const MATRIX_ROUNDS: usize = 64;
+const MATRIX_ITERATIONS: usize = 64;
 
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
@@ -50,7 +50,7 @@ pub fn run(function: &mut Function) {
     for body in loops::find(&dominators) {
         let Some(cycle) = Cycle::find(function, &dominators, &body) else { continue };
         let outcome = cycle.and_then(|cycle| {
-            let worthwhile = worthwhile_rounds(function, &cycle);
+            let worthwhile = worthwhile_iterations(function, &cycle);
             Ok((planner::plan(function, &cycle, worthwhile)?, cycle))
         });
         let address = function.blocks[body.header].address;
@@ -62,8 +62,8 @@ pub fn run(function: &mut Function) {
     }
 }
 
-/// The fewest rounds for which a plan beats the scalar loop.
-fn worthwhile_rounds(function: &Function, cycle: &Cycle) -> u32 {
+/// The fewest iterations for which a plan beats the scalar loop.
+fn worthwhile_iterations(function: &Function, cycle: &Cycle) -> u32 {
     let cost = |inst: &Inst| match *inst {
         Inst::Define(value) => match *function.values.def(value) {
             Def::Apply(op, _) if !is_integer(op, function.values.ty(value)) => FLOAT_COST,
@@ -71,21 +71,22 @@ fn worthwhile_rounds(function: &Function, cycle: &Cycle) -> u32 {
         },
         _ => 1,
     };
-    let round: usize = cycle.insts(function).map(cost).sum();
+    let iteration: usize = cycle.insts(function).map(cost).sum();
     let is_step = |inst: &&Inst| match **inst {
         Inst::Define(value) if let Def::Apply(op, _) = *function.values.def(value) => {
             is_matrix_step(op, function.values.ty(value))
         }
         _ => false,
     };
-    let least = if cycle.insts(function).filter(is_step).count() >= 8 { MATRIX_ROUNDS } else { 3 };
-    (START_COST / round.max(1)).max(least) as u32
+    let least =
+        if cycle.insts(function).filter(is_step).count() >= 8 { MATRIX_ITERATIONS } else { 3 };
+    (START_COST / iteration.max(1)).max(least) as u32
 }
 
 /// Adds a parameter that counts down the warm-up, and the blocks that run the plan when it ends.
 fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, planned: Planned) {
     let Planned { tests, mut plan, warm_up, params } = planned;
-    let Results { insts, next_round } = results::add(&mut plan, &mut function.values, &params);
+    let Results { insts, next_iteration } = results::add(&mut plan, &mut function.values, &params);
     let (header, address) = (cycle.header, function.blocks[cycle.header].address);
     let countdown = function.values.add(Ty::I32, Def::Param);
     function.blocks[header].params.push(countdown);
@@ -99,14 +100,14 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
     let counting = counting.insts;
     let to_header = |args: &[Value]| Edge { to: header, args: [args, &[left]].concat() };
     let scalar = to_header(&cycle.carried);
-    // A straight copy only pays as vectors, so the loop that it stands for takes over.
+    // An if-converted copy only pays as vectors, so the loop that it stands for takes over.
     let declined = leave_copy(function, cycle).unwrap_or_else(|| scalar.clone());
     let mut add_block = |insts, end| {
         let to = function.blocks.push(BlockData { address, params: Vec::new(), insts, end });
         Edge { to, args: Vec::new() }
     };
     let declined = add_block(Vec::new(), Terminator::Jump(declined));
-    let resume = add_block(insts, Terminator::Jump(to_header(&next_round)));
+    let resume = add_block(insts, Terminator::Jump(to_header(&next_iteration)));
     let run = add_block(vec![Inst::Vector(Box::new(plan))], Terminator::Jump(resume));
     let mut onward = declined.clone();
     for Test { insts, value } in tests.hazard.into_iter().rev() {
@@ -123,7 +124,8 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
     function.blocks[latch].end.edges_mut()[edge] = count;
 }
 
-/// If the loop is a straight copy, the edge from the end of a round to the loop that it stands for.
+/// If the loop is an if-converted copy, the edge from the end of an iteration to the loop that it
+/// stands for.
 fn leave_copy(function: &mut Function, cycle: &Cycle) -> Option<Edge> {
     let BlockData { end, address, .. } = &function.blocks[cycle.header];
     let way_out = end.condition().filter(|_| function.copies.contains(&cycle.header));

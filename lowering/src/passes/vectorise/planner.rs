@@ -13,7 +13,7 @@ use ipujit_isa::Ty::{self, I32};
 use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-const UNCOUNTED: Obstacle = "the number of rounds depends on the data";
+const UNCOUNTED: Obstacle = "the number of iterations depends on the data";
 pub const TOO_MANY_STREAMS: Obstacle = "it has too many streams";
 
 /// Planning tests a loop's accesses against each other, in pairs.
@@ -23,7 +23,7 @@ const MAX_ACCESSES: usize = 128;
 pub struct Planned {
     pub tests: Tests,
     pub plan: Plan,
-    /// How many scalar rounds must come first.
+    /// How many scalar iterations must come first.
     pub warm_up: u32,
     /// The lanes of the loop's parameters.
     pub params: Vec<Value>,
@@ -38,13 +38,13 @@ pub fn accepts(function: &mut Function, dominators: &Dominators, body: &Loop) ->
 pub fn plan(
     function: &mut Function,
     cycle: &Cycle,
-    worthwhile_rounds: u32,
+    worthwhile_iterations: u32,
 ) -> Result<Planned, Obstacle> {
     // A copy's tests are no work that the plan saves, since the loop itself has none of them.
     let is_copy = function.copies.contains(&cycle.header);
     let all = cycle.insts(function).count().max(1);
     let tests = if is_copy { function.blocks[cycle.header].insts.len() } else { 0 };
-    let worthwhile_rounds = worthwhile_rounds * all as u32 / (all - tests).max(1) as u32;
+    let worthwhile_iterations = worthwhile_iterations * all as u32 / (all - tests).max(1) as u32;
 
     let blocks: Vec<_> =
         cycle.path.iter().map(|&(b, stay)| (function.blocks[b].clone(), stay)).collect();
@@ -61,18 +61,19 @@ pub fn plan(
     };
     let mut exits = Vec::new();
 
-    let mut needs_whole_round = false;
+    let mut needs_whole_iteration = false;
     for (block, stay) in &blocks {
         for inst in &block.insts {
             let is_left_to_scalar_code = planner.inst(inst)?;
-            needs_whole_round |= is_left_to_scalar_code && !exits.is_empty();
+            needs_whole_iteration |= is_left_to_scalar_code && !exits.is_empty();
         }
         if let Some(condition) = block.end.condition() {
             exits.extend(planner.limits(condition, *stay == 0)?);
         }
     }
-    // What is written or checked after an exit's test is only met by a round that passes the test.
-    let exits = exits.into_iter().map(|exit| Limit { spare: needs_whole_round.into(), ..exit });
+    // What is written or checked after an exit's test is only met by an iteration that passes the
+    // test.
+    let exits = exits.into_iter().map(|exit| Limit { spare: needs_whole_iteration.into(), ..exit });
     planner.lanes.admission.limits.splice(0..0, exits);
 
     let mut params = Vec::new();
@@ -83,7 +84,7 @@ pub fn plan(
 
     let accesses = planner.accesses(&params)?;
     let Planner { mut lanes, stores, clock, .. } = planner;
-    let conditions = admission::admit(&mut lanes, &accesses, worthwhile_rounds)?;
+    let conditions = admission::admit(&mut lanes, &accesses, worthwhile_iterations)?;
     let (count, mut clocks) = (conditions.count, None);
     if is_logged {
         let [start, ramp] = clock.ok_or("its clock is not a plain sum")?;
@@ -124,7 +125,7 @@ impl Planner<'_> {
                 watched.insert(lanes.at(load, 0)?);
             }
         }
-        // The stores of the rounds that the loads look back on must be where the plan supposes.
+        // The stores of the iterations that the loads look back on must be where the plan supposes.
         let history = lanes.history;
         for &base in &*bases {
             lanes.at(base, history)?;
@@ -152,7 +153,8 @@ impl Planner<'_> {
         if accesses.len() > MAX_ACCESSES { Err(TOO_MANY_STREAMS) } else { Ok(accesses) }
     }
 
-    /// Returns whether the instruction has an effect that the plan leaves to the round after it.
+    /// Returns whether the instruction has an effect that the plan leaves to the iteration after
+    /// it.
     fn inst(&mut self, inst: &Inst) -> Result<bool, Obstacle> {
         let is_fixed = |value| !self.cycle.inside.contains(&value);
         match *inst {
@@ -176,7 +178,7 @@ impl Planner<'_> {
                 let address = self.lanes.stream(base, address.offset)?;
                 self.stores.push(StreamStore { address, width, value });
             }
-            // The scalar rounds have passed it.
+            // The scalar iterations have passed it.
             Inst::Check(value, ..) | Inst::Guard(value, _) if is_fixed(value) => {}
             Inst::Check(base, window, _) => {
                 let base = self.lanes.at(base, 0)?;
@@ -210,7 +212,8 @@ impl Planner<'_> {
                 None => parts.push(condition),
             }
         }
-        // In a straight copy the oldest is the guest's own test, which tells how many rounds are left.
+        // In an if-converted copy the oldest is the guest's own test, which tells how many
+        // iterations are left.
         parts.sort_unstable();
         let mut limits = Vec::new();
         for condition in parts {
@@ -241,21 +244,21 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// Where rounds differ in length, the deadline is tested as if each were the longest.
+    /// Where iterations differ in length, the deadline is tested as if each were the longest.
     fn uneven_deadline(&mut self, condition: Value) -> Option<Limit> {
         let lanes = &mut self.lanes;
         let [deadline, time] = lanes.values.as_apply(condition, Op::Ult64)?;
         let tested = Elapsed::of(lanes.values, time);
         let carried = self.cycle.carried_for(tested.start)?;
-        let round = Elapsed::of(lanes.values, carried);
-        if round.start != tested.start
-            || round.uneven.is_none()
+        let iteration = Elapsed::of(lanes.values, carried);
+        if iteration.start != tested.start
+            || iteration.uneven.is_none()
             || self.cycle.inside.contains(&deadline)
         {
             return None;
         }
         let start = lanes.apply_constant(Op::Add64, Ty::I64, carried, tested.most);
-        let [first, step] = [0, round.most].map(|bits| lanes.values.constant(Ty::I64, bits));
+        let [first, step] = [0, iteration.most].map(|bits| lanes.values.constant(Ty::I64, bits));
         let value = lanes.intern(Ty::I64, Def::Ramp(start, step));
         Some(Limit { value, first, size: deadline, align: 1, spare: 0 })
     }

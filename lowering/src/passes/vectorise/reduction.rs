@@ -1,8 +1,9 @@
-//! Accumulators: parameters that each round combines with new terms, and that nothing else reads.
+//! Accumulators: parameters that each iteration combines with new terms, and that nothing else
+//! reads.
 //!
-//! A term that only some rounds have is, in the others, a value that changes nothing. Two other
-//! kinds of parameter are worked out from accumulators: a clock whose rounds differ in length, and
-//! a register that only some rounds write.
+//! A term that only some iterations have is, in the others, a value that changes nothing. Two other
+//! kinds of parameter are worked out from accumulators: a clock whose iterations differ in length,
+//! and a register that only some iterations write.
 
 use super::Obstacle;
 use super::admission::Limit;
@@ -25,13 +26,13 @@ const SIGNS: u64 = MINUS_ZERO;
 /// A value that is a word, or which word of a pair.
 type Word = (Value, Option<usize>);
 
-/// One operation of a round that takes the accumulator as an argument.
+/// One operation of an iteration that takes the accumulator as an argument.
 #[derive(Clone, PartialEq)]
 struct Link {
     result: Word,
     /// Which argument that is.
     side: usize,
-    /// It counts only in rounds in which each of these is non-zero, or zero, as is given.
+    /// It counts only in iterations in which each of these is non-zero, or zero, as is given.
     conditions: Vec<(Word, bool)>,
 }
 
@@ -85,7 +86,7 @@ impl Chains<'_> {
     }
 }
 
-/// Whether a round writes a parameter, and what with.
+/// Whether an iteration writes a parameter, and what with.
 #[derive(Clone, Copy)]
 enum Write {
     Never,
@@ -110,7 +111,7 @@ impl Lanes<'_> {
         word.map_or(value, |word| self.apply([Op::Low, Op::High][word], I32, &[value]))
     }
 
-    /// Limits the plan to the rounds in which a value is below a size.
+    /// Limits the plan to the iterations in which a value is below a size.
     fn keep_below(&mut self, value: Value, size: u64) {
         let [first, size] = [0, size].map(|word| self.values.constant(I32, word));
         self.admission.limits.push(Limit { value, first, size, align: 1, spare: 0 });
@@ -228,13 +229,14 @@ impl Lanes<'_> {
         Ok(Some(self.apply(Op::Add64, I64, &[time, sum])))
     }
 
-    /// With the round's number above it, the half that was written last is the greatest.
+    /// With the iteration's number above it, the half that was written last is the greatest.
     fn last_written(&mut self, param: Value, carried: Value) -> Result<Option<Value>, Obstacle> {
         let Write::When { test, value } = self.write(param, carried, &mut FxHashMap::default())?
         else {
             return Ok(None);
         };
-        // Round 0 is numbered just above the least signed word, and the plan ends before that wraps.
+        // Iteration 0 is numbered just above the least signed word, and the plan ends before that
+        // wraps.
         const LEAST: u64 = 1 << 31;
         let (number, count) = (self.ramp_from(LEAST + 0x1_0000, 0x1_0000), self.ramp_from(0, 1));
         self.keep_below(count, 0xFFFF);

@@ -1,4 +1,4 @@
-//! The loop's parameters for the round after a plan.
+//! The loop's parameters for the iteration after a plan.
 //!
 //! Each is one lane of a value. The plan gives only what scalar code cannot work out: that lane of
 //! its loads, random numbers and reductions. Ordinary instructions do the rest, so they are compiled
@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Results {
     pub insts: Vec<Inst>,
-    pub next_round: Vec<Value>,
+    pub next_iteration: Vec<Value>,
 }
 
 /// Gives a plan the results from which the last lane of each of `lanes` follows, and takes out the
@@ -36,18 +36,23 @@ pub fn add(plan: &mut Plan, values: &mut Values, lanes: &[Value]) -> Results {
     }
 
     plan.nodes = needed(&plan.nodes, scalar.values, plan.roots(), |_| true);
-    let next_round = lanes.iter().map(|lanes| *last.get(lanes).unwrap_or(lanes)).collect();
-    Results { insts: scalar.insts, next_round }
+    let next_iteration = lanes.iter().map(|lanes| *last.get(lanes).unwrap_or(lanes)).collect();
+    Results { insts: scalar.insts, next_iteration }
 }
 
-/// The value of a ramp in one round. Admission keeps the distance that a clock goes within a word.
-pub fn lane_of_ramp(builder: &mut impl Builder, [start, step]: [Value; 2], round: Value) -> Value {
+/// The value of a ramp in one iteration. Admission keeps the distance that a clock goes within a
+/// word.
+pub fn lane_of_ramp(
+    builder: &mut impl Builder,
+    [start, step]: [Value; 2],
+    iteration: Value,
+) -> Value {
     if builder.values().ty(start) == I32 {
-        let distance = builder.apply(Op::Mul, I32, &[round, step]);
+        let distance = builder.apply(Op::Mul, I32, &[iteration, step]);
         return builder.apply(Op::Add, I32, &[start, distance]);
     }
     let (step, zero) = (builder.apply(Op::Low, I32, &[step]), builder.values().constant(I32, 0));
-    let distance = builder.apply(Op::Mul, I32, &[round, step]);
+    let distance = builder.apply(Op::Mul, I32, &[iteration, step]);
     let distance = builder.apply(Op::Pack, I64, &[distance, zero]);
     builder.apply(Op::Add64, I64, &[start, distance])
 }

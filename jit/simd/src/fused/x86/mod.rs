@@ -1,4 +1,4 @@
-//! Machine code for a fused kernel. `rax` counts the rounds, and `r9` to `r11` form addresses.
+//! Machine code for a fused kernel. `rax` counts the iterations, and `r9` to `r11` form addresses.
 
 mod disassemble;
 mod opcodes;
@@ -112,7 +112,7 @@ impl Emitter {
         self.put(Instruction::with2(
             Lea_r64_m,
             R11,
-            MemoryOperand::with_base_displ(RAX, body.rounds as i64),
+            MemoryOperand::with_base_displ(RAX, body.iterations as i64),
         ));
         self.put(Instruction::with2(Cmp_r64_rm64, R11, R8));
         self.put(Instruction::with_branch(Ja_rel32_64, 0));
@@ -147,7 +147,7 @@ impl Emitter {
         self.put(Ok(Instruction::with(Retnq)));
     }
 
-    /// Stores what a vector has of the rounds that are left, which `r8` now counts.
+    /// Stores what a vector has of the iterations that are left, which `r8` now counts.
     fn partial_store(&mut self, span: Span, from: Register, spare: Register) {
         let words = i64::from(span.offset / 4);
         let tables =

@@ -10,7 +10,7 @@ use ipujit_isa::{Cpu, Ty};
 
 type Set = SecondaryMap<Value, bool>;
 
-pub struct Numbers {
+pub struct FlushedValues {
     /// The values that may be something else.
     raw: Set,
     /// Those that may come from a float operation.
@@ -19,17 +19,17 @@ pub struct Numbers {
     used: Set,
 }
 
-impl Numbers {
-    pub fn of(function: &Function, dominators: &Dominators) -> Numbers {
+impl FlushedValues {
+    pub fn of(function: &Function, dominators: &Dominators) -> FlushedValues {
         let values = &function.values;
         let [mut raw, mut computed, mut used] = [const { Vec::new() }; 3];
         let mut copies = Vec::new();
         for value in (0..values.count()).map(Value::new) {
             match values.def(value) {
-                Def::Const(bits) if as_numbers(values.ty(value), *bits) == *bits => {}
+                Def::Const(bits) if flush(values.ty(value), *bits) == *bits => {}
                 Def::Apply(op, args) if op.gives_canonical_floats() => {
                     computed.push(value);
-                    used.extend(&args[..numbers_taken(*op)]);
+                    used.extend(&args[..flushed_arguments(*op)]);
                 }
                 Def::Apply(Low | High | Pack, args) => {
                     copies.extend(args.iter().map(|&arg| (arg, value)))
@@ -52,7 +52,7 @@ impl Numbers {
         let [raw, computed] = [raw, computed].map(|from| spread(from, &copies));
         copies.iter_mut().for_each(|(from, to)| std::mem::swap(from, to));
         copies.sort_unstable();
-        Numbers { raw, computed, used: spread(used, &copies) }
+        FlushedValues { raw, computed, used: spread(used, &copies) }
     }
 
     pub fn contains(&self, value: Value) -> bool {
@@ -78,7 +78,7 @@ fn spread(mut work: Vec<Value>, copies: &[(Value, Value)]) -> Set {
 }
 
 /// What a float operation makes of these bits.
-pub fn as_numbers(ty: Ty, bits: u64) -> u64 {
+pub fn flush(ty: Ty, bits: u64) -> u64 {
     Cpu::BASELINE.evaluator().evaluate(FloatCanonical, ty, [bits, 0, 0])
 }
 
@@ -99,7 +99,7 @@ pub fn masked(values: &Values, value: Value) -> Option<[Value; 2]> {
 }
 
 /// For how many of its first arguments a piece of inline arithmetic needs numbers.
-fn numbers_taken(op: Op) -> usize {
+fn flushed_arguments(op: Op) -> usize {
     match op {
         FloatCanonical | FloatSqrt | HalfDot2 | HalfDot4 => 1,
         FloatAdd | FloatSub | FloatMul | FloatDiv | FloatMin | FloatMax => 2,

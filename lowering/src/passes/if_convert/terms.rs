@@ -1,7 +1,8 @@
-//! The values of a straight round, before they have a place.
+//! The values of a straight iteration, before they have a place.
 //!
 //! Equal definitions are one value, even loads, since the copy does all its loads before any store.
-//! A term keeps its name from one trace of the round to the next, so a guess can be about a term.
+//! A term keeps its name from one trace of the iteration to the next, so a guess can be about a
+//! term.
 
 use crate::fold::Builder;
 use crate::ir::*;
@@ -11,12 +12,12 @@ use rustc_hash::FxHashMap;
 
 /// When a value is known.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Stage {
-    /// Before the first round.
+pub enum Readiness {
+    /// Before the first iteration.
     Fixed,
-    /// At the start of a round.
+    /// At the start of an iteration.
     Early,
-    /// Once the round has loaded its data.
+    /// Once the iteration has loaded its data.
     Late,
 }
 
@@ -24,7 +25,7 @@ pub struct Terms<'a> {
     pub values: &'a mut Values,
     known: FxHashMap<(Ty, Def), Value>,
     /// Holds every term, and no value from outside the loop.
-    stages: FxHashMap<Value, Stage>,
+    stages: FxHashMap<Value, Readiness>,
     /// Addresses that are taken to be the start of a word.
     pub aligned: Vec<Address>,
     /// Whether an odd distance from one of those has been seen.
@@ -46,13 +47,13 @@ impl Builder for Terms<'_> {
         if let Some(&value) = self.known.get(&key) {
             return value;
         }
-        let stage = key.1.operands().iter().map(|&operand| self.stage(operand)).max();
-        let stage = match (&key.1, stage.unwrap_or(Stage::Fixed)) {
-            (Def::Load(..), Stage::Early) => Stage::Late,
-            (_, stage) => stage,
+        let readiness = key.1.operands().iter().map(|&operand| self.readiness(operand)).max();
+        let readiness = match (&key.1, readiness.unwrap_or(Readiness::Fixed)) {
+            (Def::Load(..), Readiness::Early) => Readiness::Late,
+            (_, readiness) => readiness,
         };
         let value = self.values.add(ty, key.1.clone());
-        self.stages.insert(value, stage);
+        self.stages.insert(value, readiness);
         self.known.insert(key, value);
         value
     }
@@ -64,8 +65,8 @@ impl<'a> Terms<'a> {
         Terms { values, known, stages, aligned, has_odd_address: false }
     }
 
-    pub fn stage(&self, value: Value) -> Stage {
-        self.stages.get(&value).copied().unwrap_or(Stage::Fixed)
+    pub fn readiness(&self, value: Value) -> Readiness {
+        self.stages.get(&value).copied().unwrap_or(Readiness::Fixed)
     }
 
     pub fn is_term(&self, value: Value) -> bool {
@@ -73,10 +74,10 @@ impl<'a> Terms<'a> {
     }
 
     /// A parameter that stands for the same thing as another value.
-    pub fn param_like(&mut self, other: Value, stage: Stage) -> Value {
+    pub fn param_like(&mut self, other: Value, readiness: Readiness) -> Value {
         let param = self.values.add(self.values.ty(other), Def::Param);
         self.values.suggest_origin(param, self.values.origin(other));
-        self.stages.insert(param, stage);
+        self.stages.insert(param, readiness);
         param
     }
 
@@ -101,7 +102,7 @@ impl<'a> Terms<'a> {
         self.apply_constant(Op::And, I32, value, mask.into())
     }
 
-    /// The rules that only pay where rounds have been laid end to end.
+    /// The rules that only pay where iterations have been laid end to end.
     fn rewrite(&mut self, op: Op, args: &[Value]) -> Option<Value> {
         let &[x, y] = args else { return None };
         let Address { base, offset } = self.address(x, 0);

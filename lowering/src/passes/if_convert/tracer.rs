@@ -1,25 +1,26 @@
-//! One trace of a round: following its blocks, through inner loops and along both arms of branches.
+//! One trace of an iteration: following its blocks, through inner loops and along both arms of
+//! branches.
 
 use super::super::choose::choose;
 use super::cells::Cell;
-use super::round::{Round, Stop};
+use super::iteration::{Iteration, Stop};
 use super::{Blocks, Region};
 use crate::fold::Builder;
 use crate::ir::*;
 use ipujit_isa::SlotSet;
 use rustc_hash::FxHashMap;
 
-/// How often a round may run one block. Longer inner loops are worth plans of their own.
+/// How often an iteration may run one block. Longer inner loops are worth plans of their own.
 const MAX_VISITS: u32 = 16;
-/// How deep branches may nest. Every arm runs in every round.
+/// How deep branches may nest. Every arm runs in every iteration.
 const MAX_NESTING: usize = 6;
 const MAX_WRITES: usize = 80;
 
 pub struct Tracer<'a, 'b> {
-    round: &'a mut Round<'b>,
+    iteration: &'a mut Iteration<'b>,
     blocks: &'a Blocks,
     region: &'a Region<'a>,
-    /// The slots that nothing reads between rounds.
+    /// The slots that nothing reads between iterations.
     held: SlotSet,
     /// The latest term for each value of the loop.
     copies: FxHashMap<Value, Value>,
@@ -32,24 +33,25 @@ pub struct Tracer<'a, 'b> {
 
 impl<'a, 'b> Tracer<'a, 'b> {
     pub fn new(
-        round: &'a mut Round<'b>,
+        iteration: &'a mut Iteration<'b>,
         blocks: &'a Blocks,
         region: &'a Region<'a>,
         held: SlotSet,
         fuel: usize,
     ) -> Self {
         let (copies, visits, open) = Default::default();
-        Tracer { round, blocks, region, held, copies, visits, open, fuel }
+        Tracer { iteration, blocks, region, held, copies, visits, open, fuel }
     }
 
-    /// Traces as many rounds as the copy does at once, and gives the arguments of the back edge.
-    pub fn rounds(&mut self, firsts: &[Value]) -> Result<Vec<Value>, Stop> {
+    /// Traces as many iterations as the copy does at once, and gives the arguments of the back
+    /// edge.
+    pub fn iterations(&mut self, firsts: &[Value]) -> Result<Vec<Value>, Stop> {
         let header = self.region.header;
-        let mut args: Vec<_> = firsts.iter().map(|&first| self.round.carry(first)).collect();
+        let mut args: Vec<_> = firsts.iter().map(|&first| self.iteration.carry(first)).collect();
         for count in [1, 2, 3, 4] {
             let (to, passed) = self.block(header, args)?;
             args = self.path(to, passed, header)?;
-            let terms = &self.round.terms;
+            let terms = &self.iteration.terms;
             if terms.aligned.is_empty() || count == 2 && !terms.has_odd_address {
                 break;
             }
@@ -63,7 +65,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
 
     fn address(&mut self, address: Address) -> Address {
         let base = self.copy(address.base);
-        self.round.terms.address(base, address.offset)
+        self.iteration.terms.address(base, address.offset)
     }
 
     fn follow(&self, edge: &Edge) -> (Block, Vec<Value>) {
@@ -82,7 +84,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
             let mut open = self.open.iter().rev();
             if let Some(&(_, test)) = open.find(|open| self.region.dominators.dominates(at, open.0))
             {
-                return Err(self.round.guess_count(test));
+                return Err(self.iteration.guess_count(test));
             }
             (at, args) = self.block(at, args)?;
         }
@@ -104,25 +106,25 @@ impl<'a, 'b> Tracer<'a, 'b> {
         };
         let test = self.copy(*test);
         if let Some(out) = edges.iter().position(|edge| !self.region.contains(edge.to)) {
-            self.round.assume(test, out == 1);
+            self.iteration.assume(test, out == 1);
             return Ok(self.follow(&edges[1 - out]));
         }
-        if let Some(is_taken) = self.round.decide(test) {
+        if let Some(is_taken) = self.iteration.decide(test) {
             return Ok(self.follow(&edges[usize::from(!is_taken)]));
         }
         let join = self.region.join(block);
         let [(first, first_args), (second, second_args)] = edges.each_ref().map(|e| self.follow(e));
         self.open.push((block, test));
-        let before = self.round.writes.clone();
+        let before = self.iteration.writes.clone();
         let yes = self.path(first, first_args, join)?;
-        let yes_writes = std::mem::replace(&mut self.round.writes, before);
+        let yes_writes = std::mem::replace(&mut self.iteration.writes, before);
         let no = self.path(second, second_args, join)?;
-        let no_writes = std::mem::take(&mut self.round.writes);
+        let no_writes = std::mem::take(&mut self.iteration.writes);
         self.open.pop();
-        self.round.merge(test, [yes_writes, no_writes])?;
+        self.iteration.merge(test, [yes_writes, no_writes])?;
         let args = yes.into_iter().zip(no).map(|(yes, no)| {
-            let chosen = choose(&mut self.round.terms, test, yes, no);
-            self.round.guessed(chosen)
+            let chosen = choose(&mut self.iteration.terms, test, yes, no);
+            self.iteration.guessed(chosen)
         });
         Ok((join, args.collect()))
     }
@@ -130,32 +132,32 @@ impl<'a, 'b> Tracer<'a, 'b> {
     fn inst(&mut self, inst: &Inst) -> Result<(), Stop> {
         match *inst {
             Inst::Define(value) => {
-                let values = &*self.round.terms.values;
+                let values = &*self.iteration.terms.values;
                 let (ty, origin) = (values.ty(value), values.origin(value));
                 let copy = match values.def(value).clone() {
                     Def::Apply(op, args) => {
                         let args: Args = args.iter().map(|&arg| self.copy(arg)).collect();
-                        let applied = self.round.terms.apply(op, ty, &args);
-                        self.round.guessed(applied)
+                        let applied = self.iteration.terms.apply(op, ty, &args);
+                        self.iteration.guessed(applied)
                     }
                     Def::Load(address, width) => {
                         let address = self.address(address);
-                        self.round.read(Cell::Memory(address, width))?
+                        self.iteration.read(Cell::Memory(address, width))?
                     }
                     _ => return Err(Stop::Unfit),
                 };
-                self.round.terms.values.suggest_origin(copy, origin);
+                self.iteration.terms.values.suggest_origin(copy, origin);
                 self.copies.insert(value, copy);
             }
-            Inst::Store(address, width, value) if self.round.writes.len() < MAX_WRITES => {
+            Inst::Store(address, width, value) if self.iteration.writes.len() < MAX_WRITES => {
                 let address = self.address(address);
-                self.round.guess_aligned(address.base)?;
-                self.round.write(Cell::Memory(address, width), self.copy(value))?;
+                self.iteration.guess_aligned(address.base)?;
+                self.iteration.write(Cell::Memory(address, width), self.copy(value))?;
             }
             Inst::Set(slot, _) if self.held.contains(slot) => {}
-            Inst::Set(slot, value) => self.round.write(Cell::Slot(slot), self.copy(value))?,
-            Inst::Check(base, window, _) => self.round.check(self.copy(base), window)?,
-            Inst::Guard(condition, _) => self.round.guard(self.copy(condition)),
+            Inst::Set(slot, value) => self.iteration.write(Cell::Slot(slot), self.copy(value))?,
+            Inst::Check(base, window, _) => self.iteration.check(self.copy(base), window)?,
+            Inst::Guard(condition, _) => self.iteration.guard(self.copy(condition)),
             Inst::Store(..) | Inst::Vector(_) => return Err(Stop::Unfit),
         }
         Ok(())

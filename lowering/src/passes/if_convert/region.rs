@@ -23,7 +23,8 @@ impl<'a> Region<'a> {
             return None;
         }
         let index_of: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
-        // The blocks that are sure to come after each. The round ends at the header, which is first.
+        // The blocks that are sure to come after each. The iteration ends at the header, which is
+        // first.
         let mut after = vec![Set::MAX; blocks.len()];
         let from =
             |after: &[Set], index: usize| if index == 0 { 1 } else { after[index] | 1 << index };
@@ -52,7 +53,7 @@ impl<'a> Region<'a> {
         self.joins[&block]
     }
 
-    /// Whether every round takes the same path.
+    /// Whether every iteration takes the same path.
     pub fn is_one_path(&self, function: &Function) -> bool {
         self.joins.keys().all(|&block| {
             function.blocks[block].end.edges().iter().filter(|e| self.contains(e.to)).count() == 1

@@ -1,18 +1,19 @@
-//! Running one round of a loop on symbols.
+//! Running one iteration of a loop on symbols.
 //!
-//! A trace may show how to do better, and then the round is traced again:
+//! A trace may show how to do better, and then the iteration is traced again:
 //!
-//! - A parameter or a fixed word that the round leaves as it was is fixed. So is what it points to.
+//! - A parameter or a fixed word that the iteration leaves as it was is fixed. So is what it points
+//!   to.
 //! - An inner loop that runs `min(left, 4)` times is guessed to run 4 times, as it does in all
-//!   rounds but the last.
+//!   iterations but the last.
 //! - A store to the word that holds an address is how part of a word is written. The address is
-//!   guessed to start a word, and as many rounds as fill the word are made one.
+//!   guessed to start a word, and as many iterations as fill the word are made one.
 //!
 //! A guess becomes an assumption, so a wrong one costs only time.
 
 use super::super::clock::Elapsed;
 use super::cells::{Apart, Cell, Writes};
-use super::terms::{Stage, Terms};
+use super::terms::{Readiness, Terms};
 use super::tracer::Tracer;
 use super::{Blocks, Exits, Region};
 use crate::fold::Builder;
@@ -35,7 +36,7 @@ pub enum Stop {
     Again,
 }
 
-/// What must hold for the copy to run a round.
+/// What must hold for the copy to run an iteration.
 #[derive(Default)]
 pub struct Assumed {
     /// Values that are zero.
@@ -49,18 +50,18 @@ pub struct Assumed {
     deadline: Option<([Value; 2], u64)>,
 }
 
-/// Something that goes from one round of the copy to the next.
+/// Something that goes from one iteration of the copy to the next.
 #[derive(Clone, Copy)]
 pub struct Carry {
-    /// Its value before the first round.
+    /// Its value before the first iteration.
     pub first: Value,
-    /// Its value at the start of a round: a parameter, or `first` if it never changes.
+    /// Its value at the start of an iteration: a parameter, or `first` if it never changes.
     pub now: Value,
     /// Its value at the end.
     pub next: Value,
 }
 
-pub struct Round<'a> {
+pub struct Iteration<'a> {
     pub terms: Terms<'a>,
     /// How many of the carries, from the first, are the loop's own parameters.
     pub params: usize,
@@ -73,8 +74,8 @@ pub struct Round<'a> {
     guesses: FxHashMap<Value, bool>,
 }
 
-impl<'a> Round<'a> {
-    /// `None` if the round cannot be made straight.
+impl<'a> Iteration<'a> {
+    /// `None` if the iteration cannot be made straight.
     pub fn trace(
         values: &'a mut Values,
         blocks: &Blocks,
@@ -85,21 +86,21 @@ impl<'a> Round<'a> {
         let header = &blocks[region.header];
         let mut terms = Terms::new(values);
         let firsts: Vec<_> =
-            header.params.iter().map(|&p| terms.param_like(p, Stage::Fixed)).collect();
+            header.params.iter().map(|&p| terms.param_like(p, Readiness::Fixed)).collect();
         // What the header's exit writes back is held in values, whatever the slots say.
         let exit = header.insts.iter().find_map(Inst::exit);
         let held = exit.iter().flat_map(|&exit| &exits[exit]).map(|entry| entry.0).collect();
         let (carries, writes, assumed, names, guesses) = Default::default();
-        let mut round =
-            Round { terms, params: firsts.len(), carries, writes, assumed, names, guesses };
+        let mut iteration =
+            Iteration { terms, params: firsts.len(), carries, writes, assumed, names, guesses };
         for _ in 0..MAX_TRACES {
-            (round.carries, round.writes, round.assumed) = Default::default();
+            (iteration.carries, iteration.writes, iteration.assumed) = Default::default();
             let allowed = MAX_INSTS.min(*fuel);
-            let mut tracer = Tracer::new(&mut round, blocks, region, held, allowed);
-            let outcome = tracer.rounds(&firsts);
+            let mut tracer = Tracer::new(&mut iteration, blocks, region, held, allowed);
+            let outcome = tracer.iterations(&firsts);
             *fuel -= allowed - tracer.fuel;
-            match outcome.and_then(|next| round.finish(next)) {
-                Ok(()) => return Some(round),
+            match outcome.and_then(|next| iteration.finish(next)) {
+                Ok(()) => return Some(iteration),
                 Err(Stop::Again) => {}
                 Err(Stop::Unfit) => break,
             }
@@ -107,10 +108,12 @@ impl<'a> Round<'a> {
         None
     }
 
-    /// The value, at the start of a round, of what is `first` before the loop.
+    /// The value, at the start of an iteration, of what is `first` before the loop.
     pub fn carry(&mut self, first: Value) -> Value {
-        let now =
-            *self.names.entry(first).or_insert_with(|| self.terms.param_like(first, Stage::Early));
+        let now = *self
+            .names
+            .entry(first)
+            .or_insert_with(|| self.terms.param_like(first, Readiness::Early));
         if self.carries.iter().all(|carry| carry.first != first) {
             self.carries.push(Carry { first, now, next: now });
         }
@@ -171,7 +174,7 @@ impl<'a> Round<'a> {
     /// Guesses that a base is the start of a word, if it is another address rounded down to one.
     pub fn guess_aligned(&mut self, base: Value) -> Result<(), Stop> {
         match self.terms.values.as_apply_constant(base, Op::And) {
-            Some((address, 0xFFFF_FFFC)) if self.terms.stage(base) == Stage::Early => {
+            Some((address, 0xFFFF_FFFC)) if self.terms.readiness(base) == Readiness::Early => {
                 let address = self.terms.address(address, 0);
                 self.terms.aligned.push(address);
                 Err(Stop::Again)
@@ -245,7 +248,7 @@ impl<'a> Round<'a> {
             zero.push(terms.apply_constant(Op::Ult, I32, distance, (greatest - least + 1) as u64));
         }
         let mut tested = zero.iter().chain(windows.iter().map(|window| &window.0));
-        let is_fit = tested.all(|&value| terms.stage(value) < Stage::Late)
+        let is_fit = tested.all(|&value| terms.readiness(value) < Readiness::Late)
             && zero.iter().all(|&value| terms.values.as_constant(value) <= Some(0))
             && apart.len() <= MAX_APART;
         if is_fit { Ok(()) } else { Err(Stop::Unfit) }

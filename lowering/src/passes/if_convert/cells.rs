@@ -1,12 +1,12 @@
-//! What a straight round has written so far, to slots and to memory.
+//! What a straight iteration has written so far, to slots and to memory.
 //!
-//! Writes wait until the end of the round, and later reads take their values from here. That is
+//! Writes wait until the end of the iteration, and later reads take their values from here. That is
 //! right for accesses through one base, whose offsets show what overlaps. An access through another
 //! base is assumed to be apart from each write that waits.
 
 use super::super::choose::choose;
-use super::round::{Round, Stop};
-use super::terms::Stage;
+use super::iteration::{Iteration, Stop};
+use super::terms::Readiness;
 use crate::fold::Builder;
 use crate::ir::*;
 use ipujit_isa::Ty::{I32, I64};
@@ -41,7 +41,7 @@ fn size(width: Width) -> i64 {
     width.bytes().into()
 }
 
-impl Round<'_> {
+impl Iteration<'_> {
     /// Which waiting write overlaps an access, how wide it is, and where in it the access starts.
     fn overlap(&mut self, address: Address, width: Width) -> Option<(usize, Width, i64)> {
         let mut found = None;
@@ -59,7 +59,7 @@ impl Round<'_> {
     }
 
     fn keep_apart(&mut self, new: Apart) {
-        let is_fixed = new.bases.iter().any(|&base| self.terms.stage(base) == Stage::Fixed);
+        let is_fixed = new.bases.iter().any(|&base| self.terms.readiness(base) == Readiness::Fixed);
         let gap = if is_fixed { NEAR } else { 1 };
         let touches = |known: &&mut Apart| {
             known.bases == new.bases
@@ -90,7 +90,7 @@ impl Round<'_> {
                 }));
             }
         };
-        let is_fixed = self.terms.stage(address.base) == Stage::Fixed;
+        let is_fixed = self.terms.readiness(address.base) == Readiness::Fixed;
         let Some((index, written_width, at)) = self.overlap(address, width) else {
             // Accumulators are words, as the registers are.
             if is_fixed && width.ty() == I64 {

@@ -1,8 +1,8 @@
-//! Writing a straight round out as blocks. Only the terms that are needed get a place.
+//! Writing a straight iteration out as blocks. Only the terms that are needed get a place.
 
 use super::cells::Cell;
-use super::terms::Stage;
-use super::{Blocks, Exits, Round};
+use super::terms::Readiness;
+use super::{Blocks, Exits, Iteration};
 use crate::fold::Builder;
 use crate::ir::*;
 use ipujit_isa::op::Op;
@@ -19,43 +19,48 @@ pub struct Copied {
     pub needs_word_start: bool,
 }
 
-pub fn copy(mut round: Round, header: Block, blocks: &mut Blocks, exits: &mut Exits) -> Copied {
+pub fn copy(
+    mut iteration: Iteration,
+    header: Block,
+    blocks: &mut Blocks,
+    exits: &mut Exits,
+) -> Copied {
     let address = blocks[header].address;
-    let own = round.carries[..round.params].to_vec();
+    let own = iteration.carries[..iteration.params].to_vec();
     let firsts: Vec<_> = own.iter().map(|carry| carry.first).collect();
     let [entry, top] = [firsts.clone(), Vec::new()].map(|params| {
         let end = Terminator::Leave(Reason::Jump);
         blocks.push(BlockData { address, params, insts: Vec::new(), end })
     });
     let mut emitter = Emitter {
-        never: exits.push(vec![(Slot::PC, round.terms.word(address))]),
+        never: exits.push(vec![(Slot::PC, iteration.terms.word(address))]),
         placed: firsts.iter().copied().collect(),
         carried: Vec::new(),
         ends: [entry, top],
         give_up: [firsts, own.iter().map(|carry| carry.now).collect()]
             .map(|args| Edge { to: header, args }),
-        round,
+        iteration,
         blocks,
     };
     own.iter().for_each(|carry| emitter.place(carry.now));
-    emitter.round();
+    emitter.iteration();
 
-    let Emitter { round, carried, ends, blocks, .. } = emitter;
-    let carries = || carried.iter().map(|&index| round.carries[index]);
+    let Emitter { iteration, carried, ends, blocks, .. } = emitter;
+    let carries = || carried.iter().map(|&index| iteration.carries[index]);
     blocks[top].params = carries().map(|carry| carry.now).collect();
     let args = [carries().map(|c| c.first).collect(), carries().map(|c| c.next).collect()];
     for (end, args) in ends.into_iter().zip(args) {
         blocks[end].end = Terminator::Jump(Edge { to: top, args });
     }
-    Copied { entry, top, needs_word_start: round.assumed.has_word_start }
+    Copied { entry, top, needs_word_start: iteration.assumed.has_word_start }
 }
 
-/// The code that comes before the copy's rounds, and the code of a round.
+/// The code that comes before the copy's iterations, and the code of an iteration.
 const SETUP: usize = 0;
-const ROUND: usize = 1;
+const ITERATION: usize = 1;
 
 struct Emitter<'a> {
-    round: Round<'a>,
+    iteration: Iteration<'a>,
     blocks: &'a mut Blocks,
     /// The exit of the checks. Each follows a branch on the same test, and is there for the verifier.
     never: Exit,
@@ -70,24 +75,25 @@ struct Emitter<'a> {
 
 impl Emitter<'_> {
     fn part(&self, value: Value) -> usize {
-        if self.round.terms.stage(value) == Stage::Fixed { SETUP } else { ROUND }
+        if self.iteration.terms.readiness(value) == Readiness::Fixed { SETUP } else { ITERATION }
     }
 
     fn push(&mut self, part: usize, inst: Inst) {
         self.blocks[self.ends[part]].insts.push(inst);
     }
 
-    fn round(&mut self) {
-        for part in [SETUP, ROUND] {
-            let mut zero = self.round.assumed.zero.clone();
+    fn iteration(&mut self) {
+        for part in [SETUP, ITERATION] {
+            let mut zero = self.iteration.assumed.zero.clone();
             zero.retain(|&value| self.part(value) == part);
             // What these load, and what the other tests load, must be checked before them.
-            let bases: Vec<_> = self.round.assumed.windows.iter().map(|window| window.0).collect();
+            let bases: Vec<_> =
+                self.iteration.assumed.windows.iter().map(|window| window.0).collect();
             let bases: Vec<_> = bases.into_iter().filter(|&base| self.part(base) == part).collect();
             zero.iter().chain(&bases).for_each(|&value| self.place(value));
             self.test(part, zero, &bases);
         }
-        let writes = std::mem::take(&mut self.round.writes);
+        let writes = std::mem::take(&mut self.iteration.writes);
         for &(cell, value) in &writes {
             self.place(value);
             if let Cell::Memory(address, _) = cell {
@@ -96,7 +102,7 @@ impl Emitter<'_> {
         }
         let mut done = 0;
         while let Some(&index) = self.carried.get(done) {
-            self.place(self.round.carries[index].next);
+            self.place(self.iteration.carries[index].next);
             done += 1;
         }
         for (cell, value) in writes {
@@ -104,13 +110,13 @@ impl Emitter<'_> {
                 Cell::Slot(slot) => Inst::Set(slot, value),
                 Cell::Memory(address, width) => Inst::Store(address, width, value),
             };
-            self.push(ROUND, inst);
+            self.push(ITERATION, inst);
         }
     }
 
     /// Gives up unless the values are zero, and those of the bases that are still to be checked pass.
     fn test(&mut self, part: usize, mut zero: Vec<Value>, bases: &[Value]) {
-        let Round { terms, assumed, .. } = &mut self.round;
+        let Iteration { terms, assumed, .. } = &mut self.iteration;
         let mut checks: Vec<_> = assumed.windows.extract_if(.., |w| bases.contains(&w.0)).collect();
         checks.retain(|&(base, window)| {
             terms.values.as_constant(base).is_none_or(|base| !window.contains(base as u32))
@@ -138,10 +144,10 @@ impl Emitter<'_> {
     fn place(&mut self, value: Value) {
         let mut work = vec![(value, false)];
         while let Some((value, is_ready)) = work.pop() {
-            if !self.round.terms.is_term(value) || self.placed.contains(&value) {
+            if !self.iteration.terms.is_term(value) || self.placed.contains(&value) {
                 continue;
             }
-            let (def, part) = (self.round.terms.values.def(value).clone(), self.part(value));
+            let (def, part) = (self.iteration.terms.values.def(value).clone(), self.part(value));
             if !is_ready {
                 work.push((value, true));
                 work.extend(def.operands().iter().rev().map(|&operand| (operand, false)));
@@ -149,10 +155,10 @@ impl Emitter<'_> {
             }
             self.placed.insert(value);
             if def == Def::Param {
-                let index = self.round.carries.iter().position(|carry| carry.now == value);
+                let index = self.iteration.carries.iter().position(|carry| carry.now == value);
                 let index = index.expect("the last trace has met it");
                 self.carried.push(index);
-                work.push((self.round.carries[index].first, false));
+                work.push((self.iteration.carries[index].first, false));
                 continue;
             }
             if let (Def::Load(address, _), SETUP) = (def, part) {

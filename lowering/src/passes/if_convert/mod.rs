@@ -1,8 +1,8 @@
-//! Gives a loop a copy whose round is one straight block, for the vectoriser to take.
+//! Gives a loop a copy whose iteration is one straight block, for the vectoriser to take.
 //!
-//! A round may hold short inner loops, branches on its data, and values that live in memory. The
-//! copy is found by running one round on symbols: inner loops unroll, both arms of a branch run and
-//! meet in selects, and memory at fixed addresses is kept in parameters.
+//! An iteration may hold short inner loops, branches on its data, and values that live in memory.
+//! The copy is found by running one iteration on symbols: inner loops unroll, both arms of a branch
+//! run and meet in selects, and memory at fixed addresses is kept in parameters.
 //!
 //! ```text
 //! entry: load what is fixed --------------------+
@@ -12,7 +12,7 @@
 //!
 //! Whatever that run cannot know, it assumes: that the loop goes on, that no access faults, that
 //! the budget lasts, that accesses through different bases are apart. The copy tests all of this
-//! before it changes anything. So it either does a whole round just as the loop would, or does
+//! before it changes anything. So it either does a whole iteration just as the loop would, or does
 //! nothing and leaves the rest to the loop, which still has every exit. No value of the copy is
 //! seen from outside, but for the arguments that it gives to the loop's header.
 //!
@@ -22,8 +22,8 @@
 mod cells;
 
 mod emit;
+mod iteration;
 mod region;
-mod round;
 mod terms;
 mod tracer;
 
@@ -35,8 +35,8 @@ use emit::Copied;
 use ipujit_isa::Slot;
 use ipujit_isa::Ty::I32;
 use ipujit_isa::op::Op;
+use iteration::Iteration;
 use region::Region;
-use round::Round;
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -56,8 +56,10 @@ pub fn run(function: &mut Function) {
         let may_gain = !region.is_one_path(function)
             || region.reloads(function) && !vectorise::accepts(function, &dominators, body);
         let Function { values, blocks, exits, .. } = function;
-        if may_gain && let Some(round) = Round::trace(values, blocks, exits, &region, &mut fuel) {
-            copies.push((header, emit::copy(round, header, blocks, exits)));
+        if may_gain
+            && let Some(iteration) = Iteration::trace(values, blocks, exits, &region, &mut fuel)
+        {
+            copies.push((header, emit::copy(iteration, header, blocks, exits)));
         }
     }
     if copies.is_empty() {
@@ -86,7 +88,8 @@ pub fn run(function: &mut Function) {
     }
 }
 
-/// Has the loop try its copy again after each of its first few rounds, which reach a word's start.
+/// Has the loop try its copy again after each of its first few iterations, which reach a word's
+/// start.
 fn add_retries(function: &mut Function, dominators: &Dominators, header: Block, copy: &Copied) {
     const RETRIES: u64 = 3;
     let Function { values, blocks, .. } = function;
