@@ -1,6 +1,6 @@
 //! The commands and their options.
 
-use crate::output::Outcome;
+use crate::output::{Destinations, Outcome};
 use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use clap_lex::OsStrExt;
@@ -185,11 +185,14 @@ pub struct Target {
 }
 
 impl Target {
-    pub fn entries(&self, names: &[String]) -> Outcome<Vec<Entry>> {
+    /// The entries of these names, unless one of `outputs` is a file that they come from.
+    pub fn entries(&self, names: &[String], outputs: &Destinations) -> Outcome<Vec<Entry>> {
         let module = self.sources.module()?;
         let entries = names.iter().map(|name| module.entry(name));
         let entries = entries.collect::<Result<Vec<_>, _>>()?;
         let classes = self.sources.classes(&self.vertex)?;
+        let class_files = classes.iter().flat_map(ClassFile::files);
+        outputs.spare_sources(module.debug().paths().iter().chain(class_files))?;
         let describe = |entry: Entry| match &classes {
             // The files can only be meant for this entry, so it is a mistake if they lack its class.
             Some(classes) if names.len() == 1 && !entry.is_function() => entry.with_class(classes),

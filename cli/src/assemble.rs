@@ -23,12 +23,9 @@ pub fn assemble(Assemble { source, output, preprocessing }: &Assemble) -> Outcom
         let folder = source.display();
         return Err(Failure::Usage(format!("{folder} is a folder, and an object has one source")));
     }
-    Destinations::check([output])?;
-    if source.canonicalize().is_ok_and(|it| it.is_file() && output.canonicalize().ok() == Some(it))
-    {
-        return Err(Failure::Usage(format!("to save {} would lose the source", output.display())));
-    }
+    let destinations = Destinations::check([output])?;
     for object in preprocessing.applied_to(Assembler::new().file(source)).object_files()? {
+        destinations.spare_sources(object.files.iter())?;
         Destination::of(output)?.write(&object.bytes)?;
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! `list` and `dump`.
 
 use crate::args::{Dump, List, Stage};
-use crate::output::{Outcome, Output, message};
+use crate::output::{Destinations, Outcome, Output, message};
 
 pub fn list(args: &List, output: &mut Output) -> Outcome {
     let entries = args.sources.module()?.entries();
@@ -47,7 +47,8 @@ pub fn list(args: &List, output: &mut Output) -> Outcome {
 
 pub fn dump(args: &Dump, output: &mut Output) -> Outcome {
     let compiled = |stage| -> Outcome<String> {
-        Ok(args.target.entries(std::slice::from_ref(&args.entry))?[0].dump(stage)?)
+        let names = std::slice::from_ref(&args.entry);
+        Ok(args.target.entries(names, &Destinations::default())?[0].dump(stage)?)
     };
     let text = match args.stage {
         // This needs no entry, so it serves for source that does not assemble.

@@ -72,6 +72,7 @@ impl Output {
 }
 
 /// The files that a command is going to save.
+#[derive(Default)]
 pub struct Destinations<'a>(Vec<(&'a PathBuf, Destination)>);
 
 impl<'a> Destinations<'a> {
@@ -88,6 +89,23 @@ impl<'a> Destinations<'a> {
             all.0.push((path, destination));
         }
         all.spare("/dev/stderr", "standard error").map(|()| all)
+    }
+
+    /// Refuses to write to any of these files, which code or classes were read from.
+    pub fn spare_sources<'s>(&self, sources: impl IntoIterator<Item = &'s PathBuf>) -> Outcome {
+        let existing = |path: &PathBuf| path.canonicalize().ok().filter(|it| it.is_file());
+        let outputs: Vec<_> =
+            self.0.iter().filter_map(|&(path, _)| Some((path, existing(path)?))).collect();
+        for source in sources {
+            let file = existing(source);
+            if let Some((path, _)) = outputs.iter().find(|(_, it)| Some(it) == file.as_ref()) {
+                let (path, source) = (path.display(), source.display());
+                return Err(Failure::Usage(format!(
+                    "to save {path} would lose the source {source}"
+                )));
+            }
+        }
+        Ok(())
     }
 
     /// Refuses to replace the file that results are printed to.

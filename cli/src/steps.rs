@@ -4,7 +4,7 @@ use crate::args::Vertex;
 use crate::output::{Destinations, Outcome};
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 use ipujit::vertex::Outputs;
-use ipujit::{Bindings, Entry, RunOptions};
+use ipujit::{Bindings, Entry, Error, RunOptions};
 use std::path::PathBuf;
 
 /// The options that belong to one entry, by the names of their fields in [`Vertex`].
@@ -79,18 +79,24 @@ impl Vertex {
         Ok(step)
     }
 
-    /// All steps, if the outputs that are asked for suit them and can be saved.
+    /// All steps, if they have the fields that are named and the outputs can be saved.
     fn steps(&self, results: Results) -> Outcome<Vec<Step>> {
         let page = if let Results::Page(path) = results { Some(path) } else { None };
         let destinations =
             Destinations::check(self.outputs.iter().map(|(_, path)| path).chain(page))?;
         let (mut steps, mut prints) = (Vec::new(), matches!(results, Results::Report));
-        for (index, entry) in self.target.entries(&self.entries)?.into_iter().enumerate() {
+        let entries = self.target.entries(&self.entries, &destinations)?;
+        for (index, entry) in entries.into_iter().enumerate() {
             let vertex = self.only(index);
             if let Some(class) = entry.class() {
                 vertex.outputs.iter().try_for_each(|(field, _)| class.output(field).map(drop))?;
+                vertex.given().try_for_each(|field| class.field(field).map(drop))?;
                 let mut written = class.fields().iter().filter(|it| it.direction.is_written());
                 prints |= page.is_none() && written.any(|field| !vertex.is_saved(&field.name));
+            } else if index > 0 {
+                // The first says so itself, before anything is saved.
+                let error = entry.doubt().unwrap_or_else(|| Error::NoClass(entry.to_string()));
+                return Err(error.into());
             }
             steps.push(Step { vertex, entry });
         }
@@ -98,6 +104,13 @@ impl Vertex {
             destinations.spare_standard_output()?;
         }
         Ok(steps)
+    }
+
+    /// The fields that `--in`, `--shape` and `--set` name.
+    fn given(&self) -> impl Iterator<Item = &String> {
+        let inputs = self.inputs.iter().map(|(field, _)| field);
+        let shapes = self.shapes.iter().map(|(field, _)| field);
+        inputs.chain(shapes).chain(self.numbers.iter().map(|(field, _)| field))
     }
 
     /// The same, with the bindings of one entry.

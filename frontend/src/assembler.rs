@@ -14,6 +14,7 @@ use rustc_hash::FxHashSet;
 use std::borrow::Cow;
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::sync::Arc;
 
 const FOR_ASSEMBLY: &str = "#define __ASSEMBLER__ 1\n";
 /// What `<poplar/Vertex.hpp>` would have defined.
@@ -48,6 +49,8 @@ pub struct ObjectFile {
     pub source: String,
     /// The contents of the file.
     pub bytes: Vec<u8>,
+    /// The files that were read for it and for the other sources, with those that they include.
+    pub files: Arc<[PathBuf]>,
 }
 
 /// A source after its first step.
@@ -98,9 +101,15 @@ pub struct Linked {
 pub struct PreprocessedCpp {
     unit: Preprocessed,
     map: SourceMap,
+    files: Vec<PathBuf>,
 }
 
 impl PreprocessedCpp {
+    /// The files that were read for it, with those that they include.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
     /// Each line that is left, and where it starts in the source.
     pub fn lines(&self) -> impl Iterator<Item = (&str, Location<'_>)> {
         self.unit.text.split('\n').zip(self.unit.lines.iter().map(|&line| self.map.location(line)))
@@ -199,10 +208,12 @@ impl Assembler {
             return Err(problem.help("it can be linked and run as it is"));
         }
         let mut written = Vec::new();
-        for (id, outcome) in flat.objects(units, Purpose::Save, &mut files, map, &mut budget) {
+        let objects = flat.objects(units, Purpose::Save, &mut files, map, &mut budget);
+        let paths: Arc<[PathBuf]> = files.paths().into();
+        for (id, outcome) in objects {
             for object in outcome?.objects {
                 let (source, bytes) = (map.name(id).into(), write_elf(self.arch, &object)?);
-                written.push(ObjectFile { source, bytes });
+                written.push(ObjectFile { source, bytes, files: paths.clone() });
             }
         }
         Ok(written)
@@ -227,18 +238,22 @@ impl Assembler {
     /// Preprocesses a codelet's C++ with these options, in place of the sources. An include that
     /// cannot be found is skipped, as those of the SDK and the standard library must be.
     pub fn preprocess_cpp(&self, source: &Source) -> Result<PreprocessedCpp, Diagnostic> {
-        let mut map = SourceMap::default();
-        match self.cpp_unit(source, &mut map) {
-            Ok(unit) => Ok(PreprocessedCpp { unit, map }),
+        let (mut map, mut files) = (SourceMap::default(), self.files());
+        match self.cpp_unit(source, &mut files, &mut map) {
+            Ok(unit) => Ok(PreprocessedCpp { unit, map, files: files.paths() }),
             Err(problem) => Err(Diagnostic::new(&problem, &map)),
         }
     }
 
-    fn cpp_unit(&self, source: &Source, map: &mut SourceMap) -> Result<Preprocessed> {
-        let mut files = self.files();
+    fn cpp_unit(
+        &self,
+        source: &Source,
+        files: &mut Files<'_>,
+        map: &mut SourceMap,
+    ) -> Result<Preprocessed> {
         files.may_be_missing = true;
-        let (prelude, root) = (self.prelude(map, FOR_CPP)?, source.open(&mut files, map)?);
-        Preprocessor::new(&mut files, map, &mut Budget::default()).run(&[&prelude, &root])
+        let (prelude, root) = (self.prelude(map, FOR_CPP)?, source.open(files, map)?);
+        Preprocessor::new(files, map, &mut Budget::default()).run(&[&prelude, &root])
     }
 
     /// The same sources and options, with a copy of each file that they reach. It gives the same
@@ -303,6 +318,7 @@ impl Assembler {
             }
         }
         linker.add_members(members)?;
+        let paths = files.paths();
         // The runtime sees none of the user's macros or headers.
         let mut files = Files::default();
         linker.add_wanted(|name, _| {
@@ -311,7 +327,9 @@ impl Assembler {
             let unit = Preprocessor::new(&mut files, map, &mut budget).run(&[&file])?;
             assemble(self.arch, Purpose::Link, &unit, &mut files, map, &mut budget).map(Some)
         })?;
-        linker.finish()
+        let (program, mut debug) = linker.finish()?;
+        debug.paths = paths;
+        Ok((program, debug))
     }
 
     /// Reads the machine code, and preprocesses each other source that none has in an `#include`.

@@ -120,6 +120,11 @@ impl<'a> Files<'a> {
         self.contents
     }
 
+    /// A path to each of those.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.contents.iter().map(|file| file.paths[0].clone()).collect()
+    }
+
     pub fn read(&mut self, map: &mut SourceMap, path: &Path) -> Result<Rc<File>> {
         let index = self.load(path)?;
         self.source(map, index)

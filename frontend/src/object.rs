@@ -107,7 +107,7 @@ pub struct Code {
     pub origins: [Origin; 2],
     /// The runs of registers that each names, as a [`register_bit`] for each first register.
     pub named: [u32; 2],
-    /// An object file does not say.
+    /// The vendor's object files do not say.
     pub role: Option<Role>,
     /// Whether the immediate of its first instruction is the target of a branch.
     pub branches: bool,
@@ -167,7 +167,7 @@ pub struct Symbol {
     pub used: bool,
     /// For other tools: what `.type` gave.
     pub elf_type: u8,
-    /// For other tools: what `.size` gave.
+    /// What `.size` gave.
     pub size: u32,
 }
 

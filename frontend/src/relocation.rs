@@ -25,7 +25,7 @@ pub enum Kind {
     /// Data of this many bytes, signed or unsigned.
     Integer(u8),
     /// An immediate whose value chooses the form of its instruction. An object file has `packing`
-    /// in its place, which admits only the unsigned form.
+    /// in its place.
     Operand { index: u8, packing: Option<Packing> },
 }
 
@@ -111,6 +111,16 @@ impl Kind {
             Some(BITS_20) => Kind::Packed(BITS_20),
             _ => Kind::Operand { index: index as u8, packing },
         }
+    }
+
+    /// What an object's relocation means in this instruction. The vendor's are all unsigned, so one
+    /// that fills a signed field has to be checked as that operand.
+    pub fn within(self, instruction: &Instruction) -> Kind {
+        let Kind::Packed(packing @ (BITS_8 | BITS_16)) = self else { return self };
+        let signed = instruction.form().fields.iter().position(|field| {
+            matches!(field.class.range, Some((..0, _))) && packing.mask == field.mask().into()
+        });
+        signed.map_or(self, |index| Kind::of_operand(instruction, index))
     }
 
     /// What stands for it in an ELF file.

@@ -189,6 +189,17 @@ fn an_entry_may_use_what_an_earlier_one_left(folder: &Folder) {
     // Every name is checked before anything runs.
     let line = "run keep.S {} --in table=t.npy {} --set at=0 {} --out x=x.npy";
     assert_eq!(folder.call(1, line, &[keep, fetch, fetch]).out, "");
+    for (last, wrong, expected) in [
+        (fetch, "--set x=0", "no field `x`"),
+        (fetch, "--in x=t.npy", "no field `x`"),
+        (fetch, "--shape x=1", "no field `x`"),
+        ("fetch", "", "--vertex"),
+    ] {
+        let first = "run keep.S {} --in table=t.npy {} --set at=0 --out return=r.npy {}";
+        let printed = folder.call(1, &format!("{first} {wrong}"), &[keep, fetch, last]);
+        assert_has(&printed.err, expected);
+        assert!(!folder.path("r.npy").exists());
+    }
 }
 
 fn random_streams_go_on_from_entry_to_entry(folder: &Folder) {

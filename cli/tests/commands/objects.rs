@@ -8,6 +8,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     let own = crate::trials![
         an_object_runs_as_its_source_does,
         assemble_refuses_to_lose_a_file,
+        no_output_replaces_a_file_that_code_came_from,
+        a_function_in_an_unlinked_member_is_explained,
         a_graph_program_needs_no_class,
         a_class_that_is_in_doubt_is_asked_for,
         an_image_may_write_its_data_below_the_stacks,
@@ -52,6 +54,44 @@ fn assemble_refuses_to_lose_a_file(folder: &Folder) {
     assert_has(&folder.run(2, "assemble . -o old.o").err, "is a folder");
     assert_eq!(std::fs::read(folder.path("old.o")).unwrap(), b"old");
     assert_scales(folder, "scale.S --vertex scale.cpp");
+}
+
+fn no_output_replaces_a_file_that_code_came_from(folder: &Folder) {
+    folder.save("x.npy", &[1f32]);
+    folder.write("m.S", "#include \"inc.h\"\n.data\n.incbin \"table\"");
+    folder.write("class.cpp", "#include \"scale.cpp\"");
+    folder.write("inc.h", "// A header.");
+    folder.write("table", "data");
+    folder.run(0, "assemble scale.S -o scale.o");
+    let assert_spared = |command: &str, names: &[&str]| {
+        for name in names {
+            let before = std::fs::read(folder.path(name)).unwrap();
+            assert_has(&folder.run(2, &format!("{command}./{name}")).err, "would lose the source");
+            assert_eq!(std::fs::read(folder.path(name)).unwrap(), before);
+        }
+    };
+    assert_spared("assemble m.S -o ", &["inc.h", "table"]);
+    let (vertex, read) = (
+        format!("scale.o m.S --vertex class.cpp {SCALE}"),
+        ["scale.o", "m.S", "inc.h", "table", "class.cpp", "scale.cpp"],
+    );
+    assert_spared(&format!("run {vertex} --out out="), &read);
+    assert_spared(&format!("profile {vertex} --html "), &read);
+}
+
+fn a_function_in_an_unlinked_member_is_explained(folder: &Folder) {
+    folder.run(0, "assemble functions.S -o f.o");
+    let member = std::fs::read(folder.path("f.o")).unwrap();
+    let header = format!("!<arch>\n{:48}{:<10}`\n", "f.o/", member.len());
+    std::fs::write(folder.path("f.a"), [header.as_bytes(), &member].concat()).unwrap();
+    for entry in ["dot", "void dot()"] {
+        let mut command = folder.command("run f.a scale.S --entry");
+        command.arg(entry);
+        assert_has(
+            &folder.expect(1, command).err,
+            "`dot` is in a member of an archive that is not",
+        );
+    }
 }
 
 fn a_graph_program_needs_no_class(folder: &Folder) {

@@ -4,6 +4,7 @@
 
 use super::Reader;
 use super::lines::Lines;
+use super::roles::Roles;
 use crate::diagnostic::printable;
 use crate::object::{Binding, Code, Contents, Definition, Object, SectionId, SymbolId, Value};
 use crate::problem::Result;
@@ -112,12 +113,13 @@ impl Reader<'_, '_> {
         lines: &Lines,
         file: FileId,
     ) -> Result<()> {
+        let roles = Roles::take(object);
         let text = format!("// {}\n", printable(&self.name).replace('\n', " "));
         let (mut listing, labels) = (Listing { file, text, lines: 1 }, labels(object));
         for id in (0..object.sections.len() as u32).map(SectionId) {
             if object[id].contents != Contents::Unloaded && object[id].size() > 0 {
                 self.line(&mut listing, &format!(".section {}", object[id].name))?;
-                self.section(object, id, &labels, lines, &mut listing)?;
+                self.section(object, id, &labels, lines, &roles, &mut listing)?;
             }
         }
         self.map.set_text(file, listing.text);
@@ -131,6 +133,7 @@ impl Reader<'_, '_> {
         id: SectionId,
         labels: &[Labels],
         lines: &Lines,
+        roles: &Roles,
         listing: &mut Listing,
     ) -> Result<()> {
         let mut relocations = std::mem::take(&mut object[id].relocations);
@@ -167,7 +170,13 @@ impl Reader<'_, '_> {
                 let call = source.and_then(|(source, line)| self.compiled_from(source, *line));
                 let origin = Origin { call, ..self.line(listing, &text)? };
                 here.iter_mut().for_each(|relocation| relocation.origin = origin);
-                object[id].code.push(Code::new(offset, &bundle, [origin; 2], None));
+                for (half, at) in bundle.instructions().zip([offset, offset + INSTRUCTION]) {
+                    for relocation in here.iter_mut().filter(|it| it.offset == at) {
+                        relocation.kind = relocation.kind.within(half);
+                    }
+                }
+                let role = roles.at(id, offset);
+                object[id].code.push(Code::new(offset, &bundle, [origin; 2], role));
             } else {
                 for relocation in here {
                     let directive = match relocation.kind.size() {

@@ -185,6 +185,7 @@ impl Reader<'_, '_> {
                 elf::STB_WEAK => Binding::Weak,
                 _ => Binding::Global,
             };
+            symbol.size = entry.st_size(LE);
             let value = entry.st_value(LE);
             let absolute = Definition::Equate(Value::Number(value.into()));
             symbol.definition = if let Some(section) = table.symbol_section(LE, entry, index)? {

@@ -5,6 +5,7 @@ mod disassemble;
 mod elf;
 mod gp;
 mod lines;
+mod roles;
 mod write;
 
 pub use classes::CompiledClass;
@@ -138,6 +139,12 @@ impl Reader<'_, '_> {
         if archive.is_thin() {
             return Err(problem!("a thin archive holds only the names of its members")
                 .help("pass the members themselves"));
+        }
+        // Only its index shows that an archive has lost whole members.
+        for symbol in archive.symbols()?.into_iter().flatten() {
+            if symbol?.offset().0 >= bytes.len() as u64 {
+                return Err(damaged("it ends before a member that its index names"));
+            }
         }
         self.compiled.is_archive = true;
         for member in archive.members() {

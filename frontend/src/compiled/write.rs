@@ -1,6 +1,6 @@
 //! Writes an object as a relocatable ELF file.
 
-use super::{MACHINE, arch_flags};
+use super::{MACHINE, arch_flags, roles};
 use crate::object::{
     Binding, Contents, Definition, Object, Section, SectionId, SymbolId, Terms, Value,
 };
@@ -62,6 +62,11 @@ impl<'a> Symbols<'a> {
         let taken = named(&entries);
         let unnamed = groups.filter(|(name, _)| !taken.contains_key(name));
         entries.extend(unnamed.map(|(name, member)| local(Some(name), elf::STT_NOTYPE, member)));
+        entries.extend(roles::marks(object).map(|(name, section, run)| Entry {
+            value: run.start,
+            size: run.end - run.start,
+            ..local(Some(name), elf::STT_NOTYPE, section)
+        }));
         entries.sort_by_key(|entry| entry.binding != elf::STB_LOCAL);
         Ok(Symbols { by_name: named(&entries), entries })
     }

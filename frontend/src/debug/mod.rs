@@ -11,7 +11,7 @@ use crate::problem::Problem;
 use crate::source_map::{Location, Origin, SourceMap};
 use crate::{CompiledClass, Diagnostic};
 use ipujit_isa::{Operand, Role, Slot};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// What a use of a symbol makes reachable.
@@ -61,6 +61,8 @@ pub struct DebugInfo {
     pub(crate) data_references: Vec<Reference>,
     pub(crate) undefined: Vec<(Arc<str>, u32)>,
     pub(crate) local_labels: Vec<(Arc<str>, u32)>,
+    pub(crate) unlinked: Vec<Arc<str>>,
+    pub(crate) paths: Vec<PathBuf>,
     /// In order of symbol.
     classes: Vec<CompiledClass>,
 }
@@ -77,6 +79,8 @@ impl DebugInfo {
             data_references,
             undefined,
             local_labels,
+            unlinked: Vec::new(),
+            paths: Vec::new(),
             classes,
         }
     }
@@ -99,6 +103,16 @@ impl DebugInfo {
             Some([only, _]) => problem.at(only),
             None => problem,
         }
+    }
+
+    /// The files that were read for the program, with those that they include.
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
+    }
+
+    /// Whether a name is defined only by a member of an archive that was left out.
+    pub fn is_unlinked(&self, name: &str) -> bool {
+        self.unlinked.iter().any(|it| **it == *name)
     }
 
     /// An error about the bundle at `address`, with its source line and its chain of macros.

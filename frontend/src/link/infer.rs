@@ -2,7 +2,7 @@
 
 use crate::debug::{DebugInfo, Reference, Target};
 use ipujit_isa::memory_map::BASE;
-use ipujit_isa::{Arch, Bundle, Flow, Opcode, Role};
+use ipujit_isa::{Arch, Bundle, Csr, Flow, Opcode, Operand, Role};
 use std::collections::VecDeque;
 use std::ops::Range;
 
@@ -22,7 +22,7 @@ pub fn roles(arch: Arch, image: &[u8], debug: &mut DebugInfo) {
     let (mut forward, mut backward) = (Vec::new(), Vec::new());
     for (from, address) in places.iter().map(|place| place.offset).enumerate() {
         let Some(bundle) = bundle_at(arch, image, address) else { continue };
-        roles[from] = bundle.role();
+        roles[from] = bundle.role().or_else(|| role_of_csr(&bundle));
         let next = Some(address + bundle.size());
         let successors = match bundle.effects(address).flow {
             Flow::Next => [next, None],
@@ -43,6 +43,16 @@ pub fn roles(arch: Arch, image: &[u8], debug: &mut DebugInfo) {
     for (place, role) in places.iter_mut().zip(roles) {
         place.role = place.role.or(role);
     }
+}
+
+/// The supervisor, if a bundle names a CSR that no worker has. A worker's CSR is no evidence, as the
+/// supervisor may have one of its own at that index.
+fn role_of_csr(bundle: &Bundle) -> Option<Role> {
+    let main = bundle.main().filter(|main| matches!(main.opcode(), Opcode::Get | Opcode::Put))?;
+    let index = main.operands().find(|it| matches!(it, Operand::Immediate(_)))?.immediate();
+    let has = |role| Csr::ALL.iter().any(|it| it.row().address == index && it.belongs_to(role));
+    let supervisor_has = has(Role::Supervisor) || Csr::is_unmodelled(index);
+    (supervisor_has && !has(Role::Worker)).then_some(Role::Supervisor)
 }
 
 /// Carries roles along edges, which are in order of their starts, to the nearest first.

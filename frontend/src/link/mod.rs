@@ -29,13 +29,15 @@ pub struct Linker {
     groups: FxHashMap<Arc<str>, usize>,
     /// The names that objects use and do not define, and how they bind them.
     imports: Vec<(Arc<str>, Binding)>,
+    /// The names that archives define.
+    offered: Vec<Arc<str>>,
     pub classes: Vec<CompiledClass>,
 }
 
 impl Linker {
     pub fn new(arch: Arch, bank_conflicts: bool) -> Linker {
-        let (objects, globals, groups, imports, classes) = Default::default();
-        Linker { arch, bank_conflicts, objects, globals, groups, imports, classes }
+        let (objects, globals, groups, imports, offered, classes) = Default::default();
+        Linker { arch, bank_conflicts, objects, globals, groups, imports, offered, classes }
     }
 
     pub fn add(&mut self, mut object: Object) -> Result<()> {
@@ -106,6 +108,7 @@ impl Linker {
                 );
             }
         }
+        self.offered.extend(exporters.keys().cloned());
         let mut members: Vec<_> = members.into_iter().map(Some).collect();
         self.add_wanted(|name, binding| {
             let exporter = exporters.get(name).filter(|_| binding != Binding::Weak);
@@ -114,7 +117,9 @@ impl Linker {
     }
 
     pub fn finish(mut self) -> Result<(Program, DebugInfo)> {
-        let debug = DebugInfo::new(std::mem::take(&mut self.classes));
+        let mut debug = DebugInfo::new(std::mem::take(&mut self.classes));
+        debug.unlinked = std::mem::take(&mut self.offered);
+        debug.unlinked.retain(|name| !self.globals.contains_key(name));
         relocate::relocate(&self, &layout::Layout::new(&self)?, debug)
     }
 

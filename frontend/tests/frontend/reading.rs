@@ -3,7 +3,7 @@
 use crate::makers::{
     archive, header, image, object, section_headers, section_of_type, stripped_image, with_lines,
 };
-use crate::{address, code, data, refused, sources};
+use crate::{address, code, data, refused, sources, through_objects};
 use ipujit_frontend::{Assembler, Linked};
 use ipujit_isa::memory_map::{BASE, SCRATCH};
 use ipujit_isa::{Arch, Role};
@@ -14,6 +14,8 @@ trials![
     each_type_of_relocation_is_applied,
     a_value_that_does_not_fit_is_refused_at_its_disassembly,
     groups_weak_and_common_symbols_are_chosen_as_in_source,
+    a_signed_operand_has_the_range_that_it_has_in_source,
+    declared_roles_are_kept,
     roles_follow_from_the_instructions,
     the_supervisors_base_is_the_top_of_its_stack,
     a_routine_of_numbers_is_code_and_a_table_is_not,
@@ -24,6 +26,7 @@ trials![
     dwarf_gives_the_line_of_the_source,
     code_for_another_machine_is_refused,
     a_file_that_is_cut_short_is_refused,
+    an_archive_that_has_lost_members_is_refused,
     tables_that_point_astray_are_refused,
     a_folder_without_assembly_stands_for_its_objects,
 ];
@@ -124,6 +127,55 @@ fn groups_weak_and_common_symbols_are_chosen_as_in_source() {
     assert_eq!(error.file(), Some("b.o"));
 }
 
+fn a_signed_operand_has_the_range_that_it_has_in_source() {
+    for (line, greatest) in [
+        ("mul $m0, $m1, K", 0x7FFF),
+        ("cmpslt $m0, $m1, K", 0x7FFF),
+        ("ld32step $m0, $m15, $m1+=, K", 0x7F),
+        ("{ mul $m0, $m1, K; fnop }", 0x7FFF),
+    ] {
+        let linked = |value: i32| {
+            through_objects(&sources(&[line, &format!(".globl K\nK = {value}")])).unwrap()
+        };
+        for value in [greatest, -1, -greatest - 1] {
+            let direct = sources(&[&line.replace('K', &value.to_string())]).assemble().unwrap();
+            assert_eq!(code(&linked(value).assemble().unwrap().program), code(&direct.program));
+        }
+        refused(linked(greatest + 1), &format!("to {greatest} here"));
+        refused(linked(-greatest - 2), &format!("to {greatest} here"));
+    }
+}
+
+fn declared_roles_are_kept() {
+    let source = "
+        .supervisor; boss: get $m0, 1; br $lr
+        .worker; __runCodelet_Hand: br $lr
+        .supervisor; again: br $lr";
+    let program = loaded(object(source)).assemble().unwrap().program;
+    let roles = ["boss", "__runCodelet_Hand", "again"].map(|it| program.symbol(it).unwrap().role);
+    assert_eq!(roles, [Role::Supervisor, Role::Worker, Role::Supervisor]);
+    assert_eq!(program.symbols().len(), 3);
+}
+
+/// An object that does not say whose its code is, as the vendor's do not.
+fn without_roles(source: &str) -> Vec<u8> {
+    let mut file = object(source);
+    let names = section_of_type(&mut file, elf::SHT_STRTAB);
+    names.iter_mut().filter(|byte| **byte == b'$').for_each(|byte| *byte = b'_');
+    file
+}
+
+fn an_archive_that_has_lost_members_is_refused() {
+    let member = object(".globl f\nf: br $lr");
+    let start: u32 = 8 + 60 + 10;
+    let index = [&1u32.to_be_bytes()[..], &start.to_be_bytes(), b"f\0"].concat();
+    let file = archive(&[("", &index), ("f.o", &member)]);
+    assert!(loaded(&file[..]).assemble().unwrap().program.symbol("f").is_some());
+    for length in 9..start as usize + 70 {
+        refused(loaded(&file[..length]), "the file is damaged");
+    }
+}
+
 fn roles_follow_from_the_instructions() {
     let source = "
         .globl __runCodelet_Boss, __runCodelet_Lone, __runCodelet_Hand, plain
@@ -133,8 +185,13 @@ fn roles_follow_from_the_instructions() {
         .worker
         __runCodelet_Hand: nop
         hand: brz $m6, _stackoverflow; exitz $mzero
-        plain: br $lr";
-    let program = loaded(object(source)).assemble().unwrap().program;
+        plain: br $lr
+        number: get $m0, $WSR; br $lr
+        .supervisor
+        flags: nop; put $FP_ICTL, $m0; br $lr";
+    let program = loaded(without_roles(source)).assemble().unwrap().program;
+    let roles = ["number", "flags"].map(|name| program.symbol(name).unwrap().role);
+    assert_eq!(roles, [Role::Worker, Role::Supervisor]);
     let names =
         ["__runCodelet_Boss", "last", "__runCodelet_Lone", "__runCodelet_Hand", "hand", "plain"];
     let (boss, hand) = (Role::Supervisor, Role::Worker);
@@ -191,6 +248,7 @@ fn an_archive_gives_its_vertices_and_what_is_wanted() {
     let user = alone.text("a.S", "bri outer\nbri memset\n.weak unused\nsetzi $m0, unused");
     assert_eq!(names(user.clone()), "__runCodelet_V inner memset outer");
     let Linked { program, debug } = user.assemble().unwrap();
+    assert!(debug.is_unlinked("unused") && !debug.is_unlinked("inner"));
     assert_eq!(debug.location(address(&program, "outer")).unwrap().file, "lib.a(outer.o)");
 
     refused(loaded(archive(&[("notes", b"text")])), "`a.o(notes)`: it is not an ELF file");

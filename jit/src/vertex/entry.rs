@@ -82,8 +82,10 @@ impl Module {
         let closeness: Vec<_> =
             spellings.iter().map(|spellings| spellings.closeness(name)).collect();
         let best = closeness.iter().flatten().min().copied();
-        if let Some(label) = label.filter(|_| best.is_none_or(|best| best > Closeness::Class)) {
-            return Ok(label);
+        if best.is_none_or(|best| best > Closeness::Class)
+            && let Some(outcome) = label.map(Ok).or_else(|| self.unlinked(name).map(Err))
+        {
+            return outcome;
         }
         let matches = entries
             .iter()
@@ -100,10 +102,23 @@ impl Module {
         }
     }
 
+    /// The error for a name that is in an archive, and not in the program.
+    fn unlinked(&self, name: &str) -> Option<Error> {
+        self.debug().is_unlinked(name).then(|| {
+            Error::Entry(format!(
+                "`{name}` is in a member of an archive that is not linked, as no other source uses \
+                 it; give that member as a source, or the archive alone"
+            ))
+        })
+    }
+
     fn function(&self, prototype: &str) -> Result<Entry> {
         let prototype = Prototype::parse(prototype).map_err(Error::of_vertex)?;
         let name = prototype.name();
         let symbol = self.program().symbol(name).ok_or_else(|| {
+            if let Some(error) = self.unlinked(name) {
+                return error;
+            }
             let names = self.program().symbols().iter().map(|symbol| &*symbol.name);
             let hint = spelling::nearest(name, names).map(|it| format!("; did you mean `{it}`?"));
             Error::Entry(format!("there is no function `{name}`{}", hint.unwrap_or_default()))

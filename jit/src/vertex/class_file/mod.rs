@@ -65,6 +65,11 @@ impl ClassFile {
         Ok(ClassFile(vec![Declarations::read(name, source, options).map_err(Error::of_vertex)?]))
     }
 
+    /// The files that were read for it, with those that they include.
+    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.0.iter().flat_map(Declarations::files)
+    }
+
     /// Whether it declares the class that a symbol names.
     pub fn declares(&self, symbol: &str) -> bool {
         self.0.iter().any(|file| file.declares(symbol))

@@ -23,6 +23,7 @@ use layout::Members;
 use names::{Evaluator, Found};
 pub use prototype::Prototype;
 use std::cmp::Reverse;
+use std::path::PathBuf;
 use tokens::Tokens;
 use value::{Outcome, Problem, Value};
 
@@ -46,6 +47,7 @@ pub struct Class {
 pub struct Declarations {
     tokens: Tokens,
     globals: Scope,
+    files: Vec<PathBuf>,
 }
 
 impl Declarations {
@@ -54,7 +56,13 @@ impl Declarations {
     pub fn read(name: &str, source: &Source, options: &Assembler) -> Result<Declarations> {
         let preprocessed = options.preprocess_cpp(source)?;
         let lines = preprocessed.lines().map(|(text, from)| (text, from.file, from.line));
-        Declarations::from_lines(name, lines)
+        let files = preprocessed.files().to_vec();
+        Ok(Declarations { files, ..Declarations::from_lines(name, lines)? })
+    }
+
+    /// The files that were read for it, with those that they include.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// Reads lines that have no comments or directives, each with its file and number.
@@ -63,7 +71,7 @@ impl Declarations {
         lines: impl Iterator<Item = (&'a str, &'a str, u32)>,
     ) -> Result<Declarations> {
         let tokens = Tokens::new(name, lines)?;
-        Ok(Declarations { globals: Scope::of_file(&tokens), tokens })
+        Ok(Declarations { globals: Scope::of_file(&tokens), tokens, files: Vec::new() })
     }
 
     /// Whether it declares the class that a symbol names.
