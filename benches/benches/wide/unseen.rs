@@ -104,8 +104,12 @@ fn update_slice<'a>(case: &'a Case, size: Size) -> Job<'a> {
 fn logistic_in_place<'a>(case: &'a Case, size: Size) -> Job<'a> {
     let ((run, inputs), cast, mut rng) = (casts::cast(case, size), Cast::of(case), case.rng());
     let outputs = values(&run.array("inOut"));
-    let taken = |index| match cast.origin(index, &inputs, &outputs) {
-        Origin::Rounded(x) | Origin::Raw(x) => x as f32,
+    // Its workers race, so each output comes from one of a few values.
+    let taken = |index: usize| {
+        let origins = cast.origins(index, &inputs, &outputs).into_iter();
+        let numbers = origins.map(|(Origin::Rounded(x) | Origin::Raw(x))| x);
+        let distance = |x: &f64| (x - outputs[index]).abs();
+        numbers.min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there are three") as f32
     };
     let data: Vec<f32> = (0..inputs.len()).map(taken).collect();
     Job::new(case, run, "inOut", Within(1.0 / 8.0), move |out: &mut [f32]| {

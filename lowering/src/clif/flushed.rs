@@ -1,6 +1,6 @@
-//! Which values are numbers: floats of which none is denormal, and any NaN is the IPU's own.
+//! Which values are flushed: floats of which none is denormal, and any NaN is the IPU's own.
 //!
-//! Float operations give numbers, and need not flush those that they take.
+//! Float operations give such values, and need not flush those that they take.
 
 use super::register_classes::passed;
 use crate::ir::*;
@@ -82,7 +82,7 @@ pub fn flush(ty: Ty, bits: u64) -> u64 {
     Cpu::BASELINE.evaluator().evaluate(FloatCanonical, ty, [bits, 0, 0])
 }
 
-/// The argument and the mask, if the value is a number whenever that argument is: the mask keeps
+/// The argument and the mask, if the value is flushed whenever that argument is: the mask keeps
 /// all of each float, or its magnitude, or nothing.
 pub fn masked(values: &Values, value: Value) -> Option<[Value; 2]> {
     const MAGNITUDES: u64 = 0x7FFF_FFFF_7FFF_FFFF;
@@ -98,7 +98,7 @@ pub fn masked(values: &Values, value: Value) -> Option<[Value; 2]> {
     }
 }
 
-/// For how many of its first arguments a piece of inline arithmetic needs numbers.
+/// For how many of its first arguments a piece of inline arithmetic needs flushed values.
 fn flushed_arguments(op: Op) -> usize {
     match op {
         FloatCanonical | FloatSqrt | HalfDot2 | HalfDot4 => 1,

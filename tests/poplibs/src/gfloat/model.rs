@@ -137,6 +137,11 @@ impl Cast {
         self.origin_with_lead(index, inputs, outputs, 0)
     }
 
+    /// The same if the workers keep level, and if the others are far behind or far ahead.
+    pub fn origins(&self, index: usize, inputs: &[f64], outputs: &[f64]) -> [Origin; 3] {
+        [0, isize::MIN, isize::MAX].map(|lead| self.origin_with_lead(index, inputs, outputs, lead))
+    }
+
     /// The same, if the other workers are this many turns ahead. In place, it may read their results.
     fn origin_with_lead(
         &self,
