@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 def round_block(block: NDArray[Any], seed: int, block_id: tuple[int, ...]) -> NDArray[Any]:
     own_seed = ipujit.block_seed(seed, block_id)
-    return ipujit.cast(block, "1-4-3", round="sr", seed=own_seed, threads=1)
+    return np.asarray(ipujit.cast(block, "1-4-3", round="sr", seed=own_seed, threads=1))
 
 
 def rounded(x: da.Array, seed: int) -> Any:

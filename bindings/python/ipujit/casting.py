@@ -21,7 +21,9 @@ _ALIGNMENT = 64
 
 def _may_have_lost_bits(array: NDArray[Any]) -> bool:
     """Whether NumPy may have rounded some of Python's integers, or found no type for them."""
-    return array.dtype == object or (array.dtype == np.float64 and bool((abs(array) >= 2**53).any()))
+    return array.dtype == object or (
+        array.dtype == np.float64 and bool((abs(array) >= 2**53).any())
+    )
 
 
 def _to_odd(number: Any) -> Any:

@@ -37,5 +37,5 @@ def test_kernels_travel_to_workers_without_their_files(client, scale, folder, ra
 
 
 def test_a_diagnostic_comes_back_from_a_worker(client, scale):
-    with pytest.raises(ipujit.RunError, match=r"scale\.S:15"):
+    with pytest.raises(ipujit.RunError, match=r"scale\.S:14"):
         client.submit(scale.with_options(budget=1), np.float32([1]), 2).result()

@@ -2,6 +2,7 @@
 
 import check_gfloat
 import check_ml_dtypes
+import ipujit
 import numpy as np
 import pytest
 

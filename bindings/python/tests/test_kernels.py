@@ -142,7 +142,7 @@ def test_a_pickle_needs_no_files(folder):
         [sys.executable, "-c", script], input=kernels, capture_output=True, check=False
     )
     assert done.stdout.strip() == b"[6.] [2]"
-    assert b"scale.S:15" in done.stderr
+    assert b"scale.S:14" in done.stderr
     assert pickle.loads(kernels)[0] is pickle.loads(kernels)[0]
 
 
