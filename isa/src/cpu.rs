@@ -38,6 +38,38 @@ impl FromStr for CpuLevel {
     }
 }
 
+/// What a CPU can do. Compilers ask this, and never which level it has.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Capabilities {
+    /// The bytes in a vector.
+    pub vector_bytes: usize,
+    /// How many vector registers there are.
+    pub vector_registers: usize,
+    /// One instruction converts a vector of halves to floats, and one converts back.
+    pub converts_halves: bool,
+    /// One instruction picks any words of two vectors.
+    pub picks_words: bool,
+}
+
+impl CpuLevel {
+    fn capabilities(self) -> Capabilities {
+        let least = Capabilities {
+            vector_bytes: 16,
+            vector_registers: 16,
+            converts_halves: false,
+            picks_words: false,
+        };
+        let avx2 = Capabilities { vector_bytes: 32, converts_halves: true, ..least };
+        match self {
+            CpuLevel::Baseline => least,
+            CpuLevel::Avx2 => avx2,
+            CpuLevel::Avx512 => {
+                Capabilities { vector_bytes: 64, vector_registers: 32, picks_words: true, ..avx2 }
+            }
+        }
+    }
+}
+
 /// A level that this CPU is known to support.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub struct Cpu(CpuLevel);
@@ -62,6 +94,11 @@ impl Cpu {
     /// The level.
     pub fn level(self) -> CpuLevel {
         self.0
+    }
+
+    /// What it can do.
+    pub fn capabilities(self) -> Capabilities {
+        self.0.capabilities()
     }
 
     /// The operations on single values, built for this level.
@@ -99,7 +136,7 @@ impl Visitor for Cpu {
 
     fn visit<O: Lanewise>(self) -> [Helper; 2] {
         #[cfg(target_arch = "x86_64")]
-        if self.0 >= CpuLevel::Avx2 {
+        if self.capabilities().converts_halves {
             return [x86::helper::<O, false>, x86::helper::<O, true>];
         }
         [helper::<O, false>, helper::<O, true>]

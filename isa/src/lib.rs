@@ -25,7 +25,7 @@ mod strided;
 mod table;
 
 pub use argument::Argument;
-pub use cpu::{Cpu, CpuLevel, Evaluator, Helper};
+pub use cpu::{Capabilities, Cpu, CpuLevel, Evaluator, Helper};
 pub use csr::{Csr, CsrAccess, CsrField, CsrRow};
 pub use encoding::{DecodeError, Field, Form};
 pub use fp_control::{FpControl, Mode};

@@ -1,7 +1,7 @@
 //! Which part of the host does each operation.
 
 use ipujit_isa::op::Op::{self, *};
-use ipujit_isa::{CpuLevel, Ty};
+use ipujit_isa::{Capabilities, Cpu, Ty};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unit {
@@ -17,7 +17,7 @@ pub enum Unit {
 }
 
 impl Unit {
-    pub fn of(op: Op, ty: Ty, level: CpuLevel) -> Unit {
+    pub fn of(op: Op, ty: Ty, host: Capabilities) -> Unit {
         match op {
             And | AndNot | Or | Xor | Pack | Select => Unit::Either,
             Low | High | SplatHalf if ty == Ty::I32 => Unit::Either,
@@ -36,7 +36,7 @@ impl Unit {
             }
             HalfAdd | HalfSub | HalfMul | HalfLt | HalfLe | HalfFromUniform | HalfDot2
             | HalfDot4 | Widen | WidenExactly | Narrow | NarrowOrNan
-                if level > CpuLevel::Baseline =>
+                if host.converts_halves =>
             {
                 Unit::Half
             }
@@ -52,5 +52,5 @@ pub fn is_matrix_step(op: Op, ty: Ty) -> bool {
 
 /// Whether an operation is a few integer instructions.
 pub fn is_integer(op: Op, ty: Ty) -> bool {
-    matches!(Unit::of(op, ty, CpuLevel::Baseline), Unit::Integer | Unit::Either)
+    matches!(Unit::of(op, ty, Cpu::BASELINE.capabilities()), Unit::Integer | Unit::Either)
 }

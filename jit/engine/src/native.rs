@@ -12,7 +12,7 @@ use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, ir as clif};
 use ipujit_isa::op::Op;
-use ipujit_isa::{Cpu, CpuLevel, Slot, Ty};
+use ipujit_isa::{Capabilities, Cpu, Slot, Ty};
 use ipujit_lowering::ir::{Function, Plan, Reason, Values};
 use ipujit_tile::Core;
 use std::sync::Arc;
@@ -48,8 +48,8 @@ struct Linker<'a> {
 }
 
 impl ipujit_lowering::Linkage for Linker<'_> {
-    fn level(&self) -> CpuLevel {
-        self.backend.cpu.level()
+    fn capabilities(&self) -> Capabilities {
+        self.backend.cpu.capabilities()
     }
 
     fn helper(&mut self, op: Op, ty: Ty) -> usize {
@@ -93,7 +93,7 @@ impl Backend {
         for (name, value) in chosen {
             flags.set(name, value).map_err(|error| error.to_string())?;
         }
-        let isa = cranelift_native::builder_with_options(cpu.level() > CpuLevel::Baseline)?;
+        let isa = cranelift_native::builder_with_options(cpu != Cpu::BASELINE)?;
         let isa = isa.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())?;
         Ok(Backend { isa, cpu, is_eager })
     }

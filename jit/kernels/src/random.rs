@@ -7,7 +7,7 @@ use crate::jump::{Jumps, States, advanced};
 use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
 use ipujit_host::sync::OnceLock;
 use ipujit_isa::op::{Convert, Prng};
-use ipujit_isa::{Cpu, CpuLevel, WORKERS};
+use ipujit_isa::{Cpu, WORKERS};
 
 /// How many runs of a lone generator are stepped together: enough to hide the latency of a step.
 const RUNS: usize = 16;
@@ -42,9 +42,9 @@ impl Generator {
     /// iterations belong to each worker in turn.
     pub fn new(cpu: Cpu, is_joint: bool, places: Vec<Option<usize>>) -> Generator {
         let batch = Generator::batch(is_joint);
-        let least_batch = match cpu.level() {
-            CpuLevel::Avx512 => batch / 5,
-            CpuLevel::Avx2 => batch * 3 / 4,
+        let least_batch = match cpu.capabilities().vector_bytes {
+            64.. => batch / 5,
+            32.. => batch * 3 / 4,
             _ => usize::MAX,
         };
         let (kernel, (jumps, joint_jumps)) =

@@ -13,6 +13,7 @@ use std::collections::BTreeMap;
 
 /// In the units of [`cost`].
 const LOOKUP_COST: usize = 24;
+const SOFTWARE_CONVERSION_COST: usize = 15;
 /// How many parts of one loop are weighed.
 const MOST_CANDIDATES: usize = 32;
 const HALF: usize = 2;
@@ -159,10 +160,11 @@ impl Part {
     }
 }
 
-/// What a node costs, where a bitwise operation on AVX-512 costs 1.
+/// What a node costs, where a bitwise operation on 64-byte vectors costs 1.
 fn cost(body: &Body, kind: &Kind, cpu: Cpu) -> usize {
     use Op::*;
-    let by_level = |costs: [usize; 3]| costs[cpu.level() as usize];
+    let host = cpu.capabilities();
+    let plain = 64 / host.vector_bytes;
     match *kind {
         // Random halves reach the whole table, which no first-level cache holds.
         Kind::LookUp(source) if matches!(body.nodes[source].kind, Kind::Random(_)) => {
@@ -171,9 +173,11 @@ fn cost(body: &Body, kind: &Kind, cpu: Cpu) -> usize {
         Kind::LookUp(_) => LOOKUP_COST,
         Kind::Apply(op, _) => match op {
             _ if op.is_transcendental() => 2 * LOOKUP_COST,
-            HalfAdd | HalfSub | HalfMul | HalfFromUniform => by_level([60, 10, 6]),
-            Widen | WidenExactly | Narrow | NarrowOrNan => by_level([15, 3, 2]),
-            _ => by_level([4, 2, 1]),
+            HalfAdd | HalfSub | HalfMul | HalfFromUniform if host.converts_halves => 2 + 4 * plain,
+            HalfAdd | HalfSub | HalfMul | HalfFromUniform => 4 * SOFTWARE_CONVERSION_COST,
+            Widen | WidenExactly | Narrow | NarrowOrNan if host.converts_halves => 1 + plain,
+            Widen | WidenExactly | Narrow | NarrowOrNan => SOFTWARE_CONVERSION_COST,
+            _ => plain,
         },
         _ => 0,
     }

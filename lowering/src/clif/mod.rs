@@ -45,14 +45,14 @@ use forms::{Form, Forms};
 use groups::Groups;
 use hoist::Nest;
 use ipujit_isa::op::Op;
-use ipujit_isa::{CpuLevel, SlotSet, Ty};
+use ipujit_isa::{Capabilities, SlotSet, Ty};
 use log::Log;
 use register_classes::RegisterClasses;
 
 /// The host that compiled code runs on, and the addresses that it calls.
 pub trait Linkage {
-    /// Above the baseline, the code is only right once it has been through [`machine_code`].
-    fn level(&self) -> CpuLevel;
+    /// If it converts halves, the code is only right once it has been through [`machine_code`].
+    fn capabilities(&self) -> Capabilities;
 
     /// A function of the type [`ipujit_isa::Helper`].
     fn helper(&mut self, op: Op, ty: Ty) -> usize;
@@ -74,7 +74,7 @@ pub fn lower(
     let own = signature(convention, 4, Some(I32));
     let mut lowered = clif::Function::with_name_signature(Default::default(), own);
     let dominators = Dominators::of(function);
-    let classes = RegisterClasses::of(function, &dominators, linkage.level());
+    let classes = RegisterClasses::of(function, &dominators, linkage.capabilities());
     let (entry, [context, memory, runtime, log]) = entry_block(&mut lowered);
     let mut lowering = Lowering {
         function,

@@ -7,17 +7,17 @@ use crate::ir::*;
 use crate::unit::Unit;
 use cranelift_entity::EntityRef;
 use ipujit_isa::op::Op;
-use ipujit_isa::{CpuLevel, Ty};
+use ipujit_isa::{Capabilities, Ty};
 
 pub struct RegisterClasses {
-    level: CpuLevel,
+    host: Capabilities,
     is_vector: Vec<bool>,
 }
 
 impl RegisterClasses {
-    pub fn of(function: &Function, dominators: &Dominators, level: CpuLevel) -> RegisterClasses {
+    pub fn of(function: &Function, dominators: &Dominators, host: Capabilities) -> RegisterClasses {
         let values = &function.values;
-        let mut classes = RegisterClasses { level, is_vector: Vec::new() };
+        let mut classes = RegisterClasses { host, is_vector: Vec::new() };
         let mut webs = Webs { values, parent: (0..values.count()).collect(), votes: Vec::new() };
         for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
             for inst in &data.insts {
@@ -42,7 +42,7 @@ impl RegisterClasses {
     /// What computes a value that is the result of an operation.
     pub fn unit(&self, values: &Values, value: Value) -> Unit {
         let Def::Apply(op, args) = values.def(value) else { unreachable!("it is an operation") };
-        match Unit::of(*op, values.ty(value), self.level) {
+        match Unit::of(*op, values.ty(value), self.host) {
             // This is how the upper half is picked out.
             Unit::Integer if *op == Op::Shr && values.as_constant(args[1]).is_some() => {
                 Unit::Either

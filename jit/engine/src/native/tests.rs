@@ -3,6 +3,7 @@
 use super::*;
 use crate::Local;
 use fastrand::Rng;
+use ipujit_isa::CpuLevel;
 use ipujit_lowering::ir::{Def, Edge, Inst, Span, Terminator, Value, Window};
 
 const HALVES: [u16; 16] = [

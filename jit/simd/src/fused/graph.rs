@@ -5,12 +5,14 @@ use super::layout::{Lanes, Vectors};
 use super::node::Lane::Word;
 use super::node::{Binary, Body, Lane, Node, Relation, Shift, Span, Test, Unary, Vector};
 use super::ranges::Range;
+use ipujit_isa::Capabilities;
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// The body of one fused kernel, while it is being made. Equal nodes are one node.
 pub struct Graph {
+    pub(super) host: Capabilities,
     /// The words in a vector.
     pub(super) width: usize,
     /// How many vectors hold a word for each iteration of a turn.
@@ -28,10 +30,12 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub(super) fn new(width: usize, copies: usize, assumes_finite: bool) -> Graph {
+    pub(super) fn new(host: Capabilities, copies: usize, assumes_finite: bool) -> Graph {
+        let width = host.vector_bytes / 4;
         let body = Body { nodes: Vec::new(), is_fixed: Vec::new(), iterations: width * copies };
         let (known, ranges, stores, flushed) = Default::default();
         Graph {
+            host,
             width,
             copies,
             body,

@@ -130,7 +130,9 @@ impl Graph {
                 self.add(Node::Input(offset + 4 * u32::from(odd), Ty::I32))
             }
             Node::Literal(pair) if a == b && words == 1 => self.constant(pair[usize::from(odd)]),
-            _ if self.width == 16 => self.pick([a, b], words, |item| 2 * item + u32::from(odd)),
+            _ if self.host.picks_words => {
+                self.pick([a, b], words, |item| 2 * item + u32::from(odd))
+            }
             _ => {
                 let op = if words == 1 { Binary::DealWords } else { Binary::InterleavePairs };
                 let mixed = self.binary(op(odd), a, b);
@@ -156,8 +158,8 @@ impl Graph {
     }
 
     fn interleave(&mut self, both: [Vector; 2], words: u32) -> [Vector; 2] {
-        if self.width == 16 {
-            let items = 16 / words;
+        if self.host.picks_words {
+            let items = self.width as u32 / words;
             return [0, items / 2]
                 .map(|first| self.pick(both, words, |item| first + item / 2 + item % 2 * items));
         }

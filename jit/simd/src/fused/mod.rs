@@ -30,7 +30,7 @@ pub use layout::{Lanes, MAX_STEP, Source};
 pub use node::Array;
 pub(crate) use x86::disassemble;
 
-use ipujit_isa::{Cpu, CpuLevel};
+use ipujit_isa::Cpu;
 
 /// The most iterations that one turn of a kernel's loop does.
 pub const TURN: usize = 64;
@@ -39,6 +39,8 @@ pub const TURN: usize = 64;
 const SHORT_CHAIN: usize = 48;
 /// A turn should have this many nodes for each cycle of a longer chain, to keep the CPU busy.
 const NODES_PER_CYCLE: usize = 5;
+/// With fewer than this for each copy of a chain, spills cost more than the copies gain.
+const REGISTERS_PER_COPY: usize = 8;
 
 /// The function that a fused kernel is.
 pub type Entry = unsafe extern "C" fn(*mut u8, *const u64, *const *mut u8, *mut u8, usize);
@@ -54,24 +56,25 @@ pub struct Fused {
 /// Whether fused kernels can be made for this CPU.
 pub fn is_available(cpu: Cpu) -> bool {
     // On Windows the C convention is another.
-    cfg!(all(target_arch = "x86_64", unix)) && cpu.level() >= CpuLevel::Avx2
+    cfg!(all(target_arch = "x86_64", unix)) && cpu.capabilities().converts_halves
 }
 
 /// Makes the kernel whose body `describe` gives.
 pub fn compile(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Fused {
-    let width = if cpu.level() == CpuLevel::Avx512 { 16 } else { 8 };
+    let host = cpu.capabilities();
     let graph = |copies, assumes_finite| {
-        let mut graph = Graph::new(width, copies, assumes_finite);
+        let mut graph = Graph::new(host, copies, assumes_finite);
         describe(&mut graph);
         graph.finish()
     };
     let mut first = graph(1, true);
     // A long chain leaves the CPU idle, unless several copies of it go side by side.
     let (work, chain) = first.work_and_chain();
-    let copies = (NODES_PER_CYCLE * chain / work).next_power_of_two().min(width / 4);
+    let most = host.vector_registers / REGISTERS_PER_COPY;
+    let copies = (NODES_PER_CYCLE * chain / work).next_power_of_two().min(most);
     if chain >= SHORT_CHAIN && copies > 1 {
         first = graph(copies, true);
     }
     let second = first.can_bail().then(|| graph(1, false));
-    x86::emit(width, [Some(first), second].iter().flatten())
+    x86::emit(host.vector_bytes / 4, [Some(first), second].iter().flatten())
 }
