@@ -1,5 +1,5 @@
 // The place of the least half, among NaNs and zeros of both signs. Each iteration reads the minimum
-// so far, so it is no accumulator.
+// so far, so it is no accumulator. Plans run between the places where it changes.
 main:
   setzi $m0, 0x90000
   setzi $m1, 0x94000
@@ -16,5 +16,5 @@ main:
   exitz $mzero
 // ---- gives
 // stop: Exit(true)
-// vector iterations: 0
-// loop: a value depends on its own value in an earlier iteration
+// vector iterations: 126
+// loop: vectorised

@@ -14,6 +14,8 @@ pub struct Activity {
     pub table_iterations: u64,
     /// Those of them that ran in one loop with the other workers' iterations.
     pub joint_iterations: u64,
+    /// Times that vectors were used to find how far a loop's data lets it go.
+    pub searches: u64,
     /// Times that a loop was compiled again for its strides and parameters.
     pub specialisations: u64,
     /// Bundles that were interpreted because compiling them had not yet come to pay.

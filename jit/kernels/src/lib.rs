@@ -7,10 +7,12 @@
 #![allow(unsafe_code)]
 
 mod extreme;
+mod gather;
 mod jump;
 mod lanewise;
 mod random;
 mod reduce;
+mod search;
 mod stream;
 mod target;
 

@@ -20,21 +20,21 @@ impl BlockKernel {
     ///
     /// If the items are adjacent, both sides have room for a multiple of [`GRANULE`] of them. The
     /// two sides do not overlap, and each item is aligned.
-    pub fn gather(cpu: Cpu, item_bytes: u32) -> BlockKernel {
+    pub fn load(cpu: Cpu, item_bytes: u32) -> BlockKernel {
         match item_bytes {
-            1 => BlockKernel::of::<Gather<u8, u32>>(cpu),
-            2 => BlockKernel::of::<Gather<u16, u32>>(cpu),
-            4 => BlockKernel::of::<Gather<u32, u32>>(cpu),
-            _ => BlockKernel::of::<Gather<u64, u64>>(cpu),
+            1 => BlockKernel::of::<Load<u8, u32>>(cpu),
+            2 => BlockKernel::of::<Load<u16, u32>>(cpu),
+            4 => BlockKernel::of::<Load<u32, u32>>(cpu),
+            _ => BlockKernel::of::<Load<u64, u64>>(cpu),
         }
     }
 
     /// Stores exactly `count` values of the array `args[0]` from `out` on, `extra` bytes apart
     /// (signed) and aligned. The two sides may overlap if `out` does not gain on `args[0]`.
-    pub fn scatter(cpu: Cpu, ty: Ty) -> BlockKernel {
+    pub fn store(cpu: Cpu, ty: Ty) -> BlockKernel {
         match ty {
-            Ty::I32 => BlockKernel::of::<Scatter<u32>>(cpu),
-            Ty::I64 => BlockKernel::of::<Scatter<u64>>(cpu),
+            Ty::I32 => BlockKernel::of::<Store<u32>>(cpu),
+            Ty::I64 => BlockKernel::of::<Store<u64>>(cpu),
         }
     }
 
@@ -49,7 +49,7 @@ impl BlockKernel {
 
 /// Calls `each` with every index below `count`, eight to a turn of the loop.
 #[inline(always)]
-fn unrolled(count: usize, mut each: impl FnMut(usize)) {
+pub(crate) fn unrolled(count: usize, mut each: impl FnMut(usize)) {
     let whole = count / 8;
     for group in 0..whole {
         for index in 0..8 {
@@ -59,9 +59,9 @@ fn unrolled(count: usize, mut each: impl FnMut(usize)) {
     (8 * whole..count).for_each(each);
 }
 
-struct Gather<Item, Value>(PhantomData<(Item, Value)>);
+struct Load<Item, Value>(PhantomData<(Item, Value)>);
 
-impl<Item: Copy, Value: From<Item> + Copy + Default> Body for Gather<Item, Value> {
+impl<Item: Copy, Value: From<Item> + Copy + Default> Body for Load<Item, Value> {
     #[inline(always)]
     unsafe fn run(_: impl Convert, call: KernelArgs) {
         let KernelArgs { out, args: [from, ..], count, extra } = call;
@@ -105,9 +105,9 @@ impl Body for LookUp {
     }
 }
 
-struct Scatter<Value>(PhantomData<Value>);
+struct Store<Value>(PhantomData<Value>);
 
-impl<Value: Copy> Body for Scatter<Value> {
+impl<Value: Copy> Body for Store<Value> {
     #[inline(always)]
     unsafe fn run(_: impl Convert, call: KernelArgs) {
         let KernelArgs { out, args: [from, ..], count, extra } = call;

@@ -19,6 +19,8 @@ pub enum Kind {
     Count(Ramp),
     /// The stream of this access.
     Load(usize),
+    /// This many bytes of tile memory, at the address that a node gives.
+    Gather(Id, u32),
     /// The generator's output after this many steps of the iteration, which may be negative.
     Random(i16),
     /// An operation on earlier nodes.
@@ -56,6 +58,8 @@ pub struct Body {
     pub stores: Vec<Id>,
     /// Its accumulators.
     pub reductions: Vec<Reduction>,
+    /// If it is a search, the word that ends it at the first iteration in which that is not zero.
+    pub sought: Option<Id>,
     /// What its random numbers come from.
     pub generator: Option<RandomSource>,
 }
@@ -65,7 +69,7 @@ impl Node {
     pub fn operands(&self) -> Ids {
         match self.kind {
             Kind::Apply(_, ref args) => args.clone(),
-            Kind::LookUp(source) => smallvec![source],
+            Kind::LookUp(source) | Kind::Gather(source, _) => smallvec![source],
             _ => Ids::new(),
         }
     }
@@ -77,11 +81,16 @@ impl Node {
 }
 
 impl Body {
+    /// Whether it loads from addresses that are not streams.
+    pub fn gathers(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node.kind, Kind::Gather(..)))
+    }
+
     /// How often each node is read.
     pub fn uses(&self) -> Vec<usize> {
         let mut uses = vec![0; self.nodes.len()];
         let terms = self.reductions.iter().flat_map(|it| it.terms.iter().flatten());
-        self.stores.iter().chain(terms).for_each(|&value| uses[value] += 1);
+        self.stores.iter().chain(terms).chain(&self.sought).for_each(|&value| uses[value] += 1);
         for (id, node) in self.nodes.iter().enumerate().rev() {
             if uses[id] > 0 {
                 node.operands().into_iter().for_each(|operand| uses[operand] += 1);

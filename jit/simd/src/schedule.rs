@@ -20,6 +20,8 @@ pub struct Schedule<Code = Vec<u8>> {
     pub draws: Vec<i16>,
     /// In the order in which they run.
     pub steps: Vec<Step>,
+    /// How many of them are [`Step::Gather`].
+    pub gathers: usize,
     /// The access that is best lined up with the cache.
     pub aligned: Option<usize>,
     /// The fused kernels, if it has any.
@@ -40,6 +42,7 @@ impl Schedule {
             splats: self.splats,
             draws: self.draws,
             steps: self.steps,
+            gathers: self.gathers,
             aligned: self.aligned,
         })
     }
@@ -77,9 +80,13 @@ pub enum Step {
     /// `entry` is an offset in the schedule's code.
     Fused { entry: usize },
     /// Copies the items of an access to an array.
-    Gather { kernel: BlockKernel, out: usize, access: usize },
+    Load { kernel: BlockKernel, out: usize, access: usize },
     /// Copies an array to the items of an access.
-    Scatter { kernel: BlockKernel, from: Place, access: usize },
+    Store { kernel: BlockKernel, from: Place, access: usize },
+    /// Loads from an array of addresses, and widens the `hull` of this number to hold them.
+    Gather { kernel: BlockKernel, out: usize, from: Place, hull: usize },
+    /// Ends the job if a word of the array is not zero.
+    Find { kernel: BlockKernel, from: Place },
     /// Fills an array with the values of a ramp.
     Count { kernel: BlockKernel, out: usize, ramp: Ramp },
     /// Combines arrays of terms, of which `from` has the first two, into the carries from `carry` on.

@@ -117,8 +117,12 @@ impl Scheduler<'_> {
         for access in scattered {
             let value = body.stores[access];
             let (kernel, from) =
-                (BlockKernel::scatter(self.cpu, body.nodes[value].ty), self.array(value));
-            self.schedule.steps.push(Step::Scatter { kernel, from, access });
+                (BlockKernel::store(self.cpu, body.nodes[value].ty), self.array(value));
+            self.schedule.steps.push(Step::Store { kernel, from, access });
+        }
+        if let Some(sought) = body.sought {
+            let (kernel, from) = (BlockKernel::find(self.cpu), self.array(sought));
+            self.schedule.steps.push(Step::Find { kernel, from });
         }
     }
 
@@ -260,7 +264,7 @@ impl Scheduler<'_> {
                 continue;
             }
             for (out, &term) in (array..).step_by(4).zip(row) {
-                let (kernel, from) = (BlockKernel::scatter(cpu, Ty::I32), self.array(term));
+                let (kernel, from) = (BlockKernel::store(cpu, Ty::I32), self.array(term));
                 self.schedule.steps.push(Step::Spread { kernel, from, out, step: 4 * width });
             }
         }
@@ -304,7 +308,14 @@ impl Scheduler<'_> {
             }
             Kind::Load(access) => {
                 let (out, bytes) = (self.allocate(), self.layout.of(access).length);
-                (out, Step::Gather { kernel: BlockKernel::gather(cpu, bytes), out, access })
+                (out, Step::Load { kernel: BlockKernel::load(cpu, bytes), out, access })
+            }
+            Kind::Gather(address, bytes) => {
+                let (out, from, hull) =
+                    (self.allocate(), self.array(address), self.schedule.gathers);
+                self.release(address);
+                self.schedule.gathers += 1;
+                (out, Step::Gather { kernel: BlockKernel::gather(cpu, bytes), out, from, hull })
             }
             Kind::Count(ramp) => {
                 let out = self.allocate();

@@ -155,7 +155,7 @@ fn bits_within(values: &Values, value: Value, depth: u32) -> u64 {
     let all = values.ty(value).mask();
     let (op, args) = match values.def(value) {
         Def::Const(bits) => return *bits,
-        Def::Load(_, width) => return u64::MAX >> (64 - 8 * width.bytes()),
+        Def::Load(_, width) | Def::Gather(_, width) => return u64::MAX >> (64 - 8 * width.bytes()),
         Def::Apply(op, args) if depth > 0 => (*op, args),
         _ => return all,
     };

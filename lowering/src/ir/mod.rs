@@ -262,6 +262,11 @@ impl Function {
         self.blocks.push(BlockData { address, params: Vec::new(), insts: Vec::new(), end })
     }
 
+    /// An exit for checks that are there only for the verifier, since earlier tests imply them.
+    pub fn exit_never_taken(&mut self, address: u32) -> Exit {
+        self.exits.push(vec![(Slot::PC, self.values.constant(ipujit_isa::Ty::I32, address.into()))])
+    }
+
     /// Calls `each` on every value that an instruction uses, those of its exit included.
     pub fn for_each_use(&self, inst: &Inst, mut each: impl FnMut(Value)) {
         match *inst {

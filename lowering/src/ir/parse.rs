@@ -204,6 +204,11 @@ impl<'a> Parser<'a> {
                     self.read("an operation", |name| Op::ALL.iter().find(|op| op.name() == name))?;
                 Def::Reduce(*op, self.list(Self::value)?.into())
             }
+            "gather" => {
+                let width = self.width()?;
+                Def::Gather(self.value()?, width)
+            }
+            "find" => Def::Find(self.value()?),
             "ramp" => Def::Ramp(self.value()?, self.value()?),
             "span" => {
                 let [start, step, last] = [self.value()?, self.value()?, self.value()?];

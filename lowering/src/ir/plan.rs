@@ -21,7 +21,7 @@ pub struct Plan {
     pub nodes: Vec<Value>,
     /// The stores, in the order of the loop's body.
     pub stores: Vec<StreamStore>,
-    /// Each result, and the node whose last lane it takes, which is no operation and no ramp.
+    /// Each result, and the node whose last lane it takes, which is no operation, ramp or gather.
     pub results: Vec<[Value; 2]>,
 }
 

@@ -119,6 +119,8 @@ impl<'a> Printer<'a> {
                 format!("load {} {}", width.bytes(), self.address(address))
             }
             Def::Reduce(op, _) => format!("reduce {}({operands})", op.name()),
+            Def::Gather(_, width) => format!("gather {} [{operands}]", width.bytes()),
+            Def::Find(_) => format!("find {operands}"),
             Def::Ramp(..) => format!("ramp {operands}"),
             Def::Span(span) => format!("span {operands} {}", window(span.window)),
             Def::Generator { word, steps, .. } => format!("generator {operands}, {word}, {steps}"),

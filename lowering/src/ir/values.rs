@@ -53,6 +53,11 @@ pub enum Def {
     Load(Address, Width),
     /// 1 if the claim is true, else 0.
     Span(Span),
+    /// In a plan: memory at an address that varies in any way. Outside tile memory it is any value.
+    Gather(Value, Width),
+    /// In a plan: the first iteration in which the value is not zero, or else the count. It can only
+    /// be the one result of a plan that stores nothing.
+    Find(Value),
     /// In a plan: the first value plus, for each iteration, the second.
     Ramp(Value, Value),
     /// In a plan: the random generator's state word `word`, which starts as `state` and is stepped
@@ -79,10 +84,36 @@ impl Def {
         match *self {
             Def::Const(_) | Def::Param | Def::Get(_) => Args::new(),
             Def::Apply(_, ref args) | Def::Reduce(_, ref args) => args.clone(),
-            Def::Load(Address { base: a, .. }, _) | Def::Random(a, _) => smallvec![a],
+            Def::Load(Address { base: a, .. }, _)
+            | Def::Gather(a, _)
+            | Def::Find(a)
+            | Def::Random(a, _) => smallvec![a],
             Def::Span(Span { start, step, last, .. }) => smallvec![start, step, last],
             Def::Ramp(a, b) | Def::Generator { state: [a, b], .. } => {
                 smallvec![a, b]
+            }
+        }
+    }
+
+    /// The same, computed from other values.
+    pub fn renamed(&self, new: impl Fn(Value) -> Value) -> Def {
+        let all = |args: &Args| args.iter().map(|&arg| new(arg)).collect();
+        match *self {
+            Def::Const(_) | Def::Param | Def::Get(_) => self.clone(),
+            Def::Apply(op, ref args) => Def::Apply(op, all(args)),
+            Def::Reduce(op, ref args) => Def::Reduce(op, all(args)),
+            Def::Load(Address { base, offset }, width) => {
+                Def::Load(Address { base: new(base), offset }, width)
+            }
+            Def::Gather(address, width) => Def::Gather(new(address), width),
+            Def::Find(value) => Def::Find(new(value)),
+            Def::Random(generator, step) => Def::Random(new(generator), step),
+            Def::Span(Span { start, step, last, window }) => {
+                Def::Span(Span { start: new(start), step: new(step), last: new(last), window })
+            }
+            Def::Ramp(start, step) => Def::Ramp(new(start), new(step)),
+            Def::Generator { word, state, steps } => {
+                Def::Generator { word, state: state.map(new), steps }
             }
         }
     }

@@ -229,6 +229,14 @@ impl Verifier<'_> {
                 Ty::I32
             }
             (&Def::Load(_, width), true) => width.ty(),
+            (&Def::Gather(address, width), true) => {
+                self.uses(address, Ty::I32, "the address");
+                width.ty()
+            }
+            (&Def::Find(condition), true) => {
+                self.uses(condition, Ty::I32, "the condition");
+                Ty::I32
+            }
             (&Def::Ramp(start, step), true) => {
                 [start, step].into_iter().for_each(|value| self.fixed(value, ty));
                 ty
@@ -271,9 +279,17 @@ impl Verifier<'_> {
         plan.stores.iter().for_each(|store| self.stored(store.width, store.value));
         for &[result, last] in &plan.results {
             self.uses(last, values.ty(result), "a result");
-            let is_computed = matches!(values.def(last), Def::Apply(..) | Def::Ramp(..));
+            let is_computed =
+                matches!(values.def(last), Def::Apply(..) | Def::Ramp(..) | Def::Gather(..));
             let is_given = self.nodes.contains(&last) && !is_computed;
-            self.require(is_given, "a result must be a node that is no operation and no ramp");
+            self.require(is_given, "a result must be a node that is no operation, ramp or gather");
+        }
+        if let Some(&find) =
+            plan.nodes.iter().find(|&&node| matches!(values.def(node), Def::Find(_)))
+        {
+            let is_alone =
+                plan.stores.is_empty() && matches!(plan.results[..], [[_, only]] if only == find);
+            self.require(is_alone, "a search has one result and no store");
         }
         plan.nodes.iter().for_each(|&node| self.defined_in[node] = None);
         plan.results.iter().for_each(|&[result, ..]| self.defines(result));

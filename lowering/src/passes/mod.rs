@@ -1,5 +1,6 @@
 //! The optimiser: one pass to a file.
 
+mod arithmetic;
 mod checks;
 mod choose;
 mod clock;

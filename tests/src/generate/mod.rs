@@ -6,6 +6,7 @@ mod instruction;
 mod loops;
 mod patches;
 mod races;
+mod searches;
 mod shapes;
 mod soup;
 
@@ -14,6 +15,7 @@ pub use hot::{lanewise_case, rows_case, shared_case};
 pub use loops::loop_case;
 pub use patches::patch_case;
 pub use races::racy_case;
+pub use searches::search_case;
 pub use shapes::{Shape, shaped_case};
 pub use soup::soup_case;
 

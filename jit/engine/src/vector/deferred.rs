@@ -30,14 +30,6 @@ struct Entry<'r> {
     inputs: usize,
 }
 
-impl Routine {
-    /// Whether its results can be known without running it, and it has stores to wait with.
-    #[inline(always)]
-    pub(super) fn can_wait(&self) -> bool {
-        self.body.reductions.is_empty() && !self.body.stores.is_empty()
-    }
-}
-
 impl<'r> Deferred<'r> {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {

@@ -75,7 +75,13 @@ impl Recorder {
     fn map_of(&self, job: Job) -> Result<Map, &'static str> {
         let (accesses, body) = (&job.routine.accesses, &job.routine.body);
         let counts = body.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
-        if job.is_joint() || counts || body.generator.is_some() || !body.reductions.is_empty() {
+        if job.is_joint()
+            || counts
+            || body.gathers()
+            || body.sought.is_some()
+            || body.generator.is_some()
+            || !body.reductions.is_empty()
+        {
             return Err("an iteration depends on more than its own items");
         }
         let (items, steps) = self.items_of(job).ok_or("its streams are not those of the arrays")?;

@@ -69,6 +69,8 @@ pub(crate) struct Routine {
     /// The reductions start as these.
     carries: Vec<Scalar>,
     results: Vec<Final>,
+    /// Whether its results can be known without running it, and it has stores to wait with.
+    can_wait: bool,
     /// The part of the body that a table could stand for.
     part: Option<Part>,
     /// The schedule that suits any job of one worker.
@@ -89,6 +91,8 @@ impl Routine {
 enum Final {
     Load(Access),
     Carry(usize),
+    /// The iteration at which a search ended.
+    Found,
     /// This word of the generator's state.
     State(usize),
     Random(i16),

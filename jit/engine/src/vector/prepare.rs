@@ -60,7 +60,11 @@ impl Names<'_> {
         self.accesses = accesses.collect();
         let stored = || plan.stores.iter().map(|store| store.value);
         let terms = reductions.iter().flat_map(|reduction| reduction.2).copied();
-        let (mut nodes, id_of) = self.nodes(stored().chain(terms).collect());
+        let sought = plan.nodes.iter().find_map(|&node| match *values.def(node) {
+            Def::Find(value) => Some(value),
+            _ => None,
+        });
+        let (mut nodes, id_of) = self.nodes(stored().chain(terms).chain(sought).collect());
 
         // Where the order matters, the terms of an iteration are kept apart.
         let kind = |op: Op, terms: &[Value]| (op, if op.associates() { 1 } else { terms.len() });
@@ -88,7 +92,8 @@ impl Names<'_> {
             groups.push(together);
         }
         let stores = stored().map(|value| id_of[&value]).collect();
-        (Body { nodes, stores, reductions: groups, generator: self.generator() }, carries)
+        let sought = sought.map(|value| id_of[&value]);
+        (Body { nodes, stores, reductions: groups, sought, generator: self.generator() }, carries)
     }
 
     /// The nodes that some values need, and the index of each.
@@ -97,8 +102,8 @@ impl Names<'_> {
         for &node in self.plan.nodes.iter().rev() {
             if needed.remove(&node) {
                 varying.push(node);
-                if let Def::Apply(_, args) = self.values.def(node) {
-                    needed.extend(args);
+                if let def @ (Def::Apply(..) | Def::Gather(..)) = self.values.def(node) {
+                    needed.extend(def.operands());
                 }
             }
         }
@@ -116,6 +121,7 @@ impl Names<'_> {
                     self.accesses.push(self.access(address, width, false));
                     Kind::Load(self.accesses.len() - 1)
                 }
+                Def::Gather(address, width) => Kind::Gather(id_of[&address], width.bytes()),
                 Def::Random(_, step) => Kind::Random(step),
                 _ => Kind::Count(self.ramp(value)),
             };
@@ -127,6 +133,7 @@ impl Names<'_> {
     fn result(&self, node: Value) -> Final {
         match *self.values.def(node) {
             Def::Load(address, width) => Final::Load(self.access(address, width, false)),
+            Def::Find(_) => Final::Found,
             Def::Reduce(..) => Final::Carry(self.carry_of[&node]),
             Def::Generator { word, .. } => Final::State(word.into()),
             Def::Random(_, step) => Final::Random(step),
@@ -155,6 +162,8 @@ impl Routine {
             clocks: plan.clocks.map(|clocks| clocks.map(|clock| names.scalar(clock))),
             inputs: names.inputs.len(),
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
+            // What a gather has loaded is known, and logged, only once it has run.
+            can_wait: body.reductions.is_empty() && !body.stores.is_empty() && !body.gathers(),
             part: Part::find(&body, target.cpu),
             general: target.schedule(&body, &StreamLayout::general(&names.accesses), false)?,
             profile: Profile::default(),

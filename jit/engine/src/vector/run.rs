@@ -23,12 +23,25 @@ const LEAST_ALIGNED: usize = 1024;
 #[repr(align(64))]
 struct CacheLine(#[expect(dead_code, reason = "it is reached through pointers")] [u8; CACHE_LINE]);
 
+/// The first and the last byte that a gather has loaded.
+pub type Hull = [u32; 2];
+
+/// What is known of a job only once it has run.
+pub struct Outcome<'a> {
+    /// Its iterations, or those before what it sought.
+    pub iterations: usize,
+    /// What its reductions came to.
+    pub carries: &'a [u32],
+    pub hulls: &'a [Hull],
+}
+
 /// What a job works in.
 struct Workspace {
     arrays: Vec<CacheLine>,
     pointers: Vec<*mut u8>,
     generators: Vec<[Prng; WORKERS]>,
     carries: Vec<u32>,
+    hulls: Vec<Hull>,
 }
 
 impl Workspace {
@@ -36,6 +49,7 @@ impl Workspace {
         arrays: Vec::new(),
         pointers: Vec::new(),
         carries: Vec::new(),
+        hulls: Vec::new(),
         generators: Vec::new(),
     };
 }
@@ -126,7 +140,7 @@ impl<'r, 'a> Job<'r, 'a> {
         }
     }
 
-    /// `carried` is given what the reductions came to, if there are any.
+    /// `finish` is given the outcome, if the job has a reduction, a gather or a search.
     ///
     /// # Safety
     /// `memory` is the origin of a tile's memory, a span covers each stream, and the schedule and
@@ -136,7 +150,7 @@ impl<'r, 'a> Job<'r, 'a> {
         self,
         (schedule, table): (&Schedule, Option<&HalfTable>),
         memory: *mut u8,
-        carried: impl FnOnce(&[u32]),
+        finish: impl FnOnce(Outcome),
     ) {
         let Job { routine: Routine { accesses, .. }, inputs, first, iterations } = self;
         if iterations < LEAST_ALIGNED
@@ -156,8 +170,9 @@ impl<'r, 'a> Job<'r, 'a> {
         }
         with_workspace(|workspace| {
             // SAFETY: this is the caller's promise.
-            unsafe { self.run_in(workspace, (schedule, table), memory) };
-            carried(&workspace.carries);
+            let iterations = unsafe { self.run_in(workspace, (schedule, table), memory) };
+            let Workspace { carries, hulls, .. } = workspace;
+            finish(Outcome { iterations, carries, hulls: &hulls[..schedule.gathers] });
         });
     }
 
@@ -167,9 +182,11 @@ impl<'r, 'a> Job<'r, 'a> {
         workspace: &mut Workspace,
         (schedule, table): (&Schedule, Option<&HalfTable>),
         memory: *mut u8,
-    ) {
+    ) -> usize {
         let Job { routine, inputs, first, .. } = self;
-        let Workspace { arrays, pointers, carries, generators } = workspace;
+        let Workspace { arrays, pointers, carries, generators, hulls } = workspace;
+        let hulls = room(hulls, schedule.gathers, [0; 2]);
+        hulls.fill([u32::MAX, 0]);
         let carries = room(carries, routine.carries.len() + TOGETHER, 0);
         for (carry, first) in carries.iter_mut().zip(&routine.carries) {
             *carry = first.get(inputs) as u32;
@@ -195,13 +212,15 @@ impl<'r, 'a> Job<'r, 'a> {
             arrays: arrays_for(schedule, arrays),
             carries,
             generators,
+            memory,
+            hulls,
         };
         // SAFETY: this is the caller's promise, and the workspace is large enough.
-        unsafe { run.blocks(first, self.iterations) };
+        unsafe { run.blocks(first, self.iterations) }
     }
 }
 
-/// Runs a schedule that has no generator and no reduction. `locate` gives the host address of an
+/// Runs a schedule that has no generator, reduction or gather. `locate` gives the host address of an
 /// access in an iteration, and its step.
 ///
 /// # Safety
@@ -224,6 +243,8 @@ pub(super) unsafe fn run_plain(
             arrays: arrays_for(schedule, arrays),
             carries: &mut [],
             generators: &mut [],
+            memory: std::ptr::null(),
+            hulls: &mut [],
         };
         // SAFETY: this is the caller's promise, and the workspace is large enough.
         unsafe { run.blocks(0, iterations) };
@@ -253,6 +274,9 @@ struct Run<'a, L> {
     arrays: *mut u8,
     carries: &'a mut [u32],
     generators: &'a mut [[Prng; WORKERS]],
+    /// What gathers load from.
+    memory: *const u8,
+    hulls: &'a mut [Hull],
 }
 
 impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
@@ -265,8 +289,9 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
         }
     }
 
+    /// Gives the iterations that it did.
     #[inline(always)]
-    unsafe fn blocks(&mut self, done: usize, iterations: usize) {
+    unsafe fn blocks(&mut self, done: usize, iterations: usize) -> usize {
         let (schedule, inputs) = (self.schedule, self.inputs);
         for splat in &schedule.splats {
             let value = splat.value.get(inputs);
@@ -283,9 +308,13 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
                 count = schedule.block.min(iterations - first);
             }
             // SAFETY: the block is within the admitted iterations, and no longer than the arrays.
-            unsafe { self.block(done + first, count) };
-            first += std::mem::take(&mut count);
+            let passed = unsafe { self.block(done + first, count) };
+            first += passed;
+            if passed < std::mem::take(&mut count) {
+                break;
+            }
         }
+        first
     }
 
     /// The iterations of a short first block that lines the rest up with the cache, if any does.
@@ -297,9 +326,10 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
         (0..CACHE_LINE / 4).find(is_aligned).unwrap_or(0)
     }
 
+    /// Gives the iterations before any that was sought.
     #[inline(always)]
-    unsafe fn block(&mut self, first: usize, count: usize) {
-        let (schedule, inputs) = (self.schedule, self.inputs);
+    unsafe fn block(&mut self, first: usize, count: usize) -> usize {
+        let (schedule, inputs, mut passed) = (self.schedule, self.inputs, count);
         for (access, pointer) in self.pointers.iter_mut().enumerate() {
             *pointer = (self.locate)(access, first).0;
         }
@@ -321,7 +351,16 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
                         let scratch = array(schedule.workspace - schedule.scratch);
                         entry(self.arrays, inputs.as_ptr(), self.pointers.as_ptr(), scratch, count);
                     }
-                    Step::Gather { kernel, out, access } => {
+                    Step::Gather { kernel, out, from, hull } => {
+                        let hull = (&raw mut self.hulls[hull]).cast_const().cast();
+                        let args = [self.place(from), self.memory, hull];
+                        kernel.run(KernelArgs { out: array(out), args, count, extra: 0 });
+                    }
+                    Step::Find { kernel, from } => {
+                        let (out, args) = ((&raw mut passed).cast(), [self.place(from); 3]);
+                        kernel.run(KernelArgs { out, args, count, extra: 0 });
+                    }
+                    Step::Load { kernel, out, access } => {
                         let args = [self.pointers[access].cast_const(); 3];
                         kernel.run(KernelArgs {
                             out: array(out),
@@ -330,7 +369,7 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
                             extra: stride(access),
                         });
                     }
-                    Step::Scatter { kernel, from, access } => {
+                    Step::Store { kernel, from, access } => {
                         let (out, args) = (self.pointers[access], [self.place(from); 3]);
                         kernel.run(KernelArgs { out, args, count, extra: stride(access) });
                     }
@@ -354,5 +393,6 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
                 }
             }
         }
+        passed
     }
 }

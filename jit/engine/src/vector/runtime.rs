@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::deferred::Deferred;
-use super::run::Job;
+use super::run::{Job, Outcome};
 use super::versions::{KnownVersions, Sample};
 use super::{Final, Routine};
 use crate::{Activity, Local};
@@ -12,6 +12,7 @@ use ipujit_isa::{Slot, Strided, WORKERS};
 use ipujit_kernels::advanced;
 use ipujit_simd::streams::Access;
 use ipujit_tile::{AccessKind, Core, Journal, Memory, Record};
+use std::ops::Range;
 use std::ptr::NonNull;
 
 /// The bits of `WSR` that hold the worker's number.
@@ -48,7 +49,7 @@ pub unsafe extern "C" fn run_plan<'a>(
     // SAFETY: this is the caller's promise.
     unsafe {
         let (job, results) = runtime.start(routine, memory, words);
-        runtime.run(job, memory, results);
+        runtime.run(job, memory, |outcome| routine.late_results(&outcome, results));
     }
 }
 
@@ -67,51 +68,74 @@ pub unsafe extern "C" fn run_logged_plan<'a>(
     let journal = unsafe { journal.as_mut() };
     // SAFETY: this is the caller's promise.
     let (job, results) = unsafe { runtime.start(routine, memory, words) };
-    let is_deferred = routine.can_wait() && journal.may_defer(routine.address);
-    // SAFETY: these are the bytes of tile memory, which nothing writes meanwhile.
-    log(job, is_deferred, journal, unsafe {
-        std::slice::from_raw_parts(memory.wrapping_add(BASE as usize), SIZE as usize)
-    });
-    if is_deferred {
-        runtime.deferred.push(worker, job);
-    } else {
-        // SAFETY: this is the caller's promise.
-        unsafe { runtime.run(job, memory, results) };
+    if routine.can_wait && journal.may_defer(routine.address) {
+        log_streams(job, Some(routine.address), journal);
+        return runtime.deferred.push(worker, job);
     }
+    // SAFETY: these are the bytes of tile memory, which nothing writes meanwhile.
+    let bytes =
+        unsafe { std::slice::from_raw_parts(memory.wrapping_add(BASE as usize), SIZE as usize) };
+    for access in &routine.accesses[..routine.body.stores.len()] {
+        journal.save(bytes, items(access, job.inputs, 0..job.iterations));
+    }
+    let mut iterations = job.iterations;
+    let finish = |outcome: Outcome| {
+        routine.late_results(&outcome, results);
+        iterations = outcome.iterations;
+        for &[first, last] in outcome.hulls {
+            journal.record(record(job, Strided::dense(first, last + 1 - first), AccessKind::Load));
+        }
+    };
+    // SAFETY: this is the caller's promise.
+    unsafe { runtime.run(job, memory, finish) };
+    log_streams(Job { iterations, ..job }, None, journal);
 }
 
-/// Records a job's streams and what its results load, and saves what it is about to overwrite.
+/// The bytes of an access in some iterations.
 #[inline(always)]
-fn log(job: Job, is_deferred: bool, journal: &mut Journal, memory: &[u8]) {
+fn items(access: &Access, inputs: &[u64], iterations: Range<usize>) -> Strided {
+    let stream = access.stream(inputs);
+    let (start, count) = (stream.address(iterations.start), iterations.len());
+    Strided::new(start as u32, stream.step as i32, access.length, count as u32)
+}
+
+#[inline(always)]
+fn record(job: Job, set: Strided, kind: AccessKind) -> Record {
+    let clocks = job.routine.clocks.expect("the plan is logged");
+    let [start, end] = clocks.map(|clock| clock.get(job.inputs));
+    Record { set, kind, clocks: start..end, deferred: None }
+}
+
+/// Records a job's streams, and what its results load.
+#[inline(always)]
+fn log_streams(job: Job, deferred: Option<u32>, journal: &mut Journal) {
     let Job { routine, inputs, iterations, .. } = job;
-    let [start, end] = routine.clocks.expect("the plan is logged").map(|clock| clock.get(inputs));
-    let items = |access: &Access, first: usize, count: usize| {
-        let stream = access.stream(inputs);
-        Strided::new(stream.address(first) as u32, stream.step as i32, access.length, count as u32)
-    };
     for access in &routine.accesses {
-        let (set, deferred) =
-            (items(access, 0, iterations), is_deferred.then_some(routine.address));
         let kind = if access.is_store { AccessKind::Store } else { AccessKind::Load };
-        if access.is_store && !is_deferred {
-            journal.save(memory, set);
-        }
-        journal.record(Record { set, kind, clocks: start..end, deferred });
+        journal
+            .record(Record { deferred, ..record(job, items(access, inputs, 0..iterations), kind) });
     }
     for result in &routine.results {
         if let Final::Load(access) = result {
-            let set = items(access, iterations, 1);
-            journal.record(Record {
-                set,
-                kind: AccessKind::Load,
-                clocks: start..end,
-                deferred: None,
-            });
+            let set = items(access, inputs, iterations..iterations + 1);
+            journal.record(record(job, set, AccessKind::Load));
         }
     }
 }
 
 impl Routine {
+    /// Fills in the results that depend on the job having run.
+    #[inline(always)]
+    fn late_results(&self, outcome: &Outcome, results: &mut [u64]) {
+        for (result, last) in results.iter_mut().zip(&self.results) {
+            match *last {
+                Final::Carry(carry) => *result = outcome.carries[carry].into(),
+                Final::Found => *result = outcome.iterations as u64,
+                _ => {}
+            }
+        }
+    }
+
     /// Fills in the results that do not depend on the job having run.
     #[inline(always)]
     unsafe fn early_results(&self, inputs: &[u64], memory: *mut u8, results: &mut [u64]) {
@@ -121,7 +145,7 @@ impl Routine {
         });
         for (result, last) in results.iter_mut().zip(&self.results) {
             *result = match *last {
-                Final::Carry(_) => continue,
+                Final::Carry(_) | Final::Found => continue,
                 Final::State(word) => state.0[word],
                 Final::Random(step) => advanced(state, step.into()).output(),
                 Final::Load(access) => {
@@ -172,17 +196,26 @@ impl<'a> Runtime<'a> {
         };
         let (inputs, results) = words.split_at_mut(routine.inputs);
         let job = Job::whole(routine, inputs);
-        self.activity.vector_iterations += job.iterations as u64;
+        if routine.body.sought.is_none() {
+            self.activity.vector_iterations += job.iterations as u64;
+        } else {
+            self.activity.searches += 1;
+        }
         // No load sees a store, so they can come first. Afterwards they would wait for a masked store.
         // SAFETY: the caller of a plan promises the spans.
         unsafe { routine.early_results(inputs, memory, results) };
         (job, results)
     }
 
-    /// Runs a job in the best way that there is, and fills in what its reductions come to. It returns
-    /// whether it could, which only a joint job can fail to.
+    /// Runs a job in the best way that there is. It returns whether it could, which only a joint job can
+    /// fail to.
     #[inline(always)]
-    unsafe fn run(&mut self, job: Job<'a, '_>, memory: *mut u8, results: &mut [u64]) -> bool {
+    unsafe fn run(
+        &mut self,
+        job: Job<'a, '_>,
+        memory: *mut u8,
+        finish: impl FnOnce(Outcome),
+    ) -> bool {
         let code = match self.versions.choose(job, &mut self.samples) {
             Some(version) => {
                 let (code, iterations) = (version.code(), job.iterations as u64);
@@ -194,15 +227,8 @@ impl<'a> Runtime<'a> {
             None if job.is_joint() => return false,
             None => (&job.routine.general, None),
         };
-        let carried = |carries: &[u32]| {
-            for (result, last) in results.iter_mut().zip(&job.routine.results) {
-                if let Final::Carry(carry) = *last {
-                    *result = carries[carry].into();
-                }
-            }
-        };
         // SAFETY: the code suits the job, and the rest is the caller's promise.
-        unsafe { job.run(code, memory, carried) };
+        unsafe { job.run(code, memory, finish) };
         true
     }
 
@@ -223,7 +249,7 @@ impl<'a> Runtime<'a> {
             }
             // SAFETY: the memory is borrowed for the call, and every tile's has the same addresses.
             // A span has covered each item of these streams, for one of the workers.
-            unsafe { self.run(job, memory, &mut []) }
+            unsafe { self.run(job, memory, |_| {}) }
         });
         self.specialise();
     }

@@ -50,8 +50,10 @@ impl Listing<'_> {
                 }
                 writeln!(f, "    }}")
             }
-            Step::Gather { out, access, .. } => writeln!(f, "    w{out} = gather s{access}"),
-            Step::Scatter { from, access, .. } => writeln!(f, "    s{access} = scatter {from}"),
+            Step::Load { out, access, .. } => writeln!(f, "    w{out} = load s{access}"),
+            Step::Store { from, access, .. } => writeln!(f, "    s{access} = store {from}"),
+            Step::Gather { out, from, .. } => writeln!(f, "    w{out} = gather {from}"),
+            Step::Find { from, .. } => writeln!(f, "    find {from}"),
             Step::Count { out, ramp, .. } => {
                 writeln!(f, "    w{out} = count from {} step {}", ramp.start, ramp.step)
             }

@@ -129,7 +129,14 @@ impl Loop {
                 Ok(())
             }
             ["reduce", op, ref terms @ ..] => self.add_reduction(operation(op)?, terms),
-            _ => Err("expected a stream, a generator, a value, a store or a reduction".into()),
+            ["find", value] => match self.body.sought.replace(self.value(value, Ty::I32)?) {
+                None => Ok(()),
+                Some(_) => Err("a loop has one search".into()),
+            },
+            _ => {
+                Err("expected a stream, a generator, a value, a store, a reduction or a search"
+                    .into())
+            }
         }
     }
 
@@ -158,6 +165,10 @@ impl Loop {
             ["load", stream] => {
                 let (index, access) = self.access(stream, false)?;
                 gives(access.ty(), Kind::Load(index))
+            }
+            ["gather", bytes @ ("1" | "2" | "4" | "8"), address] => {
+                let own = if bytes == "8" { Ty::I64 } else { Ty::I32 };
+                gives(own, Kind::Gather(self.value(address, Ty::I32)?, number(bytes)?))
             }
             ["random", _] if self.body.generator.is_none() => Err("there is no generator".into()),
             ["random", step] => gives(Ty::I64, Kind::Random(number(step)?)),

@@ -26,6 +26,7 @@ impl Display for Kind {
             Kind::Fixed(scalar) => write!(f, "fixed {scalar}"),
             Kind::Count(Ramp { start, step }) => write!(f, "count from {start} step {step}"),
             Kind::Load(access) => write!(f, "load s{access}"),
+            Kind::Gather(address, bytes) => write!(f, "gather {bytes} v{address}"),
             Kind::Random(step) => write!(f, "random {step}"),
             Kind::Apply(op, args) => write!(f, "{} {}", op.name(), values(args)),
             Kind::LookUp(source) => write!(f, "lookup v{source}"),
@@ -59,6 +60,9 @@ impl Display for Loop {
         for Reduction { op, terms, .. } in &self.body.reductions {
             let terms: Vec<_> = terms.iter().map(|row| values(row)).collect();
             writeln!(f, "    reduce {} {}", op.name(), terms.join(" then "))?;
+        }
+        if let Some(id) = self.body.sought {
+            writeln!(f, "    find v{id}")?;
         }
         writeln!(f, "}}")
     }

@@ -5,6 +5,7 @@ use super::terms::Readiness;
 use super::{Blocks, Exits, Iteration};
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::op::Op;
 use ipujit_isa::{Slot, Ty};
 use rustc_hash::FxHashSet;

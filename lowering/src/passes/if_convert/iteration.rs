@@ -18,6 +18,7 @@ use super::tracer::Tracer;
 use super::{Blocks, Exits, Region};
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::Ty::{I32, I64};
 use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};

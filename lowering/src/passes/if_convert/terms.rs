@@ -6,6 +6,7 @@
 
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::Ty::{self, I32};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashMap;
@@ -79,27 +80,6 @@ impl<'a> Terms<'a> {
         self.values.suggest_origin(param, self.values.origin(other));
         self.stages.insert(param, readiness);
         param
-    }
-
-    pub fn word(&mut self, bits: u32) -> Value {
-        self.values.constant(I32, bits.into())
-    }
-
-    /// Not zero if the value is outside the window.
-    pub fn outside(&mut self, value: Value, window: Window) -> Value {
-        let distance = self.apply_constant(Op::Sub, I32, value, window.first.into());
-        let last = self.word(window.size - 1);
-        let beyond = self.apply(Op::Ult, I32, &[last, distance]);
-        let between = self.misaligned(distance, window.align);
-        self.apply(Op::Or, I32, &[beyond, between])
-    }
-
-    /// Not zero unless the value is a multiple of a power of two.
-    pub fn misaligned(&mut self, value: Value, align: u32) -> Value {
-        let mask = align - 1;
-        let Address { base, offset } = self.address(value, 0);
-        let value = self.apply_constant(Op::Add, I32, base, (offset & mask).into());
-        self.apply_constant(Op::And, I32, value, mask.into())
     }
 
     /// The rules that only pay where iterations have been laid end to end.

@@ -4,6 +4,7 @@
 //! unless the loop's own count is worth a plan: stay scalar
 //! count = the least that any exit or the budget allows
 //! unless each span holds: stay scalar
+//! if anything depends on the data: count = what a search allows
 //! if any accesses come near each other, and it matters: stay scalar
 //! run the plan
 //! ```
@@ -11,17 +12,21 @@
 //! So a loop that is going to fault stays scalar, and meets the fault there. The verifier sees that
 //! the spans cover the plan's streams, so the host's safety does not rest on anything in this file.
 
-use super::Obstacle;
 use super::hazards::{self, Access, Hazard};
 use super::lanes::Lanes;
+use super::{Obstacle, search};
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::Ty::{I32, I64};
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashSet;
 
 /// No plan runs more iterations, so that a count is also a positive signed word.
 const MAX_COUNT: u64 = 1 << 30;
+
+/// A plan that needs a search is worth starting for this many times as many iterations.
+const SEARCH_COST: u32 = 8;
 
 /// A condition that ends a plan: `value - first` is below `size`, and a multiple of `align`.
 #[derive(Clone, Copy)]
@@ -53,6 +58,10 @@ pub struct Admission {
     windows: Vec<(Value, Window)>,
     /// Addresses that must be in different banks for as long.
     pub bank_pairs: Vec<[Value; 2]>,
+    /// Values that do not vary, and must not be zero.
+    pub assumed: Vec<Value>,
+    /// Values that must be zero in each iteration, which only a [search] can show.
+    pub stops: Vec<Value>,
 }
 
 impl Admission {
@@ -72,6 +81,8 @@ pub struct Conditions {
     pub count: Value,
     /// None of these may be zero. Most short loops fail the first.
     required: Vec<Value>,
+    /// The search, which comes after that many of them.
+    pub search: Option<(Plan, usize)>,
     /// The second of these must be zero, and is if the first is.
     hazard: [Value; 2],
 }
@@ -97,38 +108,66 @@ pub fn admit(
     for (base, window) in accesses.iter().filter_map(Access::window) {
         lanes.admission.add_window(base, window);
     }
-    let Admission { limits, windows, bank_pairs } = std::mem::take(&mut lanes.admission);
+    let Admission { mut limits, windows, bank_pairs, assumed, stops } =
+        std::mem::take(&mut lanes.admission);
+    let needs_search = !stops.is_empty() || !lanes.gathers().is_empty();
     let counts = |limit: &&Limit| lanes.varies(limit.value) && lanes.values.ty(limit.value) == I32;
     let mut required = Vec::new();
     if let Some(limit) = limits.iter().find(counts) {
-        let (steps, least) = (reach(lanes, limit, &mut Vec::new()), lanes.word(worthwhile));
+        let least = lanes.word(if needs_search { SEARCH_COST * worthwhile } else { worthwhile });
+        let steps = reach(lanes, limit, &mut Vec::new());
         required.push(lanes.binary(Op::Ult, least, steps));
     }
-    let count = count(lanes, &limits, &mut required);
-    for (ramp, window) in windows {
-        let [start, step] = lanes.as_ramp(ramp).expect("a window is for a ramp");
-        let span = lanes.values.add(I32, Def::Span(Span { start, step, last: count, window }));
-        lanes.setup.push(Inst::Define(span));
-        required.push(span);
+    required.extend(assumed);
+    if needs_search {
+        // Nothing else need end the loop before its streams leave memory.
+        for &(value, Window { first, size, align }) in &windows {
+            let [first, size] = [first, size].map(|word| lanes.word(word));
+            limits.push(Limit { value, first, size, align, spare: 1 });
+        }
     }
+    let mut count = count(lanes, &limits, &mut required);
+    required.extend(spans(lanes, &windows, count));
     let mut seen = FxHashSet::default();
     required
         .retain(|&it| lanes.values.as_constant(it).is_none_or(|bits| bits == 0) && seen.insert(it));
-    let Hazard { is_near, is_real } = hazards::any(lanes, accesses, &bank_pairs, count)?;
+
+    // What the search has loaded must be right for the iteration after the plan too.
+    let (mut search, mut tested) = (None, count);
+    if needs_search {
+        let plan = search::plan(lanes, stops, accesses, count)?;
+        tested = plan.results[0][0];
+        search = Some((plan, required.len()));
+        count = lanes.with(Op::Sub, tested, 1);
+        let least = lanes.word(worthwhile.max(1));
+        required.push(lanes.binary(Op::Ult, least, tested));
+        required.extend(spans(lanes, &windows, count));
+    }
+    let Hazard { is_near, is_real } = hazards::any(lanes, accesses, &bank_pairs, tested)?;
     let hazard = [is_near, is_real].map(|flag| lanes.with(Op::Slt, flag, 0));
-    Ok(Conditions { count, required, hazard })
+    Ok(Conditions { count, required, search, hazard })
+}
+
+/// For each ramp, whether it stays in its window up to an iteration.
+fn spans(lanes: &mut Lanes, windows: &[(Value, Window)], last: Value) -> Vec<Value> {
+    let span = |&(ramp, window): &(Value, Window)| {
+        let [start, step] = lanes.as_ramp(ramp).expect("a window is for a ramp");
+        let span = lanes.values.add(I32, Def::Span(Span { start, step, last, window }));
+        lanes.setup.push(Inst::Define(span));
+        span
+    };
+    windows.iter().map(span).collect()
 }
 
 impl Conditions {
     /// Gives each instruction of the setup to the first test that needs it. `wanted` has what the
     /// plan and its results need.
-    pub fn place(self, lanes: &Lanes, wanted: impl Iterator<Item = Value>) -> Tests {
+    pub fn place(mut self, lanes: &Lanes, wanted: impl Iterator<Item = Value>) -> Tests {
         let defined =
             |inst: &Inst| if let Inst::Define(value) = *inst { Some(value) } else { None };
         let mut waiting: FxHashSet<_> = lanes.setup.iter().filter_map(defined).collect();
-        let mut test = |value, mut work: Vec<Value>| {
+        let mut take = |mut work: Vec<Value>| {
             let mut taken = Vec::new();
-            work.push(value);
             while let Some(value) = work.pop() {
                 if waiting.remove(&value) {
                     taken.push(value);
@@ -137,11 +176,21 @@ impl Conditions {
             }
             // A value is made after its operands.
             taken.sort_unstable();
-            Test { insts: taken.into_iter().map(Inst::Define).collect(), value }
+            Vec::from_iter(taken.into_iter().map(Inst::Define))
         };
-        let required = self.required.into_iter().map(|value| test(value, Vec::new())).collect();
+        let mut required = Vec::new();
+        for (index, value) in self.required.into_iter().enumerate() {
+            let mut insts = Vec::new();
+            if let Some((plan, _)) = self.search.take_if(|search| search.1 == index) {
+                insts = take(plan.inputs(lanes.values));
+                insts.push(Inst::Vector(Box::new(plan)));
+            }
+            insts.extend(take(vec![value]));
+            required.push(Test { insts, value });
+        }
         let [is_near, is_real] = self.hazard;
-        Tests { required, hazard: [test(is_near, wanted.collect()), test(is_real, Vec::new())] }
+        let near = Test { insts: take(wanted.chain([is_near]).collect()), value: is_near };
+        Tests { required, hazard: [near, Test { insts: take(vec![is_real]), value: is_real }] }
     }
 }
 

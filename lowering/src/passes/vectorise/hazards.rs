@@ -10,6 +10,7 @@ use super::memory::FixedBytes;
 use super::planner::TOO_MANY_STREAMS;
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::Width;
 use ipujit_isa::memory_map::{BANK, INTERLEAVED};
 use ipujit_isa::op::Op::{self, Add, And, Mul, Sub};
@@ -107,17 +108,7 @@ pub fn any(
     count: Value,
 ) -> Result<Hazard, Obstacle> {
     let mut tester = Tester { lanes, count };
-    let mut groups = BTreeMap::<_, Vec<Access>>::new();
-    for (index, access) in accesses.iter().enumerate() {
-        let kind = match access.role {
-            Role::Store { .. } => 0,
-            Role::Load { stores_before } => 1 + stores_before.min(1),
-            Role::UnusedLoad => 3,
-            Role::FixedBytes { .. } => 4 + index,
-        };
-        groups.entry((kind, tester.origin(access.address.base))).or_default().push(*access);
-    }
-    let (groups, mut hazards) = (Vec::from_iter(groups.into_values()), Vec::new());
+    let (groups, mut hazards) = (tester.grouped(accesses), Vec::new());
     for (first, writers) in groups.iter().enumerate() {
         for (second, others) in groups.iter().enumerate() {
             if writers[0].threatens(&others[0]) && (first <= second || !others[0].writes()) {
@@ -138,6 +129,20 @@ pub fn any(
     Ok(Hazard { is_near: lanes.any(&near), is_real: lanes.any(&real) })
 }
 
+/// The least address of each group of stores and the end of its bytes, in the iterations that loads look
+/// back on and in those up to `count`.
+pub fn written_hulls(lanes: &mut Lanes, accesses: &[Access], count: Value) -> Vec<[Value; 2]> {
+    let iterations = [lanes.word(lanes.history.wrapping_neg()), count];
+    let mut tester = Tester { lanes, count };
+    let mut groups = tester.grouped(accesses);
+    groups.retain(|group| group[0].writes());
+    let hull = |group: Vec<Access>| {
+        let extent = tester.extent(group.iter().map(|access| (access.address, access.length)));
+        tester.hull(extent, iterations)
+    };
+    groups.into_iter().map(hull).collect()
+}
+
 struct Tester<'a, 'b> {
     lanes: &'a mut Lanes<'b>,
     count: Value,
@@ -151,6 +156,27 @@ impl Tester<'_, '_> {
     fn origin(&mut self, base: Value) -> Origin {
         let [start, step] = self.ramp(base);
         (step, &terms(self.lanes.values, start) - &terms(self.lanes.values, step))
+    }
+
+    /// The accesses that have one role and move together.
+    fn grouped(&mut self, accesses: &[Access]) -> Vec<Vec<Access>> {
+        let mut groups = BTreeMap::<_, Vec<Access>>::new();
+        for (index, access) in accesses.iter().enumerate() {
+            let kind = match access.role {
+                Role::Store { .. } => 0,
+                Role::Load { stores_before } => 1 + stores_before.min(1),
+                Role::UnusedLoad => 3,
+                Role::FixedBytes { .. } => 4 + index,
+            };
+            groups.entry((kind, self.origin(access.address.base))).or_default().push(*access);
+        }
+        groups.into_values().collect()
+    }
+
+    /// The least address and the end of the bytes, between a first iteration and a last.
+    fn hull(&mut self, Extent { low, end, step }: Extent, iterations: [Value; 2]) -> [Value; 2] {
+        let [down, up] = self.travel(step, iterations);
+        [self.lanes.binary(Add, low, down), self.lanes.binary(Add, end, up)]
     }
 
     /// The extent of some items that have one step. Each is an address and a length.
@@ -271,10 +297,7 @@ impl Tester<'_, '_> {
             self.extent(pairs.iter().map(|pair| (Address { base: pair[side], offset: 0 }, 1)))
         });
         let iterations = [self.lanes.word(0), self.count];
-        let [[a_low, a_end], [b_low, b_end]] = [a, b].map(|Extent { low, end, step }| {
-            let [down, up] = self.travel(step, iterations);
-            [self.lanes.binary(Add, low, down), self.lanes.binary(Add, end, up)]
-        });
+        let [[a_low, a_end], [b_low, b_end]] = [a, b].map(|extent| self.hull(extent, iterations));
         let mut conditions = Vec::new();
         for (low, other_end) in [(a_low, b_end), (b_low, a_end)] {
             let size = self.bank_size(low);

@@ -1,12 +1,14 @@
 //! Turning a loop's values into functions of the iteration's number.
 //!
-//! A parameter is one of five things.
+//! A parameter is one of six things.
 //! - A counter, which each iteration moves by a fixed step: a ramp.
 //! - A register that holds counters in its fields, and is made again from those.
 //! - The random generator.
 //! - A value that was computed an iteration earlier, as in a software pipeline. That computation is
 //!   repeated, with every load and random number an iteration behind. So a pipelined loop comes out
 //!   as the plain loop that it stands for.
+//! - A value that seldom changes, such as the least so far. It is taken to stand still, and the plan
+//!   ends where it does not.
 //! - Anything else, which depends on its own past. Unless that is a reduction, the loop stays scalar.
 
 use super::admission::Admission;
@@ -15,6 +17,7 @@ use super::memory::{self, FixedBytes, Forwarded};
 use super::{Cycle, Obstacle};
 use crate::fold::Builder;
 use crate::ir::*;
+use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::op::Op;
 use ipujit_isa::{Ty, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,13 +28,13 @@ const MAX_NODES: usize = 4096;
 /// Only loads, fields and parameters nest. A chain of operations does not.
 const MAX_DEPTH: u32 = 100;
 
-pub const NO_STREAM: Obstacle = "an address does not move by a fixed step";
-const RECURRENCE: Obstacle = "a value depends on its own value in an earlier iteration";
+const NO_STREAM: Obstacle = "a store's address does not move by a fixed step";
+pub const RECURRENCE: Obstacle = "a value depends on its own value in an earlier iteration";
 const READS_STATE: Obstacle = "it reads the random generator's state";
 
 pub struct Lanes<'a> {
     pub values: &'a mut Values,
-    cycle: &'a Cycle,
+    pub cycle: &'a Cycle,
     forwarded: Forwarded,
     /// The generator's state before each step of an iteration.
     generator: Vec<[Value; 2]>,
@@ -43,6 +46,8 @@ pub struct Lanes<'a> {
     tangled: FxHashSet<Value>,
     /// Made only if there are such values.
     fields: Option<Fields>,
+    /// The parameters that are taken to stand still.
+    pub still: Vec<Value>,
     /// The values whose steps are being worked out.
     open: FxHashSet<Value>,
     done: FxHashMap<(Value, u32), Value>,
@@ -105,6 +110,7 @@ impl<'a> Lanes<'a> {
             cyclic: FxHashSet::default(),
             tangled: FxHashSet::default(),
             fields: None,
+            still: Vec::new(),
             admission: Admission::default(),
             open: FxHashSet::default(),
             done: FxHashMap::default(),
@@ -337,6 +343,10 @@ impl<'a> Lanes<'a> {
             return Ok(value);
         }
         self.history = self.history.max(lag);
+        if self.as_ramp(base).is_none() {
+            let address = self.with(Op::Add, base, address.offset);
+            return Ok(self.intern(width.ty(), Def::Gather(address, width)));
+        }
         let address = self.stream(base, address.offset)?;
         Ok(self.intern(width.ty(), Def::Load(address, width)))
     }
@@ -353,6 +363,9 @@ impl<'a> Lanes<'a> {
         let state = self.generator.first();
         if let Some(word) = state.and_then(|state| state.iter().position(|&word| word == param)) {
             return if lag == 0 { Ok(self.generator_word(word as u8)) } else { Err(READS_STATE) };
+        }
+        if self.still.contains(&param) {
+            return self.standing(param, carried, lag);
         }
         if !self.cyclic.contains(&param) {
             return self.at(carried, lag + 1);

@@ -10,7 +10,6 @@
 //!   the exit, and meets the deadline. If a plan is not admitted, the scalar loop simply goes on.
 
 mod admission;
-mod arithmetic;
 mod choice;
 mod cycle;
 mod fields;
@@ -20,6 +19,7 @@ mod memory;
 mod planner;
 mod reduction;
 mod results;
+mod search;
 
 pub use planner::accepts;
 
@@ -43,6 +43,10 @@ const START_COST: usize = 400;
 const FLOAT_COST: usize = 6;
 /// A plan for a matrix unit has many kernels to start, and scalar code does four steps at once.
 const MATRIX_ITERATIONS: usize = 64;
+
+/// The scalar iterations before another search, after one that did not lead to a plan. Data that
+/// defeats every search then costs about a quarter more.
+const RETRY_ITERATIONS: u64 = 256;
 
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
@@ -85,9 +89,11 @@ fn worthwhile_iterations(function: &Function, cycle: &Cycle) -> u32 {
 
 /// Adds a parameter that counts down the warm-up, and the blocks that run the plan when it ends.
 fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, planned: Planned) {
-    let Planned { tests, mut plan, warm_up, params } = planned;
-    let Results { insts, next_iteration } = results::add(&mut plan, &mut function.values, &params);
+    let Planned { tests, mut plan, warm_up, may_recur, params } = planned;
     let (header, address) = (cycle.header, function.blocks[cycle.header].address);
+    let never = function.exit_never_taken(address);
+    let Results { insts, next_iteration } =
+        results::add(&mut plan, &mut function.values, &params, never);
     let countdown = function.values.add(Ty::I32, Def::Param);
     function.blocks[header].params.push(countdown);
     let warm_up = function.values.constant(Ty::I32, warm_up.into());
@@ -98,16 +104,20 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
     let mut counting = Appender { values: &mut function.values, insts: Vec::new() };
     let left = counting.apply_constant(Op::Sub, Ty::I32, countdown, 1);
     let counting = counting.insts;
-    let to_header = |args: &[Value]| Edge { to: header, args: [args, &[left]].concat() };
-    let scalar = to_header(&cycle.carried);
+    let to_header = |args: &[Value], left| Edge { to: header, args: [args, &[left]].concat() };
+    let scalar = to_header(&cycle.carried, left);
+    // From zero, the count wraps and so does not end again.
+    let retry = function.values.constant(Ty::I32, RETRY_ITERATIONS);
+    let [after_plan, after_refusal] = if may_recur { [warm_up, retry] } else { [left; 2] };
     // An if-converted copy only pays as vectors, so the loop that it stands for takes over.
-    let declined = leave_copy(function, cycle).unwrap_or_else(|| scalar.clone());
+    let declined =
+        leave_copy(function, cycle).unwrap_or_else(|| to_header(&cycle.carried, after_refusal));
     let mut add_block = |insts, end| {
         let to = function.blocks.push(BlockData { address, params: Vec::new(), insts, end });
         Edge { to, args: Vec::new() }
     };
     let declined = add_block(Vec::new(), Terminator::Jump(declined));
-    let resume = add_block(insts, Terminator::Jump(to_header(&next_iteration)));
+    let resume = add_block(insts, Terminator::Jump(to_header(&next_iteration, after_plan)));
     let run = add_block(vec![Inst::Vector(Box::new(plan))], Terminator::Jump(resume));
     let mut onward = declined.clone();
     for Test { insts, value } in tests.hazard.into_iter().rev() {

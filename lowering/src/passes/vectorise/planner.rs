@@ -2,22 +2,25 @@
 
 use super::admission::{self, Limit, Tests};
 use super::hazards::{Access, Role};
-use super::lanes::{Lanes, NO_STREAM};
+use super::lanes::{Lanes, RECURRENCE};
 use super::results::{lane_of_ramp, needed};
-use super::{Cycle, Obstacle, memory};
+use super::{Cycle, Obstacle, memory, search};
 use crate::fold::{Builder, as_same_bank};
 use crate::ir::loops::Loop;
 use crate::ir::*;
+use crate::passes::arithmetic::Arithmetic;
 use crate::passes::clock::Elapsed;
 use ipujit_isa::Ty::{self, I32};
 use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-const UNCOUNTED: Obstacle = "the number of iterations depends on the data";
 pub const TOO_MANY_STREAMS: Obstacle = "it has too many streams";
 
 /// Planning tests a loop's accesses against each other, in pairs.
 const MAX_ACCESSES: usize = 128;
+
+/// A loop that its data may end is searched only after this many iterations, since most are short.
+const PATIENCE: u32 = 64;
 
 /// A plan with what is needed to start it.
 pub struct Planned {
@@ -25,6 +28,8 @@ pub struct Planned {
     pub plan: Plan,
     /// How many scalar iterations must come first.
     pub warm_up: u32,
+    /// Whether a search may end it long before the loop ends, so that another is worth trying.
+    pub may_recur: bool,
     /// The lanes of the loop's parameters.
     pub params: Vec<Value>,
 }
@@ -40,6 +45,22 @@ pub fn plan(
     cycle: &Cycle,
     worthwhile_iterations: u32,
 ) -> Result<Planned, Obstacle> {
+    let still = search::seldom_changed(&function.values, cycle);
+    match plan_given(function, cycle, worthwhile_iterations, Vec::new()) {
+        Err(RECURRENCE) if !still.is_empty() => {
+            plan_given(function, cycle, worthwhile_iterations, still)
+        }
+        outcome => outcome,
+    }
+}
+
+/// The plan, if some parameters stand still.
+fn plan_given(
+    function: &mut Function,
+    cycle: &Cycle,
+    worthwhile_iterations: u32,
+    still: Vec<Value>,
+) -> Result<Planned, Obstacle> {
     // A copy's tests are no work that the plan saves, since the loop itself has none of them.
     let is_copy = function.copies.contains(&cycle.header);
     let all = cycle.insts(function).count().max(1);
@@ -49,7 +70,8 @@ pub fn plan(
     let blocks: Vec<_> =
         cycle.path.iter().map(|&(b, stay)| (function.blocks[b].clone(), stay)).collect();
     let is_logged = function.is_logged;
-    let lanes = Lanes::new(function, cycle)?;
+    let mut lanes = Lanes::new(function, cycle)?;
+    lanes.still = still;
     let mut planner = Planner {
         lanes,
         cycle,
@@ -61,14 +83,16 @@ pub fn plan(
     };
     let mut exits = Vec::new();
 
-    let mut needs_whole_iteration = false;
+    let (mut needs_whole_iteration, mut ends_on_data) = (false, false);
     for (block, stay) in &blocks {
         for inst in &block.insts {
             let is_left_to_scalar_code = planner.inst(inst)?;
             needs_whole_iteration |= is_left_to_scalar_code && !exits.is_empty();
         }
         if let Some(condition) = block.end.condition() {
+            let stops = planner.lanes.admission.stops.len();
             exits.extend(planner.limits(condition, *stay == 0)?);
+            ends_on_data |= planner.lanes.admission.stops.len() > stops;
         }
     }
     // What is written or checked after an exit's test is only met by an iteration that passes the
@@ -78,23 +102,41 @@ pub fn plan(
 
     let mut params = Vec::new();
     for (&param, &carried) in cycle.params.iter().zip(&cycle.carried) {
-        let reduction = planner.lanes.reduction(param, carried)?;
+        let is_still = planner.lanes.still.contains(&param);
+        let reduction = if is_still { None } else { planner.lanes.reduction(param, carried)? };
         params.push(reduction.map_or_else(|| planner.lanes.at(param, 0), Ok)?);
     }
 
+    planner.lanes.stop_at_changes()?;
+
     let accesses = planner.accesses(&params)?;
     let Planner { mut lanes, stores, clock, .. } = planner;
-    let conditions = admission::admit(&mut lanes, &accesses, worthwhile_iterations)?;
+    let mut conditions = admission::admit(&mut lanes, &accesses, worthwhile_iterations)?;
+    // The loop itself would take over for good at the first search that ended early.
+    if is_copy && conditions.search.is_some() {
+        return Err("its copy would need a search");
+    }
     let (count, mut clocks) = (conditions.count, None);
     if is_logged {
         let [start, ramp] = clock.ok_or("its clock is not a plain sum")?;
         let ramp = lanes.as_ramp(ramp).expect("a limit is on a ramp");
         clocks = Some([start, lane_of_ramp(&mut lanes, ramp, count)]);
+        if let Some((search, _)) = &mut conditions.search {
+            search.clocks = Some([start, lane_of_ramp(&mut lanes, ramp, search.count)]);
+        }
     }
     let plan = Plan { count, clocks, nodes: lanes.nodes.clone(), stores, results: Vec::new() };
     let wanted = plan.inputs(lanes.values).into_iter().chain(params.iter().copied());
     let tests = conditions.place(&lanes, wanted);
-    Ok(Planned { tests, plan, warm_up: lanes.warm_up.max(lanes.history), params })
+    let may_recur = !lanes.still.is_empty();
+    let patience = if ends_on_data || may_recur { PATIENCE } else { 0 };
+    Ok(Planned {
+        tests,
+        plan,
+        warm_up: lanes.warm_up.max(lanes.history).max(patience),
+        may_recur,
+        params,
+    })
 }
 
 struct Planner<'a> {
@@ -115,8 +157,9 @@ impl Planner<'_> {
     fn accesses(&mut self, params: &[Value]) -> Result<Vec<Access>, Obstacle> {
         let Planner { lanes, stores, bases, loads, .. } = self;
         let stored = stores.iter().flat_map(|store| [store.address.base, store.value]);
-        let roots = stored.chain(params.iter().copied());
-        let used = FxHashSet::from_iter(needed(&lanes.nodes, lanes.values, roots, |_| true));
+
+        let mut roots: Vec<_> = stored.chain(params.iter().copied()).collect();
+
         // The plan leaves out stores to fixed addresses, so no load may see one, even if the plan has
         // no use for what it loads.
         let mut watched = FxHashSet::default();
@@ -133,6 +176,12 @@ impl Planner<'_> {
         if lanes.history > history {
             return Err("an address takes too long to settle");
         }
+
+        // A search looks at these.
+        roots.extend(lanes.gathers().into_iter().map(|(address, _)| address));
+        roots.extend(&lanes.admission.stops);
+        let used =
+            FxHashSet::from_iter(needed(&lanes.nodes, lanes.values, roots.into_iter(), |_| true));
 
         let mut accesses = Vec::new();
         for (index, &StreamStore { address, width, .. }) in stores.iter().enumerate() {
@@ -182,15 +231,16 @@ impl Planner<'_> {
             Inst::Check(value, ..) | Inst::Guard(value, _) if is_fixed(value) => {}
             Inst::Check(base, window, _) => {
                 let base = self.lanes.at(base, 0)?;
-                self.lanes.keep_within(base, window)?;
+                if self.lanes.as_ramp(base).is_some() {
+                    self.lanes.keep_within(base, window)?;
+                } else {
+                    let outside = self.lanes.outside(base, window);
+                    self.lanes.admission.stops.push(outside);
+                }
                 return Ok(true);
             }
             Inst::Guard(condition, _) => {
-                let limits = self.limits(condition, false).map_err(|obstacle| match obstacle {
-                    UNCOUNTED => "it may take a floating-point trap",
-                    other => other,
-                })?;
-                for limit in limits {
+                for limit in self.limits(condition, false)? {
                     match limit.as_window(self.lanes.values) {
                         Some(window) => self.lanes.keep_within(limit.value, window)?,
                         None => self.lanes.admission.limits.push(Limit { spare: 1, ..limit }),
@@ -202,7 +252,8 @@ impl Planner<'_> {
         Ok(false)
     }
 
-    /// Limits within which the condition is sure to be non-zero, or zero, as is wanted.
+    /// Limits within which the condition is sure to be non-zero, or zero, as is wanted. A part that has
+    /// none becomes a stop.
     fn limits(&mut self, condition: Value, non_zero: bool) -> Result<Vec<Limit>, Obstacle> {
         let (mut parts, mut work, mut seen) = (Vec::new(), vec![condition], FxHashSet::default());
         while let Some(condition) = work.pop() {
@@ -220,11 +271,16 @@ impl Planner<'_> {
             let earlier = limits.len();
             if !non_zero && let Some(limit) = self.uneven_deadline(condition) {
                 limits.push(limit);
-            } else if !non_zero && let Some(pair) = as_same_bank(self.lanes.values, condition) {
-                self.keep_apart(pair)?;
+            } else if !non_zero && let Some(pair) = self.streams_in_banks(condition)? {
+                self.lanes.admission.bank_pairs.push(pair);
             } else {
-                let condition = self.lanes.at(condition, 0)?;
-                limits.push(self.test(condition, non_zero).ok_or(UNCOUNTED)?);
+                let lanes = self.lanes.at(condition, 0)?;
+                let Some(limit) = self.test(lanes, non_zero) else {
+                    let stop = if non_zero { self.lanes.with(Op::Eq, lanes, 0) } else { lanes };
+                    self.lanes.admission.stops.push(stop);
+                    continue;
+                };
+                limits.push(limit);
             }
             if let Some([_, time]) = self.lanes.values.as_apply(condition, Op::Ult64) {
                 let start = self.cycle.carried_for(Elapsed::of(self.lanes.values, time).start);
@@ -234,14 +290,11 @@ impl Planner<'_> {
         Ok(limits)
     }
 
-    /// Requires two addresses to be in different banks.
-    fn keep_apart(&mut self, [a, b]: [Value; 2]) -> Result<(), Obstacle> {
+    /// The two ramps, if a condition is that they are in one bank.
+    fn streams_in_banks(&mut self, condition: Value) -> Result<Option<[Value; 2]>, Obstacle> {
+        let Some([a, b]) = as_same_bank(self.lanes.values, condition) else { return Ok(None) };
         let pair = [self.lanes.at(a, 0)?, self.lanes.at(b, 0)?];
-        for address in pair {
-            self.lanes.as_ramp(address).ok_or(NO_STREAM)?;
-        }
-        self.lanes.admission.bank_pairs.push(pair);
-        Ok(())
+        Ok(pair.iter().all(|&address| self.lanes.as_ramp(address).is_some()).then_some(pair))
     }
 
     /// Where iterations differ in length, the deadline is tested as if each were the longest.

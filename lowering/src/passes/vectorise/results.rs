@@ -6,7 +6,7 @@
 
 use super::Appender;
 use crate::fold::Builder;
-use crate::ir::{Args, Def, Inst, Plan, Value, Values};
+use crate::ir::{Address, Args, Def, Exit, Inst, Plan, Value, Values, Window};
 use ipujit_isa::Ty::{I32, I64};
 use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -17,16 +17,21 @@ pub struct Results {
 }
 
 /// Gives a plan the results from which the last lane of each of `lanes` follows, and takes out the
-/// nodes that it then has no use for.
-pub fn add(plan: &mut Plan, values: &mut Values, lanes: &[Value]) -> Results {
+/// nodes that it then has no use for. A search has passed the checks of gathers, which so take `never`.
+pub fn add(plan: &mut Plan, values: &mut Values, lanes: &[Value], never: Exit) -> Results {
     let (mut scalar, mut last) = (Appender { values, insts: Vec::new() }, FxHashMap::default());
-    let is_computed = |def: &Def| matches!(def, Def::Apply(..));
+    let is_computed = |def: &Def| matches!(def, Def::Apply(..) | Def::Gather(..));
     for node in needed(&plan.nodes, scalar.values, lanes.iter().copied(), is_computed) {
         let ty = scalar.values.ty(node);
         let value = match scalar.values.def(node).clone() {
             Def::Apply(op, args) => {
                 let args: Args = args.iter().map(|arg| *last.get(arg).unwrap_or(arg)).collect();
                 scalar.apply(op, ty, &args)
+            }
+            Def::Gather(address, width) => {
+                let base = last[&address];
+                scalar.insts.push(Inst::Check(base, Window::of_access(0, width), never));
+                scalar.intern(ty, Def::Load(Address { base, offset: 0 }, width))
             }
             Def::Ramp(start, step) => lane_of_ramp(&mut scalar, [start, step], plan.count),
             _ => plan.results.push_mut([scalar.values.add(ty, Def::Param), node])[0],
