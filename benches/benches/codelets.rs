@@ -1,4 +1,4 @@
-//! One launch with its data in the tile: the interpreter, the JIT and plain Rust side by side.
+//! One launch with its data in the tile: the interpreter, the JIT and a native loop side by side.
 //! The front end and compiling are timed apart.
 
 use criterion::measurement::WallTime;
@@ -7,7 +7,9 @@ use ipujit::array::{Element, f16};
 use ipujit::machine::{CpuLevel, Engine};
 use ipujit::vertex::DEFAULT_BUDGET;
 use ipujit::{Array, Assembler, Bindings, Entry, Module, RunOptions};
-use ipujit_benches::{native, normal_floats};
+use ipujit_benches::native::random::{CoarseUniform, Random, Uniform};
+use ipujit_benches::native::{Aligned, casts, moves};
+use ipujit_benches::normal_floats;
 use ipujit_poplibs::Library::{self, Popfloat, Popops};
 use std::hint::black_box;
 
@@ -45,18 +47,8 @@ fn poplibs_file(criterion: &mut Criterion, library: Library, file: &str) -> Opti
     Some(assembled(criterion, file, &Assembler::new().file(library.benchmark_folder()?.join(file))))
 }
 
-/// A slice that starts on a cache line, as a tile's buffers do.
-fn aligned<T: Copy + Default + 'static>(
-    values: impl ExactSizeIterator<Item = T>,
-) -> &'static mut [T] {
-    let (length, padded) = (values.len(), vec![T::default(); values.len() + 64].leak());
-    let start = padded.as_ptr().align_offset(64);
-    padded[start..].iter_mut().zip(values).for_each(|(place, value)| *place = value);
-    &mut padded[start..start + length]
-}
-
 /// `name` is the element's in C++, and `file` has PopLibs' codelet for it.
-fn select<T: Element + Copy + Default + 'static>(
+fn select<T: Element + bytemuck::Pod>(
     criterion: &mut Criterion,
     bundled: Option<&Module>,
     [name, file]: [&str; 2],
@@ -74,20 +66,20 @@ fn select<T: Element + Copy + Default + 'static>(
         (criterion.benchmark_group(format!("select {name}")), fastrand::Rng::with_seed(1));
     for length in LENGTHS {
         group.throughput(Throughput::Elements(length as u64));
-        let [a, b, out] = [(); 3].map(|()| aligned((0..length).map(|_| draw(&mut random))));
-        let selector = aligned((0..length).map(|_| random.bool()));
-        let bindings = Bindings::new().input("in1", &*a).input("in2", &*b).input("in3", &*selector);
+        let [a, b, mut out] =
+            [(); 3].map(|()| Aligned::from_iter((0..length).map(|_| draw(&mut random))));
+        let selector: Vec<bool> = (0..length).map(|_| random.bool()).collect();
         for (whose, entry) in &entries {
+            let element = entry.class().unwrap().field("in1").unwrap().element;
+            let [a, b] = [&a, &b].map(|it| Array::from(&**it).reinterpret(element).unwrap());
+            let bindings = Bindings::new().input("in1", a).input("in2", b).input("in3", &selector);
             engines(&mut group, whose, entry, &bindings, length);
         }
-        for (name, select) in [
-            ("plain Rust", native::select as native::Select<T>),
-            ("SIMD Rust", native::simd_select()),
-        ] {
-            group.bench_function(BenchmarkId::new(name, length), |bencher| {
-                bencher.iter(|| select(black_box(out), a, b, selector));
-            });
-        }
+        let flags = Aligned::from_iter(selector.into_iter().map(u8::from));
+        let (out, a, b, flags) = (&mut *out, &*a, &*b, &*flags);
+        group.bench_function(BenchmarkId::new("native", length), |bencher| {
+            bencher.iter(|| moves::select(black_box(out), a, b, flags));
+        });
     }
 }
 
@@ -126,8 +118,8 @@ fn casts(criterion: &mut Criterion, bundled: &Module) {
         for (whose, entry, _) in &entries {
             compiling(criterion, &format!("{whose} cast {name}"), entry);
         }
-        let (mut group, mut random) =
-            (criterion.benchmark_group(format!("cast {name}")), fastrand::Rng::with_seed(1));
+        let mut group = criterion.benchmark_group(format!("cast {name}"));
+        let random = &mut Random::new(fastrand::Rng::with_seed(1));
         for length in LENGTHS {
             group.throughput(Throughput::Elements(length as u64));
             let floats = normal_floats(length);
@@ -137,17 +129,20 @@ fn casts(criterion: &mut Criterion, bundled: &Module) {
             for (whose, entry, format) in &entries {
                 engines(&mut group, whose, entry, &format.clone().input("in", &input), length);
             }
-            let (mut out, id) = (halves.clone(), BenchmarkId::new("plain Rust", length));
-            match name {
-                "RN half" => group.bench_function(id, |bencher| {
-                    bencher.iter(|| native::cast_nearest(black_box(&mut out), &halves))
-                }),
-                "SR half" => group.bench_function(id, |bencher| {
-                    bencher
-                        .iter(|| native::cast_stochastic(black_box(&mut out), &halves, &mut random))
-                }),
-                _ => &mut group,
-            };
+            let (floats, halves) = (Aligned::from_iter(floats), Aligned::from_iter(halves));
+            let (wide, narrow) = (&mut *floats.clone(), &mut *halves.clone());
+            let (floats, halves) = (&*floats, &*halves);
+            let (is_half, is_nearest) = (name.ends_with("half"), name.starts_with("RN"));
+            group.bench_function(BenchmarkId::new("native", length), |bencher| {
+                bencher.iter(|| match (is_half, is_nearest) {
+                    (true, true) => casts::nearest(black_box(narrow), halves),
+                    (false, true) => casts::nearest(black_box(wide), floats),
+                    (true, false) => {
+                        casts::stochastic(black_box(narrow), halves, random, CoarseUniform)
+                    }
+                    (false, false) => casts::stochastic(black_box(wide), floats, random, Uniform),
+                })
+            });
         }
     }
 }
@@ -157,7 +152,7 @@ fn main() {
     let bundled = assembled(criterion, "bundled", &Module::bundled_sources());
     select(criterion, Some(&bundled), ["int", "select_int_float.S"], |random| random.i32(..));
     select(criterion, None, ["half", "select_half.S"], |random| f16::from_f32(random.f32()));
-    select(criterion, None, ["bool", "select_bool.S"], fastrand::Rng::bool);
+    select(criterion, None, ["bool", "select_bool.S"], |random| u8::from(random.bool()));
     casts(criterion, &bundled);
     criterion.final_summary();
 }

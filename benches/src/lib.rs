@@ -1,4 +1,5 @@
-//! The inputs of the benchmarks, and the plain Rust that ipujit is timed against.
+//! The inputs of the benchmarks, and the native loops that ipujit is timed against.
+#![expect(missing_docs, reason = "only the benchmarks use it, and plain names are left to speak")]
 
 pub mod chart;
 pub mod native;

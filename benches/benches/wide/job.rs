@@ -1,9 +1,10 @@
-//! A launch that has been checked, with plain Rust that does the same.
+//! A launch that has been checked, with a native loop that does the same.
 
 use crate::timing::Subject;
 use bytemuck::Pod;
 use ipujit::Array;
 use ipujit::array::Element;
+use ipujit_benches::native::Aligned;
 use ipujit_poplibs::{Case, Run, Tolerance, values};
 use std::hint::black_box;
 
@@ -31,7 +32,7 @@ impl Size {
     }
 }
 
-/// How plain Rust's results must match the tile's.
+/// How a native loop's results must match the tile's.
 pub enum Agreement {
     Exact,
     /// Within this much of each, times one more than its magnitude.
@@ -64,30 +65,30 @@ fn moments(results: &[f64], centres: &[f64]) -> [f64; 2] {
     [mean(1), mean(2).sqrt()]
 }
 
-/// The type that plain Rust computes a result in.
+/// The type that a native loop computes a result in.
 pub trait Plain: Element + Pod {}
 
 impl<T: Element + Pod> Plain for T {}
 
 /// The elements that a field had at the launch.
-pub fn initial<T: Pod>(run: &Run, field: &str) -> Vec<T> {
-    bytemuck::pod_collect_to_vec(run.initial(field).bytes())
+pub fn initial<T: Pod>(run: &Run, field: &str) -> Aligned<T> {
+    Aligned::from_bytes(run.initial(field).bytes())
 }
 
 struct Native<T, F> {
     /// What the result must start as, unless it is only written.
-    start: Option<Vec<T>>,
-    result: Vec<T>,
+    start: Option<Aligned<T>>,
+    result: Aligned<T>,
     compute: F,
 }
 
-impl<T: Copy, F: FnMut(&mut [T])> Subject for Native<T, F> {
+impl<T: Pod, F: FnMut(&mut [T])> Subject for Native<T, F> {
     fn restore(&mut self) {
         self.start.iter().for_each(|start| self.result.copy_from_slice(start));
     }
 
     fn run(&mut self) {
-        (self.compute)(black_box(&mut self.result));
+        (self.compute)(black_box(&mut *self.result));
     }
 }
 
@@ -112,8 +113,8 @@ impl<'a> Job<'a> {
         let mut native = Native { start, result, compute };
         native.run();
         let tile = values(&case.succeed(run.array(field).reinterpret(T::TYPE)));
-        if let Some(fault) = agreement.fault(&values(&Array::from(&native.result)), &tile) {
-            case.fail(format!("in {} results, plain Rust gives {fault}", tile.len()));
+        if let Some(fault) = agreement.fault(&values(&Array::from(&*native.result)), &tile) {
+            case.fail(format!("in {} results, the native loop gives {fault}", tile.len()));
         }
         Job { run, elements: tile.len(), native: Box::new(native) }
     }

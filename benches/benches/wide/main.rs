@@ -1,4 +1,4 @@
-//! Kernels of every kind, each in the interpreter, in the JIT, in plain Rust and on a real tile.
+//! Kernels of every kind, each in the interpreter, in the JIT, in a native loop and on a real tile.
 
 mod first;
 mod job;
@@ -34,16 +34,19 @@ struct Arguments {
     /// Print the optimised IR
     #[arg(long, group = "mode", requires = "filters")]
     dump: bool,
-    /// Check the engines and plain Rust against each other, for the unseen kernels too
+    /// Check the engines and the native loops against each other, for the unseen kernels too
     #[arg(long, group = "mode")]
     check: bool,
     /// Time the first launches, which start in the interpreter, over the interpreter's own
     #[arg(long, group = "mode")]
     first: bool,
+    /// Time only the JIT and the native loop, on the large size
+    #[arg(long, conflicts_with = "mode")]
+    quick: bool,
     /// Add what the vectoriser made of each loop that ran
     #[arg(long, conflicts_with = "mode")]
     loops: bool,
-    /// Also time the ten kernels that the compiler is not tuned on
+    /// Also time the twenty kernels that the compiler is not tuned on
     #[arg(long, conflicts_with = "mode")]
     unseen: bool,
     /// Draw the main table in this file
@@ -103,15 +106,16 @@ fn inspect(kernel: &Kernel, arguments: &Arguments) {
 }
 
 /// Prints the table of some kernels, and gives the rows that were not ignored.
-fn table(kernels: &[&'static Kernel], with_loops: bool) -> Result<Vec<Row>, String> {
+fn table(kernels: &[&'static Kernel], arguments: &Arguments) -> Result<Vec<Row>, String> {
     let (mut rows, mut remarks) = (Vec::new(), String::new());
     println!("{}", report::HEADER);
     for kernel in kernels {
         let measure = || {
             let case = kernel.case()?;
-            let [small, mut large] = Size::BOTH.map(|size| kernel.job(&case, size));
-            let row = Row::measure(kernel.name, &small, &mut large);
-            if with_loops {
+            let mut large = kernel.job(&case, Size::Large);
+            let small = (!arguments.quick).then(|| kernel.job(&case, Size::Small));
+            let row = Row::measure(kernel.name, &mut large, small.as_ref());
+            if arguments.loops {
                 remarks += &format!("\n{}: {}", kernel.name, loops::remarks(&case, &large.run));
             }
             Some(row)
@@ -146,10 +150,10 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
         }
         return Ok(());
     }
-    let rows = table(&tuned, arguments.loops)?;
+    let rows = table(&tuned, arguments)?;
     let mut summary = report::summary("The main set", &rows);
     if arguments.unseen {
-        summary += &report::summary("The unseen set", &table(&unseen, arguments.loops)?);
+        summary += &report::summary("The unseen set", &table(&unseen, arguments)?);
     }
     print!("{summary}");
     if let Some(path) = &arguments.chart {

@@ -7,37 +7,40 @@ use std::fmt;
 
 const IPU_GHZ: f64 = 1.33;
 
-pub const HEADER: &str = "| Kernel | Elements | JIT, µs | Over the interpreter | Over plain Rust \
+pub const HEADER: &str = "| Kernel | Elements | JIT, µs | Over the interpreter | Over native \
     | Over a tile | Small: JIT, ns | Small: over the interpreter |\n|---|--:|--:|--:|--:|--:|--:|--:|";
 pub const IGNORED: &str = "ignored: it needs POPLIBS_DIR";
 
-/// The measurements of one kernel.
+/// The measurements of one kernel. Each gain is how many times as fast the JIT is.
 pub struct Row {
     name: &'static str,
     elements: usize,
     jit_ns: f64,
-    /// How many times as fast the JIT is as the interpreter, plain Rust and a tile.
-    gains: [f64; 3],
-    small_jit_ns: f64,
-    small_gain: f64,
+    over_native: f64,
+    over_tile: f64,
+    /// The rest are left out of a quick run.
+    over_interpreter: Option<f64>,
+    small_jit_ns: Option<f64>,
+    small_over_interpreter: Option<f64>,
 }
 
 impl Row {
-    pub fn measure(name: &'static str, small: &Job, large: &mut Job) -> Row {
-        let engines = |job: &Job| (Launcher::warm(&job.run), Launcher::new(&job.run, Interpreter));
-        let (mut jit, mut interpreter) = engines(small);
-        let [small_jit_ns, small_interpreter_ns] = best([&mut jit, &mut interpreter]);
-        let (mut jit, mut interpreter) = engines(large);
-        let [jit_ns, interpreter_ns, native_ns] =
-            best([&mut jit, &mut interpreter, &mut *large.native]);
-        let tile_ns = large.run.tile.cycles() as f64 / IPU_GHZ;
+    /// With no small job it is quick, and leaves out the interpreter too.
+    pub fn measure(name: &'static str, large: &mut Job, small: Option<&Job>) -> Row {
+        let interpreter = |job: &Job| Launcher::new(&job.run, Interpreter);
+        let mut jit = Launcher::warm(&large.run);
+        let [jit_ns, native_ns] = best([&mut jit, &mut *large.native]);
+        let interpreter_ns = small.map(|_| best([&mut interpreter(large)])[0]);
+        let small = small.map(|job| best([&mut Launcher::warm(&job.run), &mut interpreter(job)]));
         Row {
             name,
             elements: large.elements,
             jit_ns,
-            gains: [interpreter_ns, native_ns, tile_ns].map(|other| other / jit_ns),
-            small_jit_ns,
-            small_gain: small_interpreter_ns / small_jit_ns,
+            over_native: native_ns / jit_ns,
+            over_tile: large.run.tile.cycles() as f64 / IPU_GHZ / jit_ns,
+            over_interpreter: interpreter_ns.map(|ns| ns / jit_ns),
+            small_jit_ns: small.map(|[jit, _]| jit),
+            small_over_interpreter: small.map(|[jit, interpreter]| interpreter / jit),
         }
     }
 }
@@ -49,11 +52,17 @@ fn figure(number: f64) -> String {
 
 impl fmt::Display for Row {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [interpreter, native, tile] = self.gains;
         write!(f, "| {} | {} |", self.name, self.elements)?;
-        [self.jit_ns / 1e3, interpreter, native, tile, self.small_jit_ns, self.small_gain]
-            .into_iter()
-            .try_for_each(|number| write!(f, " {} |", figure(number)))
+        let large = [
+            Some(self.jit_ns / 1e3),
+            self.over_interpreter,
+            Some(self.over_native),
+            Some(self.over_tile),
+        ];
+        for number in large.into_iter().chain([self.small_jit_ns, self.small_over_interpreter]) {
+            write!(f, " {} |", number.map(figure).unwrap_or_default())?;
+        }
+        Ok(())
     }
 }
 
@@ -61,28 +70,35 @@ pub fn ignored(name: &str) -> String {
     format!("| {name} | {IGNORED} |{}", " |".repeat(6))
 }
 
-/// The geometric means and the worst rows. It is empty if nothing ran.
+/// The geometric mean and the worst row over each rival that was timed.
 pub fn summary(title: &str, rows: &[Row]) -> String {
-    let worst = |gain: fn(&Row) -> f64| {
-        let row = rows.iter().min_by(|a, b| gain(a).total_cmp(&gain(b)))?;
-        Some(format!("{}x ({})", figure(gain(row)), row.name))
+    let line = |rival: &str, gain: fn(&Row) -> Option<f64>| {
+        let gains: Vec<_> = rows.iter().filter_map(|row| Some((gain(row)?, row.name))).collect();
+        let (least, name) = gains.iter().min_by(|a, b| a.0.total_cmp(&b.0))?;
+        let mean =
+            (gains.iter().map(|(gain, _)| gain.ln()).sum::<f64>() / gains.len() as f64).exp();
+        let wins = gains.iter().filter(|(gain, _)| *gain >= 1.0).count();
+        let (mean, least) = (figure(mean), figure(*least));
+        Some(format!(
+            "- Over {rival}: geometric mean {mean}x, worst {least}x ({name}), faster on {wins}\n"
+        ))
     };
-    let Some((large, small)) = worst(|row| row.gains[0]).zip(worst(|row| row.small_gain)) else {
-        return String::new();
-    };
-    let [interpreter, native, tile] = [0, 1, 2].map(|rival| {
-        let logs = rows.iter().map(|row| row.gains[rival].ln());
-        figure((logs.sum::<f64>() / rows.len() as f64).exp())
-    });
-    format!(
-        "{title} ({} timed):\n\
-         - Geometric means: {interpreter}x the interpreter, {native}x plain Rust, {tile}x a tile\n\
-         - Worst over the interpreter: {large} when large, and {small} when small\n",
-        rows.len()
-    )
+    let lines = [
+        line("native", |row| Some(row.over_native)),
+        line("a tile", |row| Some(row.over_tile)),
+        line("the interpreter", |row| row.over_interpreter),
+        line("the interpreter, when small", |row| row.small_over_interpreter),
+    ];
+    format!("{title} ({} timed):\n{}", rows.len(), String::from_iter(lines.into_iter().flatten()))
 }
 
+/// The best over native comes first.
 pub fn chart(rows: &[Row]) -> String {
-    let rows: Vec<_> = rows.iter().map(|row| (row.name, row.gains)).collect();
-    ipujit_benches::chart::speed_ups(["the interpreter", "plain Rust", "an IPU tile"], &rows)
+    let mut rows: Vec<_> =
+        rows.iter().map(|row| (row.name, [row.over_native, row.over_tile])).collect();
+    rows.sort_by(|a, b| b.1[0].total_cmp(&a.1[0]));
+    ipujit_benches::chart::speed_ups(
+        ["Times as fast as a native loop", "Times as fast as an IPU tile"],
+        &rows,
+    )
 }

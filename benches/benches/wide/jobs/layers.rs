@@ -6,149 +6,161 @@ use crate::job::{Job, Size, initial};
 use ipujit::WORKERS;
 use ipujit::array::f16;
 use ipujit::machine::VertexKind::Supervisor;
-use ipujit_poplibs::convolution::Convolution;
+use ipujit_benches::native::matrices::{self, Weights};
+use ipujit_benches::native::{Aligned, Real as _, layers as native};
+use ipujit_poplibs::convolution::{Convolution, grid};
 use ipujit_poplibs::pooling::Field;
 use ipujit_poplibs::rig::{Rig, Zone, per_pair};
 use ipujit_poplibs::sparse::product::Product;
 use ipujit_poplibs::sparse::{blocks, elements};
-use ipujit_poplibs::{ByClass, Case, State, amp};
+use ipujit_poplibs::{ByClass, Case, Run, State, amp};
+use std::array::from_fn;
 
 /// Windows of three columns, two apart.
 fn pooling<'a, T: Real>(
     case: &'a Case,
     size: Size,
     vertex: ByClass<'a>,
-    start: T,
-    add: impl Fn(T, T) -> T + 'static,
+    native: fn(&mut [T], &[T], usize),
 ) -> Job<'a> {
     let [groups, vectors, rows, width] = size.pick([1, 1, 6, 4], [2, 4, 24, 56]);
     let field = Field { groups, vectors, rows, width, window: 3, stride: 2 };
     let channels = vectors * per_pair(T::TYPE);
     let vertex = vertex.input("in", &normals(case, groups * rows * field.wide() * channels));
     let run = field.describe(vertex, channels, false).run();
-    let data: Vec<T> = initial(&run, "in");
-    Job::new(case, run, "out", Within(T::CLOSE), move |out: &mut [T]| {
-        out.fill(start);
-        for (out, row) in out.chunks_mut(width * channels).zip(data.chunks(field.wide() * channels))
-        {
-            for (column, out) in out.chunks_mut(channels).enumerate() {
-                for place in
-                    row[column * field.stride * channels..].chunks(channels).take(field.window)
-                {
-                    out.iter_mut().zip(place).for_each(|(out, &x)| *out = add(*out, x));
-                }
-            }
-        }
-    })
+    let data = initial(&run, "in");
+    Job::new(case, run, "out", Within(T::CLOSE), move |out| native(out, &data, width))
 }
 
 pub fn max_pooling<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    pooling(case, size, case.vertex(), f16::MIN, f16::max)
+    pooling(
+        case,
+        size,
+        case.vertex(),
+        sized!(size, native::max_pooling::<4>, native::max_pooling::<16>),
+    )
 }
 
 pub fn sum_pooling<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    const SCALE: f32 = 1.0 / 3.0;
-    pooling(case, size, case.vertex().set("scale", f64::from(SCALE)), 0.0, |sum, x| sum + SCALE * x)
+    let vertex = case.vertex().set("scale", f64::from(1.0f32 / 3.0));
+    pooling(case, size, vertex, sized!(size, native::mean_pooling::<2>, native::mean_pooling::<8>))
 }
 
-fn dot(a: &[f32], b: &[f32]) -> f32 {
-    a.iter().zip(b).map(|(a, b)| a * b).sum()
+/// A convolution that has been run, with its buffers end to end in the order of their tables.
+pub struct Convolved<'a, In> {
+    pub conv: Convolution,
+    pub run: Run<'a>,
+    pub inputs: Aligned<In>,
+    pub weights: Vec<f64>,
 }
 
-/// The whole of a [`Convolution`], with its buffers end to end in the order of their tables.
-fn convolve<Out: Real>(conv: &Convolution, out: &mut [Out], inputs: &[f32], weights: &[f32]) {
-    let Convolution { groups, in_groups, out_groups, lanes, in_chans, out_chans, kernel, .. } =
-        *conv;
-    let (in_size, tap_size) = (inputs.len() / (groups * in_groups), lanes * out_chans * in_chans);
-    let (columns, in_width) = (conv.columns(), conv.in_width());
-    let mut sums = vec![0.0; lanes * out_chans];
-    for (index, out) in out.chunks_mut(conv.out_size()).enumerate() {
-        let (group, out_group) = (index / out_groups, index % out_groups);
-        for (place, out) in out.chunks_mut(sums.len()).enumerate() {
-            let corner = place / columns * in_width + place % columns;
-            sums.fill(0.0);
-            for input in group * in_groups..(group + 1) * in_groups {
-                let first_tap = ((input + 1) * out_groups - 1 - out_group) * kernel[0] * kernel[1];
-                for down in 0..kernel[0] {
-                    for across in 0..kernel[1] {
-                        let at = input * in_size
-                            + (corner + down * in_width + across) * lanes * in_chans;
-                        let tap = first_tap + down * kernel[1] + across;
-                        let (pixel, weights) = (&inputs[at..], &weights[tap * tap_size..]);
-                        if in_chans == 1 && out_chans == 1 {
-                            let terms = pixel.iter().zip(weights);
-                            sums.iter_mut().zip(terms).for_each(|(sum, (x, w))| *sum += x * w);
-                        } else {
-                            let rows = weights.chunks_exact(in_chans);
-                            sums.iter_mut()
-                                .zip(rows)
-                                .for_each(|(sum, row)| *sum += dot(row, pixel));
-                        }
-                    }
-                }
-            }
-            out.iter_mut().zip(&sums).for_each(|(out, &sum)| *out = Out::narrow(sum));
+impl<'a, In: Real> Convolved<'a, In> {
+    /// `shape` changes the plainest convolution. It may have lanes or channels, but not both.
+    pub fn new(
+        case: &'a Case,
+        state: fn(&mut Rig, &Convolution) -> State,
+        shape: impl FnOnce(Convolution) -> Convolution,
+    ) -> Self {
+        let mut rig = Rig::new(case, Supervisor, false);
+        let any = Convolution::new(&mut rig);
+        let conv = shape(Convolution {
+            groups: 1,
+            in_groups: 1,
+            out_groups: 1,
+            rows: 1,
+            in_stride: 1,
+            ..any
+        });
+        let state = state(&mut rig, &conv);
+        let (inputs, weights) =
+            (typed(rig.operands(Zone::Inputs)), rig.operands(Zone::Weights).to_vec());
+        Convolved { conv, run: rig.hand.run(state), inputs, weights }
+    }
+
+    pub fn field(&self) -> matrices::Field {
+        matrices::Field {
+            rows: self.conv.rows,
+            columns: self.conv.columns(),
+            pitch: self.conv.in_width(),
         }
+    }
+
+    /// For one group, with `IN` and `OUT` channels in each buffer.
+    pub fn dense<Out: Real, const IN: usize, const OUT: usize>(self, case: &Case) -> Job<'a> {
+        let (field, Convolved { conv, run, inputs, weights }) = (self.field(), self);
+        let (Convolution { in_groups, out_groups, kernel, .. }, taps) =
+            (conv, conv.kernel[0] * conv.kernel[1]);
+        let places = inputs.len() / in_groups / IN;
+        let offsets = grid([in_groups, kernel[0], kernel[1]])
+            .map(|[group, down, across]| group * places + down * field.pitch + across);
+        let weights =
+            Weights::<IN>::new(offsets.collect(), out_groups * OUT, |product, input, channel| {
+                let buffer = (product / taps + 1) * out_groups - 1 - channel / OUT;
+                weights[((buffer * taps + product % taps) * OUT + channel % OUT) * IN + input]
+            });
+        let mut room = Aligned::zeros(inputs.len());
+        Job::new(case, run, "out", Within(Out::CLOSE), move |out| {
+            matrices::convolve::<In, Out, IN, OUT>(out, &inputs, &weights, field, &mut room);
+        })
     }
 }
 
-/// `shape` changes the plainest convolution. It may have lanes or channels, but not both.
-fn convolution<'a, In: Real, Out: Real>(
-    case: &'a Case,
-    state: fn(&mut Rig, &Convolution) -> State,
-    shape: impl FnOnce(Convolution) -> Convolution,
-) -> Job<'a> {
-    let mut rig = Rig::new(case, Supervisor, false);
-    let any = Convolution::new(&mut rig);
-    let conv =
-        shape(Convolution { groups: 1, in_groups: 1, out_groups: 1, rows: 1, in_stride: 1, ..any });
-    let state = state(&mut rig, &conv);
-    let [inputs, weights] =
-        [Zone::Inputs, Zone::Weights].map(|zone| typed::<In>(rig.operands(zone)));
-    Job::new(case, rig.hand.run(state), "out", Within(Out::CLOSE), move |out: &mut [Out]| {
-        convolve(&conv, out, &In::widen_all(&inputs), &In::widen_all(&weights));
-    })
-}
-
 /// From 32 channels to 32.
-pub fn one_by_one<'a, T: Real>(case: &'a Case, size: Size) -> Job<'a> {
-    let in_chans = 4 * per_pair(T::TYPE);
-    let [in_groups, out_groups, share] =
-        size.pick([1; 3], [32 / in_chans, 2, 600 / size_of::<T>()]);
-    convolution::<T, T>(case, amp::one_by_one_state, |plain| Convolution {
+pub fn one_by_one<'a, T: Real, const IN: usize>(case: &'a Case, size: Size) -> Job<'a> {
+    let [in_groups, out_groups, share] = size.pick([1; 3], [32 / IN, 2, 600 / size_of::<T>()]);
+    let shape = |plain| Convolution {
         in_groups,
         out_groups,
-        in_chans,
+        in_chans: IN,
         out_chans: 16,
         shares: [share; WORKERS],
         ..plain
-    })
+    };
+    Convolved::<T>::new(case, amp::one_by_one_state, shape).dense::<T, IN, 16>(case)
 }
 
 /// From 16 channels to 16.
 pub fn three_by_three<'a>(case: &'a Case, size: Size) -> Job<'a> {
-    let [out_groups, rows, share] = size.pick([1; 3], [2, 8, 40]);
-    convolution::<f16, f32>(case, amp::n_by_one_state, |plain| {
-        let (kernel, shares) = ([3, 3], [share; WORKERS]);
-        Convolution { out_groups, in_chans: 16, out_chans: 8, kernel, rows, shares, ..plain }
-    })
+    let [out_groups, rows, share] = size.pick([2, 1, 1], [2, 8, 40]);
+    let (kernel, shares) = ([3, 3], [share; WORKERS]);
+    let shape = |plain| Convolution {
+        out_groups,
+        in_chans: 16,
+        out_chans: 8,
+        kernel,
+        rows,
+        shares,
+        ..plain
+    };
+    Convolved::<f16>::new(case, amp::n_by_one_state, shape).dense::<f32, 16, 8>(case)
 }
 
 /// Depthwise, on eight channels.
 pub fn slic<'a>(case: &'a Case, size: Size) -> Job<'a> {
     let [groups, rows, share] = size.pick([1, 1, 3], [2, 16, 40]);
-    convolution::<f16, f32>(case, amp::slic_state, |plain| Convolution {
+    let shape = |plain| Convolution {
         groups,
         lanes: 4,
         kernel: [3, 4],
         rows,
         shares: [share; WORKERS],
         ..plain
+    };
+    let convolved = Convolved::<f16>::new(case, amp::slic_state, shape);
+    let (field, Convolved { conv, run, inputs, weights }) = (convolved.field(), convolved);
+    let repeated = |group: &[f64]| from_fn(|tap| from_fn(|lane| group[4 * tap + lane % 4] as f32));
+    let taps: Vec<_> = weights.chunks(weights.len() / groups).map(repeated).collect();
+    let mut room = Aligned::zeros(inputs.len() / groups);
+    Job::new(case, run, "out", Within(f32::CLOSE), move |out: &mut [f32]| {
+        let buffers = out.chunks_mut(conv.out_size()).zip(inputs.chunks(room.len()));
+        for ((out, inputs), taps) in buffers.zip(&taps) {
+            matrices::depthwise(out, inputs, taps, field, &mut room);
+        }
     })
 }
 
 /// A matrix of `side` by `side` blocks, of which each row has `stored`.
-fn sparse_matrix(rig: &mut Rig, block: usize, [side, stored, z]: [usize; 3]) -> Product {
+pub fn sparse_matrix(rig: &mut Rig, block: usize, [side, stored, z]: [usize; 3]) -> Product {
     let mut pattern = vec![Vec::from_iter(0..side); side];
     for row in &mut pattern {
         rig.rng.shuffle(row);
@@ -163,17 +175,11 @@ pub fn sparse_elements<'a>(case: &'a Case, size: Size) -> Job<'a> {
     let mut rig = Rig::new(case, Supervisor, false);
     let product = sparse_matrix(&mut rig, 1, size.pick([8, 2, 8], [384, 24, 40]));
     let state = elements::product_state(&mut rig, &product);
-    let [r, s] = [&product.r, &product.s].map(|buffer| typed::<f32>(&buffer.values));
-    Job::new(case, rig.hand.run(state), "out", Within(f32::CLOSE), move |q: &mut [f32]| {
-        let mut values = r.iter();
-        q.fill(0.0);
-        for (sums, columns) in q.chunks_mut(product.z).zip(&product.pattern) {
-            for (column, value) in columns.iter().zip(&mut values) {
-                let row = &s[column * product.z..];
-                sums.iter_mut().zip(row).for_each(|(sum, x)| *sum += value * x);
-            }
-        }
-    })
+    let entries = product.pattern.iter().flatten().zip(&product.r.values);
+    let entries: Vec<_> = entries.map(|(&column, &value)| (column as u32, value as f32)).collect();
+    let s = typed(&product.s.values);
+    let native = sized!(size, matrices::sparse_elements::<8>, matrices::sparse_elements::<40>);
+    Job::new(case, rig.hand.run(state), "out", Within(f32::CLOSE), move |q| native(q, &entries, &s))
 }
 
 /// S and Q are `[z][row]`.
@@ -184,19 +190,16 @@ pub fn sparse_blocks<'a>(case: &'a Case, size: Size) -> Job<'a> {
     let share = product.z / WORKERS;
     let shares: Vec<_> = (0..WORKERS).flat_map(|worker| [worker * share, share]).collect();
     let state = blocks::product_state(&mut rig, &product, &shares);
-    let [r, s] = [&product.r, &product.s].map(|buffer| typed::<f16>(&buffer.values));
-    Job::new(case, rig.hand.run(state), "out", Within(f16::CLOSE), move |q: &mut [f16]| {
-        let (r, s) = (f16::widen_all(&r), f16::widen_all(&s));
-        for (q, s) in q.chunks_mut(product.side).zip(s.chunks(product.side)) {
-            let mut blocks = r.chunks_exact(BLOCK * BLOCK);
-            for (out, columns) in q.chunks_mut(BLOCK).zip(&product.pattern) {
-                let mut sums = [0.0; BLOCK];
-                for (column, block) in columns.iter().zip(&mut blocks) {
-                    let (rows, s) = (block.chunks_exact(BLOCK), &s[column * BLOCK..][..BLOCK]);
-                    sums.iter_mut().zip(rows).for_each(|(sum, row)| *sum += dot(row, s));
-                }
-                out.iter_mut().zip(sums).for_each(|(out, sum)| *out = f16::from_f32(sum));
-            }
-        }
+    let values = product.r.values.chunks(product.r.values.len() / product.pattern.len());
+    let block_row = |(columns, values): (&Vec<usize>, &[f64])| {
+        let offsets = columns.iter().map(|column| column * product.z).collect();
+        Weights::new(offsets, BLOCK, |block, input, row| {
+            values[(block * BLOCK + row) * BLOCK + input]
+        })
+    };
+    let block_rows: Vec<_> = product.pattern.iter().zip(values).map(block_row).collect();
+    let (s, mut room) = (typed(&product.s.values), Aligned::zeros(product.s.values.len()));
+    Job::new(case, rig.hand.run(state), "out", Within(f16::CLOSE), move |q| {
+        matrices::sparse_blocks(q, &block_rows, &s, &mut room);
     })
 }
