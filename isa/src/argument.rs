@@ -1,6 +1,6 @@
 //! Operands as meanings see them, decoded so that using one takes no branch on its kind.
 
-use crate::{Operand, Part, Slot};
+use crate::{Class, Operand, Part, Slot};
 
 /// The value is the register's bits OR the constant; one or the other is zero.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -12,6 +12,20 @@ pub struct Argument {
     count: u8,
     pub(crate) broadcast: Option<Part>,
     constant: u32,
+}
+
+/// What an operand may be, other than registers.
+#[derive(Clone, Copy)]
+pub(crate) struct Kinds {
+    broadcast: bool,
+    constant: bool,
+}
+
+impl Kinds {
+    pub const fn of(class: &Class) -> Kinds {
+        let constant = class.range.is_some() || class.top_bits;
+        Kinds { broadcast: !class.broadcasts.is_empty(), constant }
+    }
 }
 
 impl Argument {
@@ -33,6 +47,18 @@ impl Argument {
     #[inline(always)]
     pub(crate) const fn immediate(self) -> u32 {
         self.constant
+    }
+
+    /// The same, in a form that shows the optimiser what its class rules out.
+    #[inline(always)]
+    pub(crate) const fn within(self, kinds: Kinds) -> Argument {
+        let broadcast = if kinds.broadcast { self.broadcast } else { None };
+        Argument { broadcast, constant: if kinds.constant { self.constant } else { 0 }, ..self }
+    }
+
+    /// The registers that it names.
+    pub(crate) fn slots(self) -> impl Iterator<Item = Slot> {
+        (0..self.count).map(move |offset| self.source.plus(offset))
     }
 
     /// The registers of a run from this one on.

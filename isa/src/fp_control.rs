@@ -44,6 +44,11 @@ impl FpControl {
         self.0 & flags.0 == flags.0
     }
 
+    /// The same with no trap enabled.
+    pub const fn without_traps(self) -> FpControl {
+        FpControl(self.0 ^ self.traps())
+    }
+
     /// The enabled traps, laid out as `FP_STS` is.
     pub(crate) const fn traps(self) -> u32 {
         self.0 & 7

@@ -44,32 +44,46 @@ pub struct Effects {
 impl Bundle {
     /// The bundle's effects when it stands at this address.
     pub fn effects(&self, address: u32) -> Effects {
-        let mut inspector = Inspector { bundle: self, address, effects: Effects::default() };
+        let mode = Mode {
+            arch: Arch::Ipu21,
+            role: self.role().unwrap_or(Role::Worker),
+            control: FpControl::default(),
+            status_is_read: false,
+            is_logged: false,
+        };
+        let mut inspector = Inspector::new(self, mode, address);
         // A meaning that always faults has no effects, which is what the inspector then holds.
         let _ = self.aux().map(|aux| execute_aux(&mut inspector, aux));
         let _ = self.main().map(|main| execute_main(&mut inspector, main));
         inspector.effects
     }
+
+    /// The effects of its aux half in a mode, unless that always faults there.
+    pub(crate) fn aux_effects(&self, mode: Mode, address: u32) -> Result<Effects, Fault> {
+        let mut inspector = Inspector::new(self, mode, address);
+        self.aux().map_or(Ok(()), |aux| execute_aux(&mut inspector, aux))?;
+        Ok(inspector.effects)
+    }
 }
 
-struct Inspector<'a> {
-    bundle: &'a Bundle,
+struct Inspector {
+    mode: Mode,
     address: u32,
+    next: u32,
     effects: Effects,
 }
 
-impl Machine for Inspector<'_> {
+impl Inspector {
+    fn new(bundle: &Bundle, mode: Mode, address: u32) -> Inspector {
+        Inspector { mode, address, next: address + bundle.size(), effects: Effects::default() }
+    }
+}
+
+impl Machine for Inspector {
     type Value = ();
 
     fn mode(&self) -> Mode {
-        let role = self.bundle.role().unwrap_or(Role::Worker);
-        Mode {
-            arch: Arch::Ipu21,
-            role,
-            control: FpControl::default(),
-            status_is_read: false,
-            is_logged: false,
-        }
+        self.mode
     }
 
     fn address(&self) -> u32 {
@@ -77,7 +91,7 @@ impl Machine for Inspector<'_> {
     }
 
     fn next_address(&self) -> u32 {
-        self.address + self.bundle.size()
+        self.next
     }
 
     fn constant(&mut self, _: Ty, _: u64) {}

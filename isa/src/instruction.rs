@@ -159,6 +159,7 @@ impl Instruction {
     }
 
     /// Whether this is `nop` or `fnop`.
+    #[inline]
     pub fn is_nop(&self) -> bool {
         matches!(self.opcode, Opcode::Setzi | Opcode::SetziAux)
             && self.operands[0].target == Slot::SINK

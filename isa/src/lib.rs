@@ -37,10 +37,10 @@ pub use meaning::repeat;
 pub use meaning::system::{read_csr, write_csr};
 pub use operand::{Class, File, Operand, Part, Suffix, Written};
 pub use placed::{Placed, RepeatError, stall_for_target};
-pub use program::{Arch, Program, ProgramError, Symbol};
+pub use program::{Arch, ChainKind, ChainMachine, Program, ProgramError, Step, Symbol};
 pub use slot::{Slot, SlotSet};
 pub use strided::Strided;
-pub use table::{Gap, Issue, Opcode, Row, execute_aux, execute_main};
+pub use table::{Gap, Issue, Opcode, Row, execute_aux, execute_main, run_chain};
 
 #[cfg(target_arch = "x86_64")]
 pub use cpu::x86;

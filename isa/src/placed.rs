@@ -29,13 +29,6 @@ pub struct Placed {
     pub slots: u8,
     /// Whether it is long, or is a branch that may have to wait for its target.
     pub may_stall: bool,
-    /// Whether it has an aux half other than `fnop`.
-    pub uses_aux: bool,
-    /// How many bundles from this one on a worker runs straight through, with no regard to their
-    /// addresses or to the clock. Another bundle always follows them directly.
-    pub straight: u16,
-    /// The cycles that those take beyond one turn each.
-    pub straight_stall: u32,
 }
 
 /// Why a `rpt` cannot run its body.
@@ -68,7 +61,7 @@ fn bytes_from(memory: &[u8], address: u32) -> &[u8] {
 impl Placed {
     /// Decodes the bundle at an address of `memory`, which starts at [`BASE`]. A zero word holds
     /// none, and any other that is no instruction faults. It knows nothing of its neighbours, so it
-    /// is neither straight nor the end of a `rpt` body.
+    /// is not the end of a `rpt` body.
     pub(crate) fn decode(
         arch: Arch,
         segments: Segments,
@@ -93,9 +86,6 @@ impl Placed {
             fault,
             slots: bundle.instructions().map(|half| half.opcode().row().slots).fold(1, u8::max),
             may_stall: true,
-            straight: 0,
-            straight_stall: 0,
-            uses_aux: bundle.aux().is_some_and(|aux| !aux.is_nop()),
         };
         if let Err((_, why)) = placed.check_body(arch, memory) {
             placed.fault = Some(Fault::Repeat(why));
@@ -117,9 +107,10 @@ impl Placed {
     }
 
     /// Runs the bundle's steps in their order, on a machine whose reads do not see its own writes.
+    #[inline]
     pub fn execute(&self, machine: &mut impl Machine) -> Result<(), Fault> {
         self.can_issue(machine.mode().role)?;
-        if let Some(aux) = self.bundle.aux() {
+        if let Some(aux) = self.bundle.aux().filter(|aux| !aux.is_nop()) {
             crate::execute_aux(machine, aux)?;
         }
         if let Some(main) = self.bundle.main() {
@@ -181,7 +172,7 @@ fn sure_fault(segments: Segments, main: Instruction) -> Option<Fault> {
 }
 
 /// The cycles that a bundle of this many turns takes beyond the first.
-pub(crate) const fn stall_of(slots: u8) -> u64 {
+const fn stall_of(slots: u8) -> u64 {
     (slots as u64 - 1) * Role::Worker.cycles_per_issue()
 }
 

@@ -80,6 +80,8 @@ impl Slot {
     pub const COUNT: usize = WEIGHTS as usize + 64;
     /// Where writes to read-only registers go. It and the three slots after it are no part of the state.
     pub const SINK: Slot = Slot(Slot::COUNT as u8);
+    /// The first index after those, and after the latches of the eight aux registers.
+    pub const SPARE: usize = Slot::a(8).latch().index();
     /// `$lr`.
     pub const LINK: Slot = Slot::m(10);
     /// `$sp`.
@@ -142,6 +144,16 @@ impl Slot {
     /// The register that stands `distance` places later in a pair or quad.
     pub const fn plus(self, distance: u8) -> Slot {
         Slot(self.0 + distance)
+    }
+
+    /// The first register of the aligned pair that holds this one.
+    pub(crate) const fn pair(self) -> Slot {
+        Slot(self.0 & !1)
+    }
+
+    /// Where an aux register's old value is kept during a bundle. It is no part of the state.
+    pub(crate) const fn latch(self) -> Slot {
+        Slot::SINK.plus(4 + self.0 - A)
     }
 
     /// The width of the slot's value.

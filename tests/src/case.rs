@@ -133,8 +133,10 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
     let mut tile = launch(source, cpu)?;
     let budget = setting(source, "budget").unwrap_or(100_000);
     let (mode, mut stop) = (host_mode(source), Stop::Budget);
-    // Both engines could follow the host's mode alike, so a third run is made in the default one.
-    let mut usual = (mode != FloatMode::DEFAULT).then(|| tile.clone());
+    // Lockstep runs no chains, so the interpreter makes a run too. That is in the default mode, since
+    // all engines could follow the host's alike.
+    let mut interpreted = tile.clone();
+    interpreted.set_engine(ipujit::machine::Engine::Interpreter);
     let (mut again, mut runs) = (tile.clone(), 0);
     let mut tiered = launch(source, cpu)?;
     tiered.set_compile_threshold(Some(threshold(source)));
@@ -150,11 +152,10 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
                 let what = format!("{tiered_stop:?} against {stop:?}, {difference:?}");
                 return Err(Failure::Wrong(format!("changing tiers changes the run: {what}")));
             }
-            if let Some(usual) = &mut usual {
-                usual.set_engine(ipujit::machine::Engine::Interpreter);
-                if usual.run(budget) != stop || tile.difference(usual).is_some() {
-                    return Err(Failure::Wrong(format!("the host's {mode:x?} changes the run")));
-                }
+            let ends = (interpreted.run(budget), interpreted.difference(&tile));
+            if ends != (stop, None) {
+                let what = format!("{ends:?} against {stop:?}, which ran in {mode:x?}");
+                return Err(Failure::Wrong(format!("the interpreter differs: {what}")));
             }
         }
     }

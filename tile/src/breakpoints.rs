@@ -1,6 +1,6 @@
 //! Interpreting up to a breakpoint.
 
-use crate::{Core, Executor, Interpreter, Journal, Pause};
+use crate::{Core, Executor, Interpreter, Pause};
 use ipujit_isa::Slot;
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ impl UpToBreakpoint<'_> {
         let deadline = core.context.get(Slot::DEADLINE);
         loop {
             let clock = core.context.get(Slot::CLOCK);
-            if clock >= deadline || core.journal.as_deref().is_some_and(Journal::is_full) {
+            if core.must_pause() {
                 return self.interpreter.run_to_jump(core);
             }
             if self.breakpoints.contains(&core.context.pc()) {

@@ -88,22 +88,13 @@ impl Interpreter {
     /// Runs the bundle at the PC, which the program does not hold.
     #[cold]
     pub(crate) fn step_from_memory(self, core: &mut Core<'_>) -> Option<Pause> {
-        let [clock, deadline] = [Slot::CLOCK, Slot::DEADLINE].map(|slot| core.context.get(slot));
-        if clock >= deadline || core.journal.as_deref().is_some_and(Journal::is_full) {
+        if core.must_pause() {
             return Some(Pause::Deadline);
         }
-        let placed = match core.fetch_from_memory() {
-            Ok(placed) => [placed],
-            Err(fault) => return Some(Pause::Fault(fault)),
-        };
-        // It runs once, since it may store over itself.
-        core.context.put(Slot::DEADLINE, clock + 1);
-        let only = |pc| if pc == placed[0].address { &placed[..] } else { &[] };
-        let pause = self.run_in(core, only, Floors::anywhere(core.program), true);
-        core.context.put(Slot::DEADLINE, deadline);
-        pause.filter(|pause| {
-            !matches!(pause, Pause::Deadline | Pause::Fault(Fault::NoInstruction(_)))
-        })
+        match core.fetch_from_memory() {
+            Ok(placed) => self.run_bundle(core, &placed, Floors::anywhere(core.program)),
+            Err(fault) => Some(Pause::Fault(fault)),
+        }
     }
 }
 

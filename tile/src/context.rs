@@ -58,6 +58,8 @@ impl fmt::Display for ContextId {
 const CLOCK_BITS: u64 = (1 << 62) - 1;
 const WEIGHTS: Range<usize> = Slot::weight(0).index()..Slot::COUNT;
 
+pub(crate) const SPARE_WORDS: usize = 256 - Slot::SPARE;
+
 /// The slots that are a context's own: all but the weights.
 pub(crate) type Registers = [u64; WEIGHTS.start];
 
@@ -100,6 +102,12 @@ impl Context {
     #[inline(always)]
     pub(crate) fn put(&mut self, slot: Slot, value: u64) {
         self.0[slot.index()] = value;
+    }
+
+    /// The words that no slot names, where the interpreter holds a bundle's results until it ends.
+    #[inline(always)]
+    pub(crate) fn spare(&mut self) -> &mut [u64; SPARE_WORDS] {
+        self.0.last_chunk_mut().expect("a context is longer")
     }
 
     /// The address of the next bundle.

@@ -41,11 +41,13 @@ pub const fn odd(unit: u8) -> Slot {
 }
 
 /// The sums of a unit and the next.
+#[inline]
 fn sums<M: Machine>(m: &mut M, unit: u8) -> M::Value {
     let (low, high) = (m.get(even(unit)), m.get(even(unit + 1)));
     m.pack(low, high)
 }
 
+#[inline]
 fn set_sums<M: Machine>(m: &mut M, unit: u8, pair: M::Value) {
     let [low, high] = m.unpack(pair);
     m.set(even(unit), low);
@@ -53,6 +55,7 @@ fn set_sums<M: Machine>(m: &mut M, unit: u8, pair: M::Value) {
 }
 
 /// Elements `2 * index` and `2 * index + 1` of a run of registers, as floats.
+#[inline]
 pub fn floats_at<M: Machine>(
     m: &mut M,
     run: Argument,
@@ -70,6 +73,7 @@ pub fn floats_at<M: Machine>(
 }
 
 /// The same, as they are put in accumulators.
+#[inline]
 pub fn partials_at<M: Machine>(
     m: &mut M,
     run: Argument,
@@ -82,6 +86,7 @@ pub fn partials_at<M: Machine>(
 }
 
 /// Two accumulators as a result. An infinity is taken for an overflow.
+#[inline]
 pub fn read_floats<M: Machine>(m: &mut M, pair: M::Value, raised: &mut Raised<M>) -> M::Value {
     raised.add(m, I64, |m| {
         let sizes = magnitudes(m, F32, I64, pair);
@@ -94,6 +99,7 @@ pub fn read_floats<M: Machine>(m: &mut M, pair: M::Value, raised: &mut Raised<M>
 }
 
 /// One pair of accumulators (for `I32`) or two (for `I64`) as a result of halves.
+#[inline]
 pub fn read_halves<M: Machine>(
     m: &mut M,
     ty: Ty,
@@ -111,6 +117,7 @@ pub fn read_halves<M: Machine>(
 }
 
 /// `sum + a * b` on floats. Of all that may go wrong, only an invalid product is raised.
+#[inline]
 pub fn multiply_add<M: Machine>(
     m: &mut M,
     ty: Ty,
@@ -126,11 +133,13 @@ pub fn multiply_add<M: Machine>(
 }
 
 /// Adds the exceptions of using halves in a dot product.
+#[inline]
 pub fn check_halves<M: Machine>(m: &mut M, ty: Ty, halves: M::Value, raised: &mut Raised<M>) {
     raised.add(m, ty, |m| m.apply::<op::WidenStatus>(ty, &[halves]));
 }
 
 /// Adds each of `count` elements to its own accumulator.
+#[inline]
 pub fn lanes(
     m: &mut impl Machine,
     o: &Operands,
@@ -156,6 +165,7 @@ pub fn lanes(
 }
 
 /// Accumulates one product of floats, or two of halves, for each word of the sources.
+#[inline]
 pub fn products(m: &mut impl Machine, o: &Operands, element: Element, ty: Ty) -> Outcome {
     let mut raised = Raised::none();
     let sum = if ty == I64 { sums(m, 0) } else { m.get(even(0)) };
@@ -175,6 +185,7 @@ pub fn products(m: &mut impl Machine, o: &Operands, element: Element, ty: Ty) ->
     raised.commit(m)
 }
 
+#[inline]
 pub fn outer_product(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let x = m.read(I64, o[0]);
@@ -187,6 +198,7 @@ pub fn outer_product(m: &mut impl Machine, o: &Operands) -> Outcome {
     raised.commit(m)
 }
 
+#[inline]
 pub fn axpy(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let (previous, [x, y], scale) = (sums(m, 0), sources(m, o, I64), m.get(Slot::TAS));
@@ -199,11 +211,13 @@ pub fn axpy(m: &mut impl Machine, o: &Operands) -> Outcome {
     result(m, o, I64, previous)
 }
 
+#[inline]
 fn four_as_halves<M: Machine>(m: &mut M, raised: &mut Raised<M>) -> M::Value {
     let floats = [sums(m, 0), sums(m, 2)];
     read_halves(m, I64, floats, rounds_stochastically(m), raised)
 }
 
+#[inline]
 pub fn mix(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let previous = four_as_halves(m, &mut raised);
@@ -222,6 +236,7 @@ pub fn mix(m: &mut impl Machine, o: &Operands) -> Outcome {
     result(m, o, I64, previous)
 }
 
+#[inline]
 pub fn get(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let halves = four_as_halves(m, &mut raised);
@@ -230,6 +245,7 @@ pub fn get(m: &mut impl Machine, o: &Operands) -> Outcome {
 }
 
 /// The pair at the front of a row of accumulators. The next `moved` go to the front of `to`.
+#[inline]
 fn advance<M: Machine>(
     m: &mut M,
     from: impl Fn(u8) -> Slot,
@@ -245,6 +261,7 @@ fn advance<M: Machine>(
 }
 
 /// Bit 0 of the immediate picks the odd accumulators, and bit 1 the second set.
+#[inline]
 pub fn get_and_initialise(m: &mut impl Machine, o: &Operands, element: Element) -> Outcome {
     let flags = match o[2].immediate() {
         flags @ ..4 => flags as u8,
@@ -266,6 +283,7 @@ pub fn get_and_initialise(m: &mut impl Machine, o: &Operands, element: Element) 
 }
 
 /// Phase 0 moves the sums to the odd accumulators, and phase 1 moves what is left of them along.
+#[inline]
 pub fn sort(m: &mut impl Machine, o: &Operands) -> Outcome {
     let front = match o[1].immediate() % 2 {
         0 => advance(m, even, odd, 6),
@@ -275,6 +293,7 @@ pub fn sort(m: &mut impl Machine, o: &Operands) -> Outcome {
 }
 
 /// Takes two rows of a 4x4 matrix of halves, and lays them out so that columns come out.
+#[inline]
 pub fn sort_with_input(m: &mut impl Machine, o: &Operands) -> Outcome {
     let phase = (o[3].immediate() % 2) as u8;
     let front = advance(m, odd, odd, if phase == 0 { 2 } else { 0 });
@@ -289,6 +308,7 @@ pub fn sort_with_input(m: &mut impl Machine, o: &Operands) -> Outcome {
 }
 
 /// The two halves of each word, summed as floats.
+#[inline]
 pub fn lateral_sum(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome {
     const ONES: u64 = 0x3C00_3C00_3C00_3C00;
     let mut raised = Raised::none();

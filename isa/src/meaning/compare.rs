@@ -62,6 +62,7 @@ pub fn clamp<O: Lanewise>(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome
 }
 
 /// The greater half of each source word. With one word, the upper half of the result is zero.
+#[inline]
 pub fn lateral_max(m: &mut impl Machine, o: &Operands, source: Ty) -> Outcome {
     let second = if source == I64 { m.read(I32, o[1].register(1)) } else { m.word(0) };
     let words = [m.read(I32, o[1]), second];
@@ -70,6 +71,7 @@ pub fn lateral_max(m: &mut impl Machine, o: &Operands, source: Ty) -> Outcome {
 }
 
 /// One byte for each element of the source, and zeros above.
+#[inline]
 pub fn classify(m: &mut impl Machine, o: &Operands, element: Element, source: Ty) -> Outcome {
     let value = m.read(source, o[1]);
     let classes = match (element, source) {

@@ -11,11 +11,13 @@ pub fn widen<M: Machine>(m: &mut M, halves: M::Value, raised: &mut Raised<M>) ->
     m.apply::<op::Widen>(I64, &[halves])
 }
 
+#[inline]
 pub fn rounds_stochastically(m: &impl Machine) -> bool {
     m.mode().control.contains(FpControl::STOCHASTIC_ROUNDING)
 }
 
 /// One pair of floats (for `I32`) or two (for `I64`) as halves.
+#[inline]
 pub fn narrow<M: Machine>(
     m: &mut M,
     ty: Ty,
@@ -33,6 +35,7 @@ pub fn narrow<M: Machine>(
 }
 
 /// Two floats as halves, rounded to nearest unless there is noise.
+#[inline]
 pub fn narrow_pair<M: Machine>(
     m: &mut M,
     floats: M::Value,
@@ -66,6 +69,7 @@ pub fn half_to_float(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome {
     result(m, o, ty, value)
 }
 
+#[inline]
 pub fn float_to_half(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     // The second lane has noise of its own, so a copy there might raise an overflow alone.
@@ -88,6 +92,7 @@ pub fn floats_to_halves(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome {
 }
 
 /// Three bits of the immediate give the mode. Those with no name round to nearest-even.
+#[inline]
 pub fn round(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let float = m.read(I32, o[1]);
@@ -98,6 +103,7 @@ pub fn round(m: &mut impl Machine, o: &Operands) -> Outcome {
 }
 
 /// Rounds to nearest-even. It is invalid unless that gives one of the 2^32 integers from `least` on.
+#[inline]
 pub fn float_to_integer<O: Lanewise>(m: &mut impl Machine, o: &Operands, least: f32) -> Outcome {
     const NEAREST_EVEN: u32 = 0;
     let float = m.read(I32, o[1]);

@@ -107,6 +107,7 @@ pub fn exact<O: Lanewise>(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome
     result(m, o, ty, value)
 }
 
+#[inline]
 fn quotient<M: Machine>(m: &mut M, o: &Operands, [a, b]: [M::Value; 2]) -> Outcome {
     let mut raised = Raised::none();
     let value = float_binary::<op::FloatDiv, _>(m, I32, a, b, &mut raised);
@@ -114,17 +115,20 @@ fn quotient<M: Machine>(m: &mut M, o: &Operands, [a, b]: [M::Value; 2]) -> Outco
     result(m, o, I32, value)
 }
 
+#[inline]
 pub fn divide(m: &mut impl Machine, o: &Operands) -> Outcome {
     let args = sources(m, o, I32);
     quotient(m, o, args)
 }
 
 /// It cannot overflow, since a denormal counts as zero.
+#[inline]
 pub fn reciprocal(m: &mut impl Machine, o: &Operands) -> Outcome {
     let args = [m.word(1f32.to_bits()), m.read(I32, o[1])];
     quotient(m, o, args)
 }
 
+#[inline]
 pub fn float_function<O: Lanewise>(m: &mut impl Machine, o: &Operands) -> Outcome {
     let x = m.read(I32, o[1]);
     let value = m.apply::<O>(I32, &[x]);
@@ -135,6 +139,7 @@ pub fn float_function<O: Lanewise>(m: &mut impl Machine, o: &Operands) -> Outcom
 }
 
 /// `O` gives an IEEE result, whose infinities the mode then replaces.
+#[inline]
 pub fn half_function<O: Lanewise>(m: &mut impl Machine, o: &Operands) -> Outcome {
     let x = m.read(I32, o[1]);
     let ieee = m.apply::<O>(I32, &[x]);

@@ -114,6 +114,7 @@ fn load_data<M: Machine>(m: &mut M, address: M::Value, width: Width) -> Result<M
     load_filled(m, address, width, if width == Width::Half { Fill::Repeat } else { Fill::Zero })
 }
 
+#[inline]
 pub fn pack(m: &mut impl Machine, o: &Operands) -> Outcome {
     let (loads, store) = (sources(m, o, I32), m.read(I32, o[3]));
     let spares = spread(m, store);
@@ -197,6 +198,7 @@ pub fn load_by_delta(m: &mut impl Machine, o: &Operands, deltas: Width, data: Wi
     result(m, o, data.ty(), value)
 }
 
+#[inline]
 pub fn load_dense_and_sparse(m: &mut impl Machine, o: &Operands) -> Outcome {
     let [dense, sparse] = dense_and_sparse(m, o, [Width::Pair, Width::Word], 0)?;
     m.write(I32, o[0].register(1), sparse);
@@ -206,6 +208,7 @@ pub fn load_dense_and_sparse(m: &mut impl Machine, o: &Operands) -> Outcome {
 
 /// The upper delta leads to dense data, and moves on by one half. The lower moves on by one more
 /// than the lowest mini-delta.
+#[inline]
 pub fn load_by_mini_delta(m: &mut impl Machine, o: &Operands) -> Outcome {
     let ([base, deltas], minis) = (sources(m, o, I32), m.read(I32, o[3]));
     let [dense, sparse] = [16, 0].map(|shift| offset(m, base, deltas, shift));

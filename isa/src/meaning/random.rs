@@ -78,6 +78,7 @@ pub fn gaussian(m: &mut impl Machine, o: &Operands, ty: Ty) -> Outcome {
 }
 
 /// Four 16-bit masks, each all ones with the probability in the last operand.
+#[inline]
 fn kept<M: Machine>(m: &mut M, o: &Operands) -> M::Value {
     let [bits, _] = draw(m);
     let probability = m.read(I32, o[2]);
@@ -90,12 +91,14 @@ fn kept<M: Machine>(m: &mut M, o: &Operands) -> M::Value {
     m.apply::<op::Or>(I64, &[lucky, certain])
 }
 
+#[inline]
 pub fn mask_halves(m: &mut impl Machine, o: &Operands) -> Outcome {
     let args = [m.read(I64, o[1]), kept(m, o)];
     let value = m.apply::<op::And>(I64, &args);
     result(m, o, I64, value)
 }
 
+#[inline]
 pub fn mask_floats(m: &mut impl Machine, o: &Operands) -> Outcome {
     let masks = kept(m, o);
     // Each float goes by the first of the two masks in its word.

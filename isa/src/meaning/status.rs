@@ -71,11 +71,13 @@ fn record<M: Machine>(m: &mut M, lanes: M::Value, overflow: Fault) -> Outcome {
 }
 
 /// The same bits in each word of a value.
+#[inline]
 pub fn in_words<M: Machine>(m: &mut M, ty: Ty, bits: u32) -> M::Value {
     m.constant(ty, u64::from(bits) * 0x1_0000_0001)
 }
 
 /// [`INVALID`] in each lane that is NaN, given the equality test for that kind of lane.
+#[inline]
 pub fn nan_lanes<Equal: Lanewise, M: Machine>(m: &mut M, ty: Ty, value: M::Value) -> M::Value {
     let ordered = m.apply::<Equal>(ty, &[value, value]);
     let invalid = m.constant(ty, u64::from(INVALID) * 0x0001_0001_0001_0001);

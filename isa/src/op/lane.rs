@@ -145,11 +145,7 @@ impl<const SATURATES: bool> Lane for HalfLane<SATURATES> {
     #[inline(always)]
     fn encode<const N: usize>(convert: impl Convert, values: [f32; N]) -> [u16; N] {
         let nearest = convert.narrow(values);
-        let mut all_finite = true;
-        for half in nearest {
-            all_finite &= half & half::INFINITY != half::INFINITY;
-        }
-        if all_finite {
+        if are_finite(nearest) {
             return nearest;
         }
         std::hint::cold_path();
@@ -161,4 +157,19 @@ impl<const SATURATES: bool> Lane for HalfLane<SATURATES> {
             if value.abs() < limit { limited } else { f32::from_bits(float::NAN) }
         }))
     }
+}
+
+#[inline(always)]
+fn are_finite<const N: usize>(halves: [u16; N]) -> bool {
+    const EACH: u64 = 0x0001_0001_0001_0001;
+    if let Ok(word) = bytemuck::try_cast::<_, u64>(halves) {
+        // Only an exponent of all ones carries into the sign.
+        let exponents = word & (u64::from(half::INFINITY) * EACH);
+        return (exponents + 0x400 * EACH) & (0x8000 * EACH) == 0;
+    }
+    let mut are_finite = true;
+    for half in halves {
+        are_finite &= half & half::INFINITY != half::INFINITY;
+    }
+    are_finite
 }

@@ -13,6 +13,7 @@ mod lane;
 mod prng;
 pub(crate) mod quarter;
 pub mod status;
+mod vector;
 
 pub use float::{NAN as FLOAT_NAN, QUIET as FLOAT_QUIET};
 pub use half::{
@@ -107,6 +108,7 @@ pub fn evaluate<O: Lanewise>(convert: impl Convert, ty: Ty, args: [u64; MAX_ARGS
     }
     match O::SIGNATURE.lanes(ty) {
         1 => lanes::<O, 1>(convert, args),
+        2 | 4 if const { vector::suits::<O>() } => vector::evaluate::<O>(convert, args) & ty.mask(),
         2 => lanes::<O, 2>(convert, args),
         4 => lanes::<O, 4>(convert, args),
         _ => 0,

@@ -48,6 +48,7 @@ impl Program {
             decoded,
             code,
             starts: Vec::new(),
+            pages: Vec::new(),
             // Code that is still to be fetched may read them.
             aux_reads: self.aux_reads | SlotSet::WEIGHTS,
             is_fork: true,

@@ -1,13 +1,17 @@
 //! A linked program: bundles at tile addresses, initial memory, and symbols.
 
+mod chain;
 mod fork;
 mod symbols;
 
+pub use chain::{ChainKind, ChainMachine, Step};
 pub use symbols::Symbol;
 
 use crate::memory_map::{BASE, END, INSTRUCTION, SIZE, STACKS, Segments};
-use crate::placed::{PAIR, stall_of};
-use crate::{Bundle, Flow, Instruction, Issue, Opcode, Placed, Slot, SlotSet, stall_for_target};
+use crate::placed::PAIR;
+use crate::{Bundle, Flow, Instruction, Issue, Placed, Slot, SlotSet, stall_for_target};
+use chain::{PAGE_WORDS, Page};
+use ipujit_host::sync::OnceLock;
 use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, str::FromStr};
@@ -79,6 +83,8 @@ pub struct Program {
     code: Vec<Placed>,
     /// For each instruction word, the index in `code` of the bundle that starts there, or `u32::MAX`.
     starts: Vec<u32>,
+    /// The same bundles as chains, once they have been run.
+    pages: Vec<OnceLock<Page>>,
     /// Every slot that an aux instruction reads.
     aux_reads: SlotSet,
     fences: Vec<Range<u32>>,
@@ -133,6 +139,7 @@ impl Program {
             decoded,
             code,
             starts: Vec::new(),
+            pages: Vec::new(),
             aux_reads,
             fences: Vec::new(),
             is_fork: false,
@@ -155,7 +162,7 @@ impl Program {
                 self.code[last].repeats_from = Some(body.start);
             }
         }
-        self.measure_straights();
+        self.pages.resize_with(self.code_words().div_ceil(PAGE_WORDS), OnceLock::new);
     }
 
     fn may_stall(&self, placed: &Placed) -> bool {
@@ -168,25 +175,6 @@ impl Program {
                     }
                     flow => flow == Flow::Indirect,
                 }
-    }
-
-    fn measure_straights(&mut self) {
-        for index in (1..self.code.len()).rev() {
-            let [placed, following] = &mut self.code[index - 1..=index] else { continue };
-            let is_plain = |main: &Instruction| {
-                main.opcode().row().issue == Issue::Main
-                    && !matches!(main.opcode(), Opcode::Get | Opcode::Put)
-            };
-            if placed.bundle.main().is_none_or(is_plain)
-                && placed.repeats_from.is_none()
-                && placed.fault.is_none()
-                && placed.next == following.address
-                && following.straight < u16::MAX
-            {
-                placed.straight = following.straight + 1;
-                placed.straight_stall = following.straight_stall + stall_of(placed.slots) as u32;
-            }
-        }
     }
 
     /// Fails if the bundle at an address is a `rpt` that can only fault.

@@ -1,6 +1,9 @@
 //! What a row of the instruction table holds, and what is generated from the rows.
 
-use crate::{Arch, Class, Form, MAX_OPERANDS};
+use crate::argument::Kinds;
+use crate::instruction::Operands;
+use crate::{Arch, ChainMachine, Class, Fault, Form, MAX_OPERANDS, Step};
+use std::slice::Iter;
 
 /// How an instruction issues.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -81,6 +84,45 @@ const fn operand_classes(mut forms: &[Form]) -> [Class; MAX_OPERANDS] {
     classes
 }
 
+/// Runs a step, and then the rest of its chain. It says whether the last to run succeeded.
+type Handler<'a, M> = fn(&mut M, &'a Step, Iter<'a, Step>) -> bool;
+
+/// Runs steps until one fails or leaves the chain, or none is left. It gives false for a failure,
+/// after which that step's bundle has had no effect.
+///
+/// Each handler ends by calling the next, which an optimised build turns into a jump. That takes
+/// half the time of calling them from a loop.
+#[inline(always)]
+pub fn run_chain<'a, M: ChainMachine<'a>>(m: &mut M, mut steps: Iter<'a, Step>) -> bool {
+    steps.next().is_none_or(|step| rows::handler(step.instruction.opcode)(m, step, steps))
+}
+
+/// The body of the handler for a row. `kinds` are those of its operands.
+#[inline(always)]
+fn handle<'a, M: ChainMachine<'a>>(
+    m: &mut M,
+    (step, rest): (&'a Step, Iter<'a, Step>),
+    (issue, kinds): (Issue, [Kinds; MAX_OPERANDS]),
+    meaning: impl FnOnce(&mut M, &Operands) -> Result<(), Fault>,
+) -> bool {
+    m.begin(step);
+    let operand = |index: usize| step.instruction.operands[index].within(kinds[index]);
+    if meaning(m, &[operand(0), operand(1), operand(2), operand(3), operand(4)]).is_err() {
+        std::hint::cold_path();
+        return false;
+    }
+    !matches!(issue, Issue::Main | Issue::Aux) && m.has_left() || run_chain(m, rest)
+}
+
+const fn operand_kinds(row: &Row) -> [Kinds; MAX_OPERANDS] {
+    let (mut kinds, mut index) = ([Kinds::of(&Class::NOTHING); MAX_OPERANDS], 0);
+    while index < row.operands.len() {
+        kinds[index] = Kinds::of(&row.operands[index]);
+        index += 1;
+    }
+    kinds
+}
+
 macro_rules! instructions {
     ($(
         #[doc = $summary:literal]
@@ -135,6 +177,19 @@ macro_rules! instructions {
         }
 
         type Meaning<M> = fn(&mut M, &Instruction) -> Result<(), Fault>;
+
+        #[inline(always)]
+        pub(super) fn handler<'a, M: ChainMachine<'a>>(opcode: Opcode) -> super::Handler<'a, M> {
+            let handlers: &[super::Handler<'a, M>; OPCODES.len()] = const {
+                &[$(|m, step, rest| {
+                    let kinds = const { super::operand_kinds(&ROWS[Opcode::$name as usize]) };
+                    super::handle(m, (step, rest), (Issue::$issue, kinds), |m, operands| {
+                        $family::$meaning $(::<$(op::$op),*>)? (m, operands, $($arg),*)
+                    })
+                },)*]
+            };
+            handlers[opcode as usize]
+        }
 
         /// Runs the meaning of [`Bundle::main`](crate::Bundle::main).
         #[inline(always)]

@@ -16,7 +16,7 @@ use crate::meaning::matrix::{
     F8_HIHO_V4, F16_HIHO, F16_HIHO_V4, F16_SIHO, F16_SISO, F32_SISO, F32_SISO_V2,
 };
 use crate::meaning::*;
-use crate::{Arch, Class, Fault, Field, Form, Instruction, Machine, Request, op};
+use crate::{Arch, ChainMachine, Class, Fault, Field, Form, Instruction, Machine, Request, op};
 
 instructions! {
     // Integers and bits

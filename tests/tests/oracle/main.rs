@@ -26,11 +26,13 @@ use rig::{Difference, Rig, Run};
 
 const DEFAULT_STATES: usize = 100;
 
-/// The first difference of either engine. The JIT is named if the interpreter is right.
+/// The first difference of any engine. Another is named if lockstep is right.
 fn check(rig: &mut Rig, run: &Run) -> Option<Difference> {
-    rig.check(Engine::Interpreter, run).or_else(|| {
-        let Difference { kind, detail } = rig.check(Engine::Jit, run)?;
-        Some(Difference { kind: format!("{kind} (JIT only)"), detail })
+    rig.check(Engine::Lockstep, run).or_else(|| {
+        [Engine::Interpreter, Engine::Jit].into_iter().find_map(|engine| {
+            let Difference { kind, detail } = rig.check(engine, run)?;
+            Some(Difference { kind: format!("{kind} ({engine:?} only)"), detail })
+        })
     })
 }
 

@@ -187,7 +187,7 @@ impl Journal {
     }
 
     /// Adds an entry, and gives its index.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, tag: u32, clock: u64) -> usize {
         let index = self.count() % CAPACITY;
         (self.log[TAGS + index], self.log[TIMES + index]) = (tag, clock as u32);
@@ -197,13 +197,13 @@ impl Journal {
 
     /// Whether loads from an address in tile memory go unlogged.
     #[inline(always)]
-    pub(crate) fn is_quiet(&self, address: u32) -> bool {
+    fn is_quiet(&self, address: u32) -> bool {
         let lines: &[u8] = bytemuck::cast_slice(&self.log[log::LINES..TAGS]);
         lines[(address / log::LINE) as usize % lines.len()] == log::QUIET
     }
 
     /// Logs a load from tile memory, by a bundle that issues at `clock`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn load(&mut self, address: u32, width: Width, clock: u64) {
         if !self.is_quiet(address) {
             self.push(log::EXACT + log::tag(width, false) + address, clock);
@@ -211,7 +211,7 @@ impl Journal {
     }
 
     /// Logs a store that is about to be made. `memory` starts at the first tile address.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn store(&mut self, memory: &[u8], address: u32, width: Width, clock: u64) {
         let index = self.push(log::EXACT + log::tag(width, true) + address, clock);
         let (words, _) = memory[(address - BASE) as usize..].as_chunks();
