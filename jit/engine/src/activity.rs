@@ -14,6 +14,8 @@ pub struct Activity {
     pub table_iterations: u64,
     /// Those of them that ran in one loop with the other workers' iterations.
     pub joint_iterations: u64,
+    /// Iterations of outer loops that ran side by side, each with all its inner loops.
+    pub nest_iterations: u64,
     /// Times that vectors were used to find how far a loop's data lets it go.
     pub searches: u64,
     /// Times that a loop was compiled again for its strides and parameters.

@@ -53,4 +53,6 @@ pub struct Local {
     pub clearances: FxHashMap<usize, bool>,
     #[cfg(feature = "jit")]
     versions: vector::KnownVersions,
+    #[cfg(feature = "jit")]
+    refusals: vector::Refusals,
 }

@@ -6,7 +6,9 @@ mod tests;
 
 use crate::containment::contained;
 use crate::memory::Executable;
-use crate::vector::{Routine, Runtime, Target, origin, run_logged_plan, run_plan};
+use crate::vector::{
+    Routine, Runtime, Target, begin_nest, end_nest, origin, queue_step, run_logged_plan, run_plan,
+};
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
@@ -67,8 +69,21 @@ impl ipujit_lowering::Linkage for Linker<'_> {
             (Err(why), routines) => *routines = Err(why),
             (Ok(_), Err(_)) => {}
         }
-        let callee = if plan.clocks.is_some() { run_logged_plan } else { run_plan };
+        let callee = match plan {
+            Plan { watched: Some(_), .. } => queue_step,
+            Plan { clocks: Some(_), .. } => run_logged_plan,
+            _ => run_plan,
+        };
         [(callee as *const ()).expose_provenance(), place]
+    }
+
+    fn begin_nest(&mut self) -> usize {
+        (begin_nest as *const ()).expose_provenance()
+    }
+
+    fn end_nest(&mut self, is_logged: bool) -> usize {
+        let callee = if is_logged { end_nest::<true> } else { end_nest::<false> };
+        (callee as *const ()).expose_provenance()
     }
 }
 

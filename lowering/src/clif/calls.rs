@@ -9,7 +9,7 @@ use ipujit_isa::Ty;
 use ipujit_isa::op::{MAX_ARGS, Op};
 
 impl Lowering<'_> {
-    /// Only helpers have as few as [`MAX_ARGS`] arguments, and only they have a result.
+    /// A function has a result exactly if it has no more than [`MAX_ARGS`] arguments, as helpers do.
     pub(super) fn call(&mut self, callee: usize, args: &[clif::Value]) -> clif::Inst {
         let signature = *self.signatures[args.len()].get_or_insert_with(|| {
             let result = (args.len() <= MAX_ARGS).then_some(I64);
@@ -61,14 +61,42 @@ impl Lowering<'_> {
         self.b.func.create_sized_stack_slot(slot)
     }
 
+    /// An array of 64-bit words on the stack, which has some values and then room for more.
+    fn words(&mut self, values: &[Value], room: usize) -> clif::StackSlot {
+        let slot = self.stack_slot(8 * (values.len() + room), 8);
+        for (offset, &value) in (0..).step_by(8).zip(values) {
+            let (word, array) = (self.wide(value), self.b.ins().stack_addr(I64, slot, 0));
+            self.b.ins().store(MemFlagsData::trusted(), word, array, offset);
+        }
+        slot
+    }
+
+    /// Defines a word as what a call returns.
+    fn call_for(&mut self, value: Value, callee: usize, args: &[clif::Value]) {
+        let call = self.call(callee, args);
+        let result = self.b.func.dfg.first_result(call);
+        let word = self.b.ins().ireduce(I32, result);
+        self.nest.earliest[value] = self.block;
+        self.note(value, Form::Int, word);
+    }
+
+    pub(super) fn begin_nest(&mut self, value: Value) {
+        let address = self.constant(I64, self.function.blocks[self.block].address.into());
+        let callee = self.linkage.begin_nest();
+        self.call_for(value, callee, &[self.runtime, address]);
+    }
+
+    pub(super) fn end_nest(&mut self, clocks: [Value; 2], value: Value) {
+        let slot = self.words(&clocks, 0);
+        let (callee, array) =
+            (self.linkage.end_nest(self.function.is_logged), self.b.ins().stack_addr(I64, slot, 0));
+        self.call_for(value, callee, &[self.memory, self.runtime, array]);
+    }
+
     pub(super) fn plan(&mut self, plan: &Plan) {
         let values = &self.function.values;
         let inputs = plan.inputs(values);
-        let slot = self.stack_slot(8 * (inputs.len() + plan.results.len()), 8);
-        for (offset, &input) in (0..).step_by(8).zip(&inputs) {
-            let (input, array) = (self.wide(input), self.b.ins().stack_addr(I64, slot, 0));
-            self.b.ins().store(MemFlagsData::trusted(), input, array, offset);
-        }
+        let slot = self.words(&inputs, plan.results.len());
         let address = self.function.blocks[self.block].address;
         let [callee, first] = self.linkage.run_plan(plan, values, address);
         let (first, array) =

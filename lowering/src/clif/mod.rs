@@ -62,6 +62,14 @@ pub trait Linkage {
     /// The other arguments are the compiled function's 1 and 2, and an array of 64-bit words that
     /// holds [`Plan::inputs`]. It leaves the results after them, where there is room.
     fn run_plan(&mut self, plan: &Plan, values: &Values, address: u32) -> [usize; 2];
+
+    /// The function for [`Def::BeginNest`]. It takes the compiled function's argument 2, and the guest
+    /// address of the nest.
+    fn begin_nest(&mut self) -> usize;
+
+    /// The function for [`Def::EndNest`]. It takes the compiled function's arguments 1 and 2, and an
+    /// array of the two clocks.
+    fn end_nest(&mut self, is_logged: bool) -> usize;
 }
 
 /// Writes a function as Cranelift IR for a 64-bit, little-endian target.
@@ -321,6 +329,8 @@ impl Lowering<'_> {
             Def::Get(slot) => return self.get(slot, value),
             Def::Load(address, width) => return self.load(address, width, value),
             Def::Span(span) => return self.span(span, value),
+            Def::BeginNest => return self.begin_nest(value),
+            Def::EndNest(clocks) => return self.end_nest(clocks, value),
             Def::Apply(op, ref args) => (op, args),
             _ => unreachable!("the verifier allows no other definition in a block"),
         };

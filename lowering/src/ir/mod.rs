@@ -15,7 +15,7 @@ mod verify;
 
 pub use dominators::Dominators;
 pub use parse::ParseError;
-pub use plan::{Plan, StreamStore};
+pub use plan::{Plan, StreamStore, lane_arrays};
 pub use print::{Annotate, Printer};
 pub use values::{Address, Args, Def, Span, Value, Values};
 pub use verify::VerifyError;

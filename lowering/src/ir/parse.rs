@@ -208,6 +208,8 @@ impl<'a> Parser<'a> {
                 let width = self.width()?;
                 Def::Gather(self.value()?, width)
             }
+            "begin_nest" => Def::BeginNest,
+            "end_nest" => Def::EndNest([self.value()?, self.value()?]),
             "find" => Def::Find(self.value()?),
             "ramp" => Def::Ramp(self.value()?, self.value()?),
             "span" => {
@@ -235,15 +237,8 @@ impl<'a> Parser<'a> {
         Ok(StreamStore { width: self.width()?, address: self.address()?, value: self.value()? })
     }
 
-    fn plan(&mut self) -> Result<Plan> {
-        let count = self.value()?;
-        let mut plan = Plan {
-            count,
-            clocks: None,
-            nodes: Vec::new(),
-            stores: Vec::new(),
-            results: Vec::new(),
-        };
+    fn plan(&mut self, is_step: bool) -> Result<Plan> {
+        let mut plan = Plan { watched: is_step.then(Vec::new), ..Plan::empty(self.value()?) };
         self.word("{")?;
         loop {
             if is_name(self.peek(), 'v') {
@@ -256,6 +251,10 @@ impl<'a> Parser<'a> {
                 "clocks" => {
                     self.function.is_logged = true;
                     plan.clocks = Some([self.value()?, self.value()?]);
+                }
+                "watch" if let Some(watched) = &mut plan.watched => {
+                    let width = self.width()?;
+                    watched.push((self.address()?, width));
                 }
                 "result" => plan.results.push([self.param()?, self.value()?]),
                 other => return self.error(format!("`{other}` is not part of a plan")),
@@ -280,7 +279,7 @@ impl<'a> Parser<'a> {
                 "set" => Inst::Set(self.slot()?, self.value()?),
                 "guard" => Inst::Guard(self.value()?, self.otherwise()?),
                 "check" => Inst::Check(self.value()?, self.window()?, self.otherwise()?),
-                "vector" => Inst::Vector(Box::new(self.plan()?)),
+                name @ ("vector" | "step") => Inst::Vector(Box::new(self.plan(name == "step")?)),
                 "jump" => return Ok((insts, Terminator::Jump(self.edge()?))),
                 "leave" => return Ok((insts, Terminator::Leave(self.reason()?))),
                 "branch" => {

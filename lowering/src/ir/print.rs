@@ -120,6 +120,8 @@ impl<'a> Printer<'a> {
             }
             Def::Reduce(op, _) => format!("reduce {}({operands})", op.name()),
             Def::Gather(_, width) => format!("gather {} [{operands}]", width.bytes()),
+            Def::BeginNest => "begin_nest".into(),
+            Def::EndNest(_) => format!("end_nest {operands}"),
             Def::Find(_) => format!("find {operands}"),
             Def::Ramp(..) => format!("ramp {operands}"),
             Def::Span(span) => format!("span {operands} {}", window(span.window)),
@@ -146,7 +148,12 @@ impl<'a> Printer<'a> {
             format!("result {} = {}", self.typed(result), self.value(last))
         };
         lines.extend(plan.results.iter().map(result));
-        format!("vector {count} {{\n        {}\n    }}", lines.join("\n        "))
+        let watch = |&(address, width): &(Address, Width)| {
+            format!("watch {} {}", width.bytes(), self.address(address))
+        };
+        lines.extend(plan.watched.iter().flatten().map(watch));
+        let name = if plan.watched.is_some() { "step" } else { "vector" };
+        format!("{name} {count} {{\n        {}\n    }}", lines.join("\n        "))
     }
 
     fn inst(&self, inst: &Inst) -> String {

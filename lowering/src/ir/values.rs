@@ -53,6 +53,11 @@ pub enum Def {
     Load(Address, Width),
     /// 1 if the claim is true, else 0.
     Span(Span),
+    /// Starts a nest, with no steps. It is 0 if the nest has lately come to nothing, and else 1.
+    BeginNest,
+    /// Runs the steps of a nest and is 1, or runs none and is 0. The values are the clock before
+    /// them and a time after them.
+    EndNest([Value; 2]),
     /// In a plan: memory at an address that varies in any way. Outside tile memory it is any value.
     Gather(Value, Width),
     /// In a plan: the first iteration in which the value is not zero, or else the count. It can only
@@ -82,14 +87,14 @@ impl Def {
     /// The values that it is computed from.
     pub fn operands(&self) -> Args {
         match *self {
-            Def::Const(_) | Def::Param | Def::Get(_) => Args::new(),
+            Def::Const(_) | Def::Param | Def::Get(_) | Def::BeginNest => Args::new(),
             Def::Apply(_, ref args) | Def::Reduce(_, ref args) => args.clone(),
             Def::Load(Address { base: a, .. }, _)
             | Def::Gather(a, _)
             | Def::Find(a)
             | Def::Random(a, _) => smallvec![a],
             Def::Span(Span { start, step, last, .. }) => smallvec![start, step, last],
-            Def::Ramp(a, b) | Def::Generator { state: [a, b], .. } => {
+            Def::Ramp(a, b) | Def::EndNest([a, b]) | Def::Generator { state: [a, b], .. } => {
                 smallvec![a, b]
             }
         }
@@ -99,7 +104,8 @@ impl Def {
     pub fn renamed(&self, new: impl Fn(Value) -> Value) -> Def {
         let all = |args: &Args| args.iter().map(|&arg| new(arg)).collect();
         match *self {
-            Def::Const(_) | Def::Param | Def::Get(_) => self.clone(),
+            Def::Const(_) | Def::Param | Def::Get(_) | Def::BeginNest => self.clone(),
+            Def::EndNest(clocks) => Def::EndNest(clocks.map(new)),
             Def::Apply(op, ref args) => Def::Apply(op, all(args)),
             Def::Reduce(op, ref args) => Def::Reduce(op, all(args)),
             Def::Load(Address { base, offset }, width) => {

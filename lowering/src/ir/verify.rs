@@ -3,8 +3,8 @@
 //! It checks that:
 //! - every use is dominated by its definition;
 //! - the types of operations, slots, loads, stores, conditions and edges agree;
-//! - a check dominates and covers every load and store, and a branch on a span does each stream
-//!   of a plan, so guest code cannot reach host memory;
+//! - a check or a branch on a span dominates and covers every load and store, and the latter each
+//!   stream of a plan that is no lane array, so guest code cannot reach host memory;
 //! - nothing jumps to the entry block, and every exit sets the PC;
 //! - ramps, streams and the like stand only in plans, and in the places where a plan needs them.
 //!
@@ -125,6 +125,7 @@ impl Verifier<'_> {
             && can_cover(window)
         {
             self.spans.entry([start, step, last]).or_default().push((block, window));
+            self.checks.entry(start).or_default().push((block, window));
         }
         for (number, inst) in (1..).zip(&data.insts) {
             self.place = Place::Instruction(number);
@@ -228,6 +229,11 @@ impl Verifier<'_> {
                 self.require(window.align.is_power_of_two(), "the window is malformed");
                 Ty::I32
             }
+            (Def::BeginNest, false) => Ty::I32,
+            (&Def::EndNest(clocks), false) => {
+                clocks.into_iter().for_each(|clock| self.uses(clock, Ty::I64, "a clock"));
+                Ty::I32
+            }
             (&Def::Load(_, width), true) => width.ty(),
             (&Def::Gather(address, width), true) => {
                 self.uses(address, Ty::I32, "the address");
@@ -273,9 +279,23 @@ impl Verifier<'_> {
         plan.nodes.iter().for_each(|&node| self.definition(node, true));
         self.fixed(plan.count, Ty::I32);
         let logs = plan.clocks.is_some();
-        self.require(logs == self.function.is_logged, "a plan has clocks exactly if it is logged");
+        let is_step = plan.watched.is_some();
+        self.require(
+            logs == (self.function.is_logged && !is_step),
+            "a plan has clocks exactly if it is logged",
+        );
+        plan.watched.iter().flatten().for_each(|load| self.fixed(load.0.base, Ty::I32));
+        let is_plain = |&node: &Value| {
+            matches!(values.def(node), Def::Apply(..) | Def::Ramp(..) | Def::Load(..))
+        };
+        let suits_step = plan.results.is_empty() && plan.nodes.iter().all(is_plain);
+        self.require(!is_step || suits_step, "a step has only streams, ramps and operations");
         plan.clocks.iter().flatten().for_each(|&clock| self.fixed(clock, Ty::I64));
-        plan.streams(values).for_each(|(address, width)| self.stream(address, width, plan.count));
+        for (address, width) in plan.streams(values) {
+            if !(is_step && address.is_lane_array(width, values)) {
+                self.stream(address, width, plan.count);
+            }
+        }
         plan.stores.iter().for_each(|store| self.stored(store.width, store.value));
         for &[result, last] in &plan.results {
             self.uses(last, values.ty(result), "a result");

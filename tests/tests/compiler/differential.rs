@@ -5,8 +5,8 @@ use ipujit::machine::{CpuLevel, Fault, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{
-    Shape, banks_case, lanewise_case, loop_case, patch_case, rows_case, search_case, shaped_case,
-    shared_case, soup_case,
+    Shape, banks_case, lanewise_case, loop_case, nest_case, patch_case, rows_case, search_case,
+    shaped_case, shared_case, soup_case,
 };
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
@@ -17,6 +17,8 @@ type Feature = (&'static str, fn(Outcome) -> bool);
 const VECTORS: Feature = ("used vectors", |run| run.activity.vector_iterations > 0);
 const SEARCHED: Feature =
     ("ran a plan after a search", |run| run.activity.searches > 0 && VECTORS.1(run));
+const NESTS: Feature =
+    ("ran outer iterations side by side", |run| run.activity.nest_iterations > 0);
 const JOINT: Feature = ("joined their workers' loops", |run| run.activity.joint_iterations > 0);
 const TABLES: Feature = ("used tables", |run| run.again.table_iterations > 0);
 const SPECIALISED: Feature = ("ran loops that were specialised more than once", |run| {
@@ -42,7 +44,7 @@ pub fn seeds(count: u64) -> Range<u64> {
 
 pub fn trials() -> Vec<Trial> {
     let [soups, loops, shared, rows, lanewise, banks] = [400, 1200, 300, 200, 100, 400].map(seeds);
-    let [patches, forks, searches] = [150, 150, 400].map(seeds);
+    let [patches, forks, searches, nests] = [150, 150, 400, 300].map(seeds);
     let mut trials = vec![
         Trial::test("differential/any-instructions", move || {
             compare(soup_case, soups, VECTORS, 0.0)
@@ -54,6 +56,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("differential/banks", move || compare(banks_case, banks, CONFLICTS, 0.1)),
         Trial::test("differential/patches", move || compare(patch_case, patches, FORKS, 0.2)),
         Trial::test("differential/searches", move || compare(search_case, searches, SEARCHED, 0.2)),
+        Trial::test("differential/outer-loops", move || compare(nest_case, nests, NESTS, 0.15)),
         Trial::test("differential/forks", move || crate::forks::compare(forks)),
         Trial::test("differential/text-form", text_form),
     ];
@@ -111,7 +114,14 @@ fn compare(
 fn text_form() -> Result<(), Failed> {
     let shaped = |seed| shaped_case(Shape::ALL[seed as usize % Shape::ALL.len()], seed);
     for source in (0..60).flat_map(|seed| {
-        [soup_case(seed), loop_case(seed), shaped(seed), banks_case(seed), search_case(seed)]
+        [
+            soup_case(seed),
+            loop_case(seed),
+            shaped(seed),
+            banks_case(seed),
+            search_case(seed),
+            nest_case(seed),
+        ]
     }) {
         let tile =
             case::launch(&source, CpuLevel::Baseline).map_err(|failure| format!("{failure:?}"))?;

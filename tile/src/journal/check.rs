@@ -78,6 +78,10 @@ impl Journal {
             self.habits.eager_loops.append(&mut verdict.eager_loops);
             return Err(Hazard::Surprise);
         }
+        if verdict.inversion.is_some() && self.has_nest {
+            self.habits.needs_close_times = true;
+            return Err(Hazard::Surprise);
+        }
         if let Some(cycle) = verdict.inversion {
             return Err(Hazard::Inversion(start + u64::from(cycle)));
         }

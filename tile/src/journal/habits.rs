@@ -25,6 +25,8 @@ pub(super) struct Habits {
     lines: Vec<u32>,
     /// The loops whose deferral has had to be undone.
     pub eager_loops: Vec<u32>,
+    /// Whether a window with a nest in it has had to be undone.
+    pub needs_close_times: bool,
     /// One for each window of a launch.
     lessons: Vec<Lesson>,
     /// The index of the present window's.

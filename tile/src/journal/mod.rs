@@ -61,6 +61,8 @@ pub struct Journal {
     /// The old registers and homes of the contexts that have `begun`.
     registers: [Registers; WORKERS + 1],
     begun: Contexts,
+    /// Whether the window has the records of a nest.
+    has_nest: bool,
     homes: [[u8; 2 * HOME as usize]; WORKERS + 1],
     /// Those of the vertex that is running, and of others from the latest back.
     habits: Habits,
@@ -85,6 +87,7 @@ impl Journal {
             saved_in: vec![0; PAGES],
             registers: [[0; _]; _],
             begun: Contexts::default(),
+            has_nest: false,
             homes: [[0; _]; _],
             habits: Habits::default(),
             other_habits: Vec::new(),
@@ -107,7 +110,7 @@ impl Journal {
     /// Starts a window.
     #[inline]
     pub(crate) fn open(&mut self) {
-        (self.log[COUNT], self.begun) = (0, Contexts::default());
+        (self.log[COUNT], self.begun, self.has_nest) = (0, Contexts::default(), false);
         self.attempt += 1;
     }
 
@@ -263,6 +266,15 @@ impl Journal {
         self.saved_in[page] = self.attempt;
         self.pages[page] = memory.as_chunks().0[page];
         self.push(SAVED + page as u32, 0);
+    }
+
+    /// Whether a nest may add this many records. Each has the times of the whole nest, which will not do
+    /// where the order of contexts matters.
+    pub fn allow_nest(&mut self, records: usize) -> bool {
+        let is_allowed =
+            !self.habits.needs_close_times && self.count() + 5 * records + PAGES < FULL;
+        self.has_nest |= is_allowed;
+        is_allowed
     }
 
     /// Whether deferring the loop at this address is likely to pass the check.

@@ -7,6 +7,7 @@ mod deferred;
 #[cfg(test)]
 mod fused_tests;
 mod map;
+mod nest;
 mod prepare;
 mod run;
 mod runtime;
@@ -14,7 +15,10 @@ mod table;
 mod versions;
 
 pub use map::Map;
-pub(crate) use runtime::{Runtime, origin, run_logged_plan, run_plan};
+pub(crate) use nest::Refusals;
+pub(crate) use runtime::{
+    Runtime, begin_nest, end_nest, origin, queue_step, run_logged_plan, run_plan,
+};
 pub(crate) use versions::KnownVersions;
 
 use crate::memory::Executable;
@@ -71,6 +75,8 @@ pub(crate) struct Routine {
     results: Vec<Final>,
     /// Whether its results can be known without running it, and it has stores to wait with.
     can_wait: bool,
+    /// Present if it is a step of a nest.
+    step: Option<nest::Step>,
     /// The part of the body that a table could stand for.
     part: Option<Part>,
     /// The schedule that suits any job of one worker.

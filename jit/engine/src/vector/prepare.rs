@@ -1,5 +1,6 @@
 //! Turning a plan into a routine: the vector compiler's graph, and where the results come from.
 
+use super::nest::Step;
 use super::versions::Profile;
 use super::{Final, Routine, Target};
 use ipujit_isa::op::Op;
@@ -164,6 +165,11 @@ impl Routine {
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
             // What a gather has loaded is known, and logged, only once it has run.
             can_wait: body.reductions.is_empty() && !body.stores.is_empty() && !body.gathers(),
+            step: plan.watched.as_ref().map(|watched| {
+                let watched =
+                    watched.iter().map(|&(address, width)| names.access(address, width, false));
+                Step::new(&names.accesses, watched, &body)
+            }),
             part: Part::find(&body, target.cpu),
             general: target.schedule(&body, &StreamLayout::general(&names.accesses), false)?,
             profile: Profile::default(),

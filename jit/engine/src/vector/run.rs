@@ -1,19 +1,22 @@
 //! Running a schedule's steps on raw memory.
 #![allow(unsafe_code)]
 
+use super::nest::Rows;
 use super::{Routine, Schedule};
 use ipujit_isa::op::Prng;
 use ipujit_isa::{Ty, WORKERS};
 use ipujit_kernels::{GRANULE, HalfTable, KernelArgs, TOGETHER, advanced};
+use ipujit_lowering::ir::lane_arrays::{self, STRIP};
 use ipujit_simd::fused::{self, MAX_STEP, TURN};
 use ipujit_simd::schedule::{Place, Step};
 use ipujit_simd::streams::Progression;
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
+use std::ops::Range;
 
 /// Kernels round up to a turn, and so may read that much past a stream's end.
 const _: () = assert!(ipujit_tile::Memory::SLACK >= MAX_STEP as usize * TURN);
-const _: () = assert!(TURN.is_multiple_of(GRANULE));
+const _: () = assert!(TURN.is_multiple_of(GRANULE) && (STRIP as usize).is_multiple_of(TURN));
 
 const CACHE_LINE: usize = 64;
 /// From this many iterations on, it pays to line a stream up with the cache.
@@ -38,6 +41,8 @@ pub struct Outcome<'a> {
 /// What a job works in.
 struct Workspace {
     arrays: Vec<CacheLine>,
+    /// Only these last from one job to the next, in the steps of one nest.
+    lane_arrays: Vec<CacheLine>,
     pointers: Vec<*mut u8>,
     generators: Vec<[Prng; WORKERS]>,
     carries: Vec<u32>,
@@ -47,6 +52,7 @@ struct Workspace {
 impl Workspace {
     const EMPTY: Workspace = Workspace {
         arrays: Vec::new(),
+        lane_arrays: Vec::new(),
         pointers: Vec::new(),
         carries: Vec::new(),
         hulls: Vec::new(),
@@ -54,7 +60,7 @@ impl Workspace {
     };
 }
 
-/// Lends the thread's workspace. It holds nothing from one job to the next, so tiles share it.
+/// Lends the thread's workspace. It holds nothing from one run to the next, so tiles share it.
 #[inline(always)]
 fn with_workspace<T>(work: impl FnOnce(&mut Workspace) -> T) -> T {
     thread_local! {
@@ -184,7 +190,7 @@ impl<'r, 'a> Job<'r, 'a> {
         memory: *mut u8,
     ) -> usize {
         let Job { routine, inputs, first, .. } = self;
-        let Workspace { arrays, pointers, carries, generators, hulls } = workspace;
+        let Workspace { arrays, pointers, carries, generators, hulls, .. } = workspace;
         let hulls = room(hulls, schedule.gathers, [0; 2]);
         hulls.fill([u32::MAX, 0]);
         let carries = room(carries, routine.carries.len() + TOGETHER, 0);
@@ -199,7 +205,7 @@ impl<'r, 'a> Job<'r, 'a> {
                 *state = advanced(generator.first(inputs), done + i64::from(first_step));
             }
         }
-        let locate = |access: usize, iteration: usize| {
+        let locate = |_: &[u64], access: usize, iteration: usize| {
             let stream = self.stream(access);
             (stream.host_address(memory, iteration), stream.step)
         };
@@ -233,21 +239,51 @@ pub(super) unsafe fn run_plain(
     iterations: usize,
     locate: impl Fn(usize, usize) -> (*mut u8, i64),
 ) {
-    with_workspace(|Workspace { arrays, pointers, .. }| {
-        let mut run = Run {
-            inputs,
-            locate,
-            schedule,
-            table: address_of(table),
-            pointers: room(pointers, accesses, std::ptr::null_mut()),
-            arrays: arrays_for(schedule, arrays),
-            carries: &mut [],
-            generators: &mut [],
-            memory: std::ptr::null(),
-            hulls: &mut [],
-        };
+    with_workspace(|workspace| {
+        let locate = |_: &[u64], access, iteration| locate(access, iteration);
+        let mut run = Run::plain(workspace, (schedule, table), inputs, accesses, locate);
         // SAFETY: this is the caller's promise, and the workspace is large enough.
         unsafe { run.blocks(0, iterations) };
+    });
+}
+
+/// Runs some rows of a step, on a strip of their lanes.
+///
+/// # Safety
+/// As for [`Job::run`], for each row.
+#[inline]
+pub(super) unsafe fn run_rows(
+    rows: Rows,
+    code: (&Schedule, Option<&HalfTable>),
+    memory: *mut u8,
+    strip: Range<usize>,
+) {
+    let Rows { routine: Routine { accesses, .. }, step, inputs } = rows;
+    assert!(strip.len() <= code.0.block.min(STRIP as usize), "a strip fits in each array");
+    with_workspace(|workspace| {
+        let lines = lane_arrays::END as usize / CACHE_LINE;
+        let arrays =
+            room(&mut workspace.lane_arrays, lines, CacheLine([0; CACHE_LINE])).as_mut_ptr();
+        let locate = |inputs: &[u64], access: usize, iteration: usize| {
+            let stream = accesses[access].stream(inputs);
+            (stream.host_address(memory, iteration), stream.step)
+        };
+        let mut run = Run::plain(workspace, code, inputs, accesses.len(), locate);
+        for (pointer, access) in run.pointers.iter_mut().zip(accesses) {
+            *pointer = arrays.wrapping_byte_add(access.offset as usize).cast();
+        }
+        for row in rows.iter() {
+            run.inputs = row;
+            for &access in &step.streams {
+                run.pointers[access] = locate(row, access, strip.start).0;
+            }
+            // SAFETY: the verifier has shown each other access to be a whole lane array, which has room
+            // for a strip. The rest is the caller's promise.
+            unsafe {
+                run.splat(strip.len());
+                run.steps(strip.start, strip.len());
+            }
+        }
     });
 }
 
@@ -265,7 +301,7 @@ fn arrays_for(schedule: &Schedule, arrays: &mut Vec<CacheLine>) -> *mut u8 {
 /// One job at work. Its unsafe methods need iterations that were admitted.
 struct Run<'a, L> {
     inputs: &'a [u64],
-    /// Gives the host address of an access in an iteration, and its step.
+    /// Gives the host address of an access in an iteration, and its step, from the inputs.
     locate: L,
     schedule: &'a Schedule,
     table: *const u8,
@@ -279,7 +315,29 @@ struct Run<'a, L> {
     hulls: &'a mut [Hull],
 }
 
-impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
+impl<'a, L: Fn(&[u64], usize, usize) -> (*mut u8, i64)> Run<'a, L> {
+    /// For a schedule that has no generator, reduction or gather.
+    #[inline(always)]
+    fn plain(
+        workspace: &'a mut Workspace,
+        (schedule, table): (&'a Schedule, Option<&HalfTable>),
+        inputs: &'a [u64],
+        accesses: usize,
+        locate: L,
+    ) -> Self {
+        Run {
+            inputs,
+            locate,
+            schedule,
+            table: address_of(table),
+            pointers: room(&mut workspace.pointers, accesses, std::ptr::null_mut()),
+            arrays: arrays_for(schedule, &mut workspace.arrays),
+            carries: &mut [],
+            generators: &mut [],
+            memory: std::ptr::null(),
+            hulls: &mut [],
+        }
+    }
     #[inline(always)]
     fn place(&self, place: Place) -> *const u8 {
         match place {
@@ -289,9 +347,9 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
         }
     }
 
-    /// Gives the iterations that it did.
+    /// Fills the arrays that are the same in every block.
     #[inline(always)]
-    unsafe fn blocks(&mut self, done: usize, iterations: usize) -> usize {
+    unsafe fn splat(&mut self, iterations: usize) {
         let (schedule, inputs) = (self.schedule, self.inputs);
         for splat in &schedule.splats {
             let value = splat.value.get(inputs);
@@ -301,14 +359,24 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
             // SAFETY: the place was reserved for this many words, in whole granules.
             (0..granules).for_each(|granule| unsafe { out.add(granule).write([word; GRANULE]) });
         }
+    }
+
+    /// Gives the iterations that it did.
+    #[inline(always)]
+    unsafe fn blocks(&mut self, done: usize, iterations: usize) -> usize {
+        // SAFETY: this is the caller's promise.
+        unsafe { self.splat(iterations) };
         let (mut first, mut count) =
             (0, if iterations < LEAST_ALIGNED { 0 } else { self.lead(done) });
         while first < iterations {
             if count == 0 {
-                count = schedule.block.min(iterations - first);
+                count = self.schedule.block.min(iterations - first);
+            }
+            for (access, pointer) in self.pointers.iter_mut().enumerate() {
+                *pointer = (self.locate)(self.inputs, access, done + first).0;
             }
             // SAFETY: the block is within the admitted iterations, and no longer than the arrays.
-            let passed = unsafe { self.block(done + first, count) };
+            let passed = unsafe { self.steps(done + first, count) };
             first += passed;
             if passed < std::mem::take(&mut count) {
                 break;
@@ -321,21 +389,19 @@ impl<L: Fn(usize, usize) -> (*mut u8, i64)> Run<'_, L> {
     fn lead(&self, done: usize) -> usize {
         let Some(access) = self.schedule.aligned else { return 0 };
         let is_aligned = |&iteration: &usize| {
-            (self.locate)(access, done + iteration).0.addr().is_multiple_of(CACHE_LINE)
+            (self.locate)(self.inputs, access, done + iteration).0.addr().is_multiple_of(CACHE_LINE)
         };
         (0..CACHE_LINE / 4).find(is_aligned).unwrap_or(0)
     }
 
-    /// Gives the iterations before any that was sought.
+    /// Runs a block, for which the pointers are set. It gives the iterations before any that was sought.
     #[inline(always)]
-    unsafe fn block(&mut self, first: usize, count: usize) -> usize {
+    unsafe fn steps(&mut self, first: usize, count: usize) -> usize {
         let (schedule, inputs, mut passed) = (self.schedule, self.inputs, count);
-        for (access, pointer) in self.pointers.iter_mut().enumerate() {
-            *pointer = (self.locate)(access, first).0;
-        }
+
         for step in &schedule.steps {
             let array = |offset: usize| self.arrays.wrapping_add(offset);
-            let stride = |access: usize| (self.locate)(access, first).1.cast_unsigned();
+            let stride = |access: usize| (self.locate)(inputs, access, first).1.cast_unsigned();
             // SAFETY: scheduling gave each array room for a block, and lets an output overlap an
             // input only as kernels allow. Each stream is in tile memory and aligned, and any load
             // that shares bytes with a store is ahead of it.

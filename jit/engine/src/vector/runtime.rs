@@ -2,14 +2,17 @@
 #![allow(unsafe_code)]
 
 use super::deferred::Deferred;
-use super::run::{Job, Outcome};
-use super::versions::{KnownVersions, Sample};
+use super::nest::{Queue, Refusals, Rows};
+use super::run::{Job, Outcome, run_rows};
+use super::versions::{KnownVersions, Sample, Version};
 use super::{Final, Routine};
 use crate::{Activity, Local};
 use ipujit_isa::memory_map::{BASE, SIZE};
 use ipujit_isa::op::Prng;
 use ipujit_isa::{Slot, Strided, WORKERS};
 use ipujit_kernels::advanced;
+use ipujit_lowering::ir::lane_arrays::STRIP;
+use ipujit_simd::fused::TURN;
 use ipujit_simd::streams::Access;
 use ipujit_tile::{AccessKind, Core, Journal, Memory, Record};
 use std::ops::Range;
@@ -25,6 +28,8 @@ pub(crate) struct Runtime<'a> {
     /// Jobs for the dispatcher to look at, once compiled code has returned.
     samples: Vec<Sample<'a>>,
     deferred: Deferred<'a>,
+    queue: Queue<'a>,
+    refusals: &'a mut Refusals,
     /// The journal and the worker of the logged code that is running.
     logged: Option<(NonNull<Journal>, usize)>,
 }
@@ -72,9 +77,8 @@ pub unsafe extern "C" fn run_logged_plan<'a>(
         log_streams(job, Some(routine.address), journal);
         return runtime.deferred.push(worker, job);
     }
-    // SAFETY: these are the bytes of tile memory, which nothing writes meanwhile.
-    let bytes =
-        unsafe { std::slice::from_raw_parts(memory.wrapping_add(BASE as usize), SIZE as usize) };
+    // SAFETY: nothing writes them until they have been saved.
+    let bytes = unsafe { tile_bytes(memory) };
     for access in &routine.accesses[..routine.body.stores.len()] {
         journal.save(bytes, items(access, job.inputs, 0..job.iterations));
     }
@@ -89,6 +93,78 @@ pub unsafe extern "C" fn run_logged_plan<'a>(
     // SAFETY: this is the caller's promise.
     unsafe { runtime.run(job, memory, finish) };
     log_streams(Job { iterations, ..job }, None, journal);
+}
+
+/// Starts a nest, and says whether it is worth trying.
+pub extern "C" fn begin_nest(runtime: &mut Runtime, address: u64) -> u64 {
+    runtime.queue.begin(address as u32);
+    runtime.refusals.allow(address as u32).into()
+}
+
+/// Queues a row of a step.
+///
+/// # Safety
+/// As for [`run_plan`].
+pub unsafe extern "C" fn queue_step<'a>(
+    routine: &'a Routine,
+    _: *mut u8,
+    runtime: &mut Runtime<'a>,
+    words: *mut u64,
+) {
+    // SAFETY: the caller promises the inputs.
+    runtime.queue.push(routine, unsafe { std::slice::from_raw_parts(words, routine.inputs) });
+}
+
+/// Runs the steps that are queued, if that is right and pays, and says whether it has.
+///
+/// # Safety
+/// `memory` is the [`origin`] of a tile's memory, which nothing else is using. If the nest is logged,
+/// the runtime has [entered](Runtime::enter) a core that has a journal.
+pub unsafe extern "C" fn end_nest<const IS_LOGGED: bool>(
+    memory: *mut u8,
+    runtime: &mut Runtime,
+    &[start, end]: &[u64; 2],
+) -> u64 {
+    let Some((lanes, lattices)) = runtime.queue.admit() else { return 0 };
+    if IS_LOGGED {
+        let (mut journal, _) = runtime.logged.expect("logged code has a journal");
+        // SAFETY: the core, which lends the journal, is borrowed for as long as compiled code runs.
+        // Nothing writes tile memory until it has been saved.
+        let (journal, bytes) = unsafe { (journal.as_mut(), tile_bytes(memory)) };
+        if !journal.allow_nest(lattices.len()) {
+            return 0;
+        }
+        for lattice in lattices {
+            let set = lattice.bytes(lanes);
+            let kind = if lattice.is_store { AccessKind::Store } else { AccessKind::Load };
+            if lattice.is_store {
+                journal.save(bytes, set);
+            }
+            journal.record(Record { set, kind, clocks: start..end, deferred: None });
+        }
+    }
+    let queue = std::mem::take(&mut runtime.queue);
+    // Strips of equal length leave no short one at the end.
+    let strip = lanes.div_ceil(lanes.div_ceil(STRIP as usize)).next_multiple_of(TURN / 4);
+    for first in (0..lanes).step_by(strip) {
+        for rows in queue.rows().filter(|rows| !rows.routine.body.stores.is_empty()) {
+            // SAFETY: spans covered these lanes when each row was queued, and every tile's memory has
+            // the same addresses.
+            unsafe { runtime.run_rows(rows, memory, first..lanes.min(first + strip)) };
+        }
+    }
+    runtime.activity.nest_iterations += lanes as u64;
+    runtime.refusals.forgive(queue.address);
+    runtime.queue = queue;
+    1
+}
+
+/// # Safety
+/// `memory` is the [`origin`] of a tile's memory, which is not written while the bytes are in use.
+#[inline(always)]
+unsafe fn tile_bytes<'m>(memory: *mut u8) -> &'m [u8] {
+    // SAFETY: this is the caller's promise.
+    unsafe { std::slice::from_raw_parts(memory.wrapping_add(BASE as usize), SIZE as usize) }
 }
 
 /// The bytes of an access in some iterations.
@@ -162,12 +238,14 @@ impl Routine {
 
 impl<'a> Runtime<'a> {
     #[inline]
-    pub fn new(Local { activity, versions, .. }: &'a mut Local) -> Self {
+    pub fn new(Local { activity, versions, refusals, .. }: &'a mut Local) -> Self {
         Runtime {
             activity,
             versions,
             samples: Vec::new(),
             deferred: Deferred::default(),
+            queue: Queue::default(),
+            refusals,
             logged: None,
         }
     }
@@ -230,6 +308,20 @@ impl<'a> Runtime<'a> {
         // SAFETY: the code suits the job, and the rest is the caller's promise.
         unsafe { job.run(code, memory, finish) };
         true
+    }
+
+    /// Runs some rows in the best version that suits them all.
+    unsafe fn run_rows(&mut self, rows: Rows<'a, '_>, memory: *mut u8, strip: Range<usize>) {
+        let (routine, iterations) = (rows.routine, rows.iter().len() * strip.len());
+        let mut jobs = rows.iter().map(|inputs| Job { routine, inputs, first: 0, iterations });
+        let first = jobs.next().expect("there is a row");
+        let version = self.versions.choose(first, &mut self.samples);
+        let version = version.filter(|version| jobs.all(|job| version.suits(job)));
+        self.activity.vector_iterations += iterations as u64;
+        self.activity.specialised_iterations += version.map_or(0, |_| iterations as u64);
+        let code = version.map_or((&routine.general, None), Version::code);
+        // SAFETY: the code suits each row, and the rest is the caller's promise.
+        unsafe { run_rows(rows, code, memory, strip) };
     }
 
     /// Runs the plans that were deferred.

@@ -45,13 +45,6 @@ struct Assumptions {
 }
 
 impl Assumptions {
-    #[inline(always)]
-    fn hold(&self, job: Job) -> bool {
-        self.is_joint == job.is_joint()
-            && self.inputs.iter().all(|&(index, bits)| job.inputs[index] == bits)
-            && self.layout.fits(|access| job.stream(access))
-    }
-
     /// Those that could be made about a job, the boldest first.
     fn about(job: Job) -> Vec<Assumptions> {
         let Job { routine, inputs, .. } = job;
@@ -83,6 +76,8 @@ impl Assumptions {
 /// A schedule for the jobs of which some assumptions hold.
 pub struct Version {
     assumptions: Assumptions,
+    /// The part of its layout that does not hold for every job.
+    doubtful: StreamLayout,
     schedule: Schedule,
     table: Option<Box<HalfTable>>,
 }
@@ -95,7 +90,13 @@ impl Version {
         for &(index, bits) in &assumptions.inputs {
             body.assume(index, bits);
         }
+        let (mut doubtful, general) =
+            (assumptions.layout.clone(), StreamLayout::general(&routine.accesses));
+        doubtful
+            .0
+            .retain(|position| assumptions.is_joint || *position != general.of(position.access));
         Ok(Version {
+            doubtful,
             schedule: routine.target.schedule(&body, &assumptions.layout, assumptions.is_joint)?,
             table: part.map(|part| table::build(part, inputs, routine.target.cpu)),
             assumptions: assumptions.clone(),
@@ -111,6 +112,15 @@ impl Version {
             inputs: job.inputs.iter().copied().enumerate().collect(),
         };
         Version::new(job, &assumptions)
+    }
+
+    /// Whether its assumptions hold for a job.
+    #[inline(always)]
+    pub fn suits(&self, job: Job) -> bool {
+        let Assumptions { is_joint, inputs, .. } = &self.assumptions;
+        *is_joint == job.is_joint()
+            && inputs.iter().all(|&(index, bits)| job.inputs[index] == bits)
+            && self.doubtful.fits(|access| job.stream(access))
     }
 
     #[inline(always)]
@@ -304,7 +314,7 @@ impl KnownVersions {
         let mut versions = known.versions.iter();
         loop {
             let version = versions.next()?;
-            if version.assumptions.hold(job) {
+            if version.suits(job) {
                 return Some(version);
             }
         }
@@ -314,7 +324,7 @@ impl KnownVersions {
     #[inline]
     pub(super) fn provide_for(&mut self, job: Job) {
         let (profile, known) = (&job.routine.profile, self.of(job.routine));
-        let has_one = known.versions.iter().any(|version| version.assumptions.hold(job));
+        let has_one = known.versions.iter().any(|version| version.suits(job));
         if !has_one && profile.gifts.load(Relaxed) < MAX_GIFTS {
             profile.give(job);
             known.versions = profile.versions();

@@ -14,8 +14,10 @@
 
 use super::hazards::{self, Access, Hazard};
 use super::lanes::Lanes;
+use super::limits::{self, Limit, reach};
+use super::ramps::Ramps;
 use super::{Obstacle, search};
-use crate::fold::Builder;
+
 use crate::ir::*;
 use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::Ty::{I32, I64};
@@ -27,27 +29,6 @@ const MAX_COUNT: u64 = 1 << 30;
 
 /// A plan that needs a search is worth starting for this many times as many iterations.
 const SEARCH_COST: u32 = 8;
-
-/// A condition that ends a plan: `value - first` is below `size`, and a multiple of `align`.
-#[derive(Clone, Copy)]
-pub struct Limit {
-    /// A ramp, or a value that does not vary. If it has 64 bits it rises, and `first` is 0.
-    pub value: Value,
-    pub first: Value,
-    pub size: Value,
-    pub align: u32,
-    /// 1 if it must hold for the iteration after the plan too, else 0.
-    pub spare: u32,
-}
-
-impl Limit {
-    /// The words that it allows, if those are known.
-    pub fn as_window(&self, values: &Values) -> Option<Window> {
-        let word = |value| values.as_constant(value).filter(|_| values.ty(value) == I32);
-        let (first, size) = (word(self.first)? as u32, word(self.size)? as u32);
-        Some(Window { first, size, align: self.align })
-    }
-}
 
 /// What a plan asks of the iterations that it runs.
 #[derive(Default)]
@@ -202,40 +183,6 @@ fn count(lanes: &mut Lanes, limits: &[Limit], required: &mut Vec<Value>) -> Valu
         _ => None,
     };
     let longest = lanes.nodes.iter().filter_map(clock_step).max().unwrap_or(1);
-    let mut count = lanes.word((u64::from(u32::MAX) / longest).min(MAX_COUNT) as u32);
-    for limit in limits {
-        let steps = reach(lanes, limit, required);
-        // `steps` may be all ones, so it is the count that moves. That must then not be zero.
-        required.extend((limit.spare == 0).then_some(count));
-        let wanted = lanes.with(Op::Sub, count, 1 - limit.spare);
-        let allowed = lanes.with(Op::Add, steps, 1 - limit.spare);
-        let is_short = lanes.binary(Op::Ult, steps, wanted);
-        count = lanes.select(is_short, allowed, count);
-    }
-    required.push(count);
-    count
-}
-
-/// For how many iterations after iteration 0 a limit holds, if the values which it adds are not
-/// zero.
-fn reach(lanes: &mut Lanes, limit: &Limit, required: &mut Vec<Value>) -> Value {
-    let [start, step] = lanes.as_ramp(limit.value).expect("a limit is on a ramp");
-    if lanes.values.ty(start) == I64 {
-        let not_start = lanes.apply_constant(Op::Xor, I64, start, u64::MAX);
-        let room = lanes.apply(Op::Add64, I64, &[limit.size, not_start]);
-        let [low, high, step] = [(Op::Low, room), (Op::High, room), (Op::Low, step)]
-            .map(|(op, pair)| lanes.apply(op, I32, &[pair]));
-        let most = lanes.word(u32::MAX);
-        let room = lanes.select(high, most, low);
-        required.push(lanes.binary(Op::Ult64, start, limit.size));
-        return lanes.binary(Op::Div, room, step);
-    }
-    let below = lanes.difference(start, limit.first);
-    let last = lanes.with(Op::Sub, limit.size, 1);
-    let above = lanes.difference(last, below);
-    let (room, stride) = (lanes.by_sign(step, below, above), lanes.magnitude(step));
-    let bits = lanes.binary(Op::Or, below, step);
-    let excess = lanes.with(Op::And, bits, limit.align - 1);
-    required.extend([lanes.binary(Op::Ult, below, limit.size), lanes.with(Op::Eq, excess, 0)]);
-    lanes.binary(Op::Div, room, stride)
+    let most = (u64::from(u32::MAX) / longest).min(MAX_COUNT) as u32;
+    limits::count(lanes, most, limits, required)
 }

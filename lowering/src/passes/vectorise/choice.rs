@@ -4,6 +4,7 @@
 //! values is one of two fixed values. Those two are worked out once, and the comparison picks.
 
 use super::lanes::Lanes;
+use super::ramps::Ramps;
 use crate::fold::Builder;
 use crate::ir::{Args, Def, Value};
 use ipujit_isa::Ty;

@@ -8,6 +8,7 @@ use super::Obstacle;
 use super::lanes::Lanes;
 use super::memory::FixedBytes;
 use super::planner::TOO_MANY_STREAMS;
+use super::ramps::Ramps;
 use crate::fold::Builder;
 use crate::ir::*;
 use crate::passes::arithmetic::Arithmetic;

@@ -14,6 +14,7 @@
 use super::admission::Admission;
 use super::fields::{self, Fields, Motion};
 use super::memory::{self, FixedBytes, Forwarded};
+use super::ramps::Ramps;
 use super::{Cycle, Obstacle};
 use crate::fold::Builder;
 use crate::ir::*;
@@ -92,6 +93,12 @@ impl Builder for Lanes<'_> {
     }
 }
 
+impl Ramps for Lanes<'_> {
+    fn varies(&self, value: Value) -> bool {
+        self.varying.contains(&value)
+    }
+}
+
 impl<'a> Lanes<'a> {
     pub fn new(function: &'a mut Function, cycle: &'a Cycle) -> Result<Self, Obstacle> {
         let forwarded = memory::forward(function, cycle)?;
@@ -145,26 +152,6 @@ impl<'a> Lanes<'a> {
             (Some(carried), _) => Args::from_slice(&[carried]),
             (_, Some(words)) => words.iter().map(|word| word.0).collect(),
             _ => self.values.def(value).operands(),
-        }
-    }
-
-    pub fn varies(&self, value: Value) -> bool {
-        self.varying.contains(&value)
-    }
-
-    /// The start and step, if the value is a ramp or does not vary.
-    pub fn as_ramp(&mut self, value: Value) -> Option<[Value; 2]> {
-        match *self.values.def(value) {
-            Def::Ramp(start, step) => Some([start, step]),
-            _ if self.varies(value) => None,
-            _ => Some([value, self.values.constant(self.values.ty(value), 0)]),
-        }
-    }
-
-    fn ramp(&mut self, [start, step]: [Value; 2]) -> Value {
-        match self.values.as_constant(step) {
-            Some(0) => start,
-            _ => self.intern(self.values.ty(start), Def::Ramp(start, step)),
         }
     }
 
@@ -283,33 +270,6 @@ impl<'a> Lanes<'a> {
         }
         let cheaper = self.linear(op, ty, &args).or_else(|| self.through_choice(op, ty, &args));
         Ok(cheaper.unwrap_or_else(|| self.apply(op, ty, &args)))
-    }
-
-    /// A mask that keeps all the bits that a ramp changes, or none of them, leaves a ramp.
-    fn masked(&mut self, value: Value, mask: Value) -> Option<Value> {
-        let [start, step] = self.as_ramp(value)?;
-        let [bits, by] =
-            [self.values.as_constant(mask)? as u32, self.values.as_constant(step)? as u32];
-        let changing = u32::MAX.unbounded_shl(by.trailing_zeros());
-        let kept = Some(bits & changing).filter(|&kept| kept == 0 || kept == changing)?;
-        let start = self.apply(Op::And, Ty::I32, &[start, mask]);
-        Some(if kept == 0 { start } else { self.ramp([start, step]) })
-    }
-
-    /// A sum of ramps is a ramp, and so is a fixed multiple of one.
-    pub fn linear(&mut self, op: Op, ty: Ty, args: &[Value]) -> Option<Value> {
-        let &[a, b] = args else { return None };
-        let (a, b) = if op == Op::Mul && self.varies(b) { (b, a) } else { (a, b) };
-        let by = match op {
-            Op::And if ty == Ty::I32 => return self.masked(a, b),
-            Op::Add64 => self.as_ramp(b)?,
-            Op::Add | Op::Sub if ty == Ty::I32 => self.as_ramp(b)?,
-            Op::Mul | Op::Shl if ty == Ty::I32 && !self.varies(b) => [b, b],
-            _ => return None,
-        };
-        let ramp = self.as_ramp(a)?;
-        let parts = [0, 1].map(|part| self.apply(op, ty, &[ramp[part], by[part]]));
-        Some(self.ramp(parts))
     }
 
     fn load(

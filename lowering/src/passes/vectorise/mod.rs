@@ -15,8 +15,11 @@ mod cycle;
 mod fields;
 mod hazards;
 mod lanes;
+mod limits;
 mod memory;
+mod nest;
 mod planner;
+mod ramps;
 mod reduction;
 mod results;
 mod search;
@@ -50,9 +53,10 @@ const RETRY_ITERATIONS: u64 = 256;
 
 pub fn run(function: &mut Function) {
     let dominators = Dominators::of(function);
-    let mut changed = Vec::new();
-    for body in loops::find(&dominators) {
-        let Some(cycle) = Cycle::find(function, &dominators, &body) else { continue };
+    let (all, mut changed) = (loops::find(&dominators), Vec::new());
+    let nests = nest::copy_all(function, &dominators, &all);
+    for body in &all {
+        let Some(cycle) = Cycle::find(function, &dominators, body) else { continue };
         let outcome = cycle.and_then(|cycle| {
             let worthwhile = worthwhile_iterations(function, &cycle);
             Ok((planner::plan(function, &cycle, worthwhile)?, cycle))
@@ -64,6 +68,7 @@ pub fn run(function: &mut Function) {
     for (planned, cycle) in changed {
         install(function, &dominators, &cycle, planned);
     }
+    nest::install_all(function, nests);
 }
 
 /// The fewest iterations for which a plan beats the scalar loop.

@@ -1,8 +1,10 @@
 //! Making the plan of one loop: its stores, its results, and how far it may run.
 
-use super::admission::{self, Limit, Tests};
+use super::admission::{self, Tests};
 use super::hazards::{Access, Role};
 use super::lanes::{Lanes, RECURRENCE};
+use super::limits::{self, Limit};
+use super::ramps::Ramps;
 use super::results::{lane_of_ramp, needed};
 use super::{Cycle, Obstacle, memory, search};
 use crate::fold::{Builder, as_same_bank};
@@ -10,7 +12,7 @@ use crate::ir::loops::Loop;
 use crate::ir::*;
 use crate::passes::arithmetic::Arithmetic;
 use crate::passes::clock::Elapsed;
-use ipujit_isa::Ty::{self, I32};
+use ipujit_isa::Ty;
 use ipujit_isa::op::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -125,7 +127,7 @@ fn plan_given(
             search.clocks = Some([start, lane_of_ramp(&mut lanes, ramp, search.count)]);
         }
     }
-    let plan = Plan { count, clocks, nodes: lanes.nodes.clone(), stores, results: Vec::new() };
+    let plan = Plan { clocks, nodes: lanes.nodes.clone(), stores, ..Plan::empty(count) };
     let wanted = plan.inputs(lanes.values).into_iter().chain(params.iter().copied());
     let tests = conditions.place(&lanes, wanted);
     let may_recur = !lanes.still.is_empty();
@@ -275,7 +277,7 @@ impl Planner<'_> {
                 self.lanes.admission.bank_pairs.push(pair);
             } else {
                 let lanes = self.lanes.at(condition, 0)?;
-                let Some(limit) = self.test(lanes, non_zero) else {
+                let Some(limit) = limits::of(&mut self.lanes, lanes, non_zero) else {
                     let stop = if non_zero { self.lanes.with(Op::Eq, lanes, 0) } else { lanes };
                     self.lanes.admission.stops.push(stop);
                     continue;
@@ -314,74 +316,5 @@ impl Planner<'_> {
         let [first, step] = [0, iteration.most].map(|bits| lanes.values.constant(Ty::I64, bits));
         let value = lanes.intern(Ty::I64, Def::Ramp(start, step));
         Some(Limit { value, first, size: deadline, align: 1, spare: 0 })
-    }
-
-    /// What a condition is the opposite of.
-    fn negated(&self, condition: Value) -> Option<Value> {
-        let values = &*self.lanes.values;
-        let is_truth = |a| matches!(values.def(a), Def::Apply(Op::Eq | Op::Ult | Op::Slt, _));
-        match [Op::Eq, Op::Xor].map(|op| values.as_apply_constant(condition, op)) {
-            [Some((a, 0)), _] => Some(a),
-            [_, Some((a, 1))] if is_truth(a) => Some(a),
-            _ => None,
-        }
-    }
-
-    fn test(&mut self, mut condition: Value, mut holds: bool) -> Option<Limit> {
-        while let Some(opposite) = self.negated(condition).filter(|_| self.lanes.varies(condition))
-        {
-            (condition, holds) = (opposite, !holds);
-        }
-        if self.lanes.as_ramp(condition).is_some() {
-            let (first, size) = if holds { (1, u32::MAX) } else { (0, 1) };
-            let (first, size) = (self.lanes.word(first), self.lanes.word(size));
-            return Some(Limit { value: condition, first, size, align: 1, spare: 0 });
-        }
-        let Def::Apply(op, args) = self.lanes.values.def(condition).clone() else { return None };
-        match (op, args.as_slice()) {
-            (Op::Eq, _) => {
-                let difference = self.lanes.linear(Op::Sub, I32, &args)?;
-                self.test(difference, !holds)
-            }
-            (Op::And, &[value, mask]) if !holds => {
-                let align = self
-                    .lanes
-                    .values
-                    .as_constant(mask)
-                    .and_then(|mask| (mask as u32).checked_add(1));
-                let align = align.filter(|align| align.is_power_of_two())?;
-                self.lanes.as_ramp(value)?;
-                Some(Limit {
-                    value,
-                    first: self.lanes.word(0),
-                    size: self.lanes.word(u32::MAX),
-                    align,
-                    spare: 0,
-                })
-            }
-            (Op::Ult | Op::Slt, &[a, b]) => self.ordering(a, b, op == Op::Slt, holds),
-            (Op::Ult64, &[deadline, clock]) if !holds && !self.lanes.varies(deadline) => {
-                self.lanes.as_ramp(clock)?;
-                let first = self.lanes.values.constant(Ty::I64, 0);
-                Some(Limit { value: clock, first, size: deadline, align: 1, spare: 0 })
-            }
-            _ => None,
-        }
-    }
-
-    /// The limit for `a < b`, or for its opposite, where one side does not vary.
-    fn ordering(&mut self, a: Value, b: Value, signed: bool, holds: bool) -> Option<Limit> {
-        let least = self.lanes.word(if signed { 1 << 31 } else { 0 });
-        // The moving side is below `edge`, or else at or above it. An edge that wraps gives an
-        // empty limit, which is safe.
-        let (value, edge, below) = match (self.lanes.varies(a), self.lanes.varies(b)) {
-            (_, false) => (a, b, holds),
-            (false, true) => (b, self.lanes.apply_constant(Op::Add, I32, a, 1), !holds),
-            (true, true) => return None,
-        };
-        self.lanes.as_ramp(value)?;
-        let (first, end) = if below { (least, edge) } else { (edge, least) };
-        let size = self.lanes.apply(Op::Sub, I32, &[end, first]);
-        Some(Limit { value, first, size, align: 1, spare: 0 })
     }
 }

@@ -6,8 +6,9 @@
 //! and a register that only some iterations write.
 
 use super::Obstacle;
-use super::admission::Limit;
 use super::lanes::Lanes;
+use super::limits::Limit;
+use super::ramps::Ramps;
 use crate::fold::{Builder, possible_bits};
 use crate::ir::{Args, Def, Value, Values};
 use crate::passes::clock::Elapsed;

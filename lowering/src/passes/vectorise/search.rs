@@ -8,13 +8,12 @@
 use super::hazards::{self, Access};
 use super::lanes::{Lanes, RECURRENCE};
 use super::planner::TOO_MANY_STREAMS;
-use super::results::needed;
+use super::ramps::fresh_nodes;
 use super::{Cycle, Obstacle};
 use crate::ir::*;
 use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::Ty::I32;
 use ipujit_isa::op::Op;
-use rustc_hash::FxHashMap;
 
 /// How many selects and extremes are looked through for a parameter.
 const MAX_DEPTH: u32 = 6;
@@ -99,14 +98,8 @@ pub fn plan(
     }
     let any = stops.into_iter().fold(lanes.word(0), |any, stop| lanes.binary(Op::Or, any, stop));
 
-    // The loop's plan has some of the same nodes, and a value is defined once.
-    let (mut nodes, mut copies) = (Vec::new(), FxHashMap::default());
-    for node in needed(&lanes.nodes, lanes.values, [any].into_iter(), |_| true) {
-        let def =
-            lanes.values.def(node).renamed(|operand| *copies.get(&operand).unwrap_or(&operand));
-        copies.insert(node, *nodes.push_mut(lanes.values.add(lanes.values.ty(node), def)));
-    }
-    let find = *nodes.push_mut(lanes.values.add(I32, Def::Find(*copies.get(&any).unwrap_or(&any))));
+    let (mut nodes, copy) = fresh_nodes(lanes, [any]);
+    let find = *nodes.push_mut(lanes.values.add(I32, Def::Find(copy(any))));
     let results = vec![[lanes.values.add(I32, Def::Param), find]];
-    Ok(Plan { count, clocks: None, nodes, stores: Vec::new(), results })
+    Ok(Plan { nodes, results, ..Plan::empty(count) })
 }
