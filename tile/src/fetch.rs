@@ -9,7 +9,7 @@ use ipujit_isa::{Fault, Program, Role, Slot};
 pub(crate) struct Floors {
     /// Below this, any access may conflict with a fetch.
     pub access: u32,
-    /// Below this, a store may change what the program holds.
+    /// Below this, a store may do so, or change what the program holds.
     pub store: u32,
 }
 
@@ -23,7 +23,7 @@ impl Floors {
     /// For a bundle at any address.
     pub fn anywhere(program: &Program) -> Floors {
         let access = if program.segments().bank_conflicts { INTERLEAVED } else { BASE };
-        Floors { access, ..Floors::of(program) }
+        Floors { access, store: access.max(program.store_floor()) }
     }
 }
 

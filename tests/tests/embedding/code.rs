@@ -98,6 +98,17 @@ fn loaded_code_is_vectorised_on_either_side_of_itself() {
 }
 
 #[test]
+fn code_that_is_fetched_from_memory_cannot_store_to_its_own_bank() {
+    for engine in ENGINES {
+        let mut tile = calling_main(&module("main: br $lr"), engine);
+        tile.write(LOADED, &loadable("st32 $m0, $m1, 0\n br $lr")).unwrap();
+        tile.call(WORKER, LOADED, &[(Slot::m(1), u64::from(LOADED) + 1000)]);
+        let stop = tile.run(PLENTY);
+        assert!(matches!(stop, Stop::Fault(Fault::FetchConflict { .. })), "{stop:?}");
+    }
+}
+
+#[test]
 fn a_supervisor_loads_code_for_its_workers() {
     let worker = loadable("get $m0, $WSR\n and $m0, $m0, 7\n add $m0, $m0, 10\n exitz $mzero");
     let source = format!(
