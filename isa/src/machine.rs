@@ -384,7 +384,7 @@ pub trait Machine {
         if ty == Ty::I32 {
             return self.with::<op::Or>(word, from.immediate());
         }
-        let high = self.get(from.source.plus(1));
+        let high = self.get(from.source.high());
         self.pack(word, high)
     }
 
@@ -396,6 +396,6 @@ pub trait Machine {
         }
         let [low, high] = self.unpack(value);
         self.set(to.target, low);
-        self.set(to.target.plus(1), high);
+        self.set(to.target.high(), high);
     }
 }

@@ -151,6 +151,11 @@ impl Slot {
         Slot(self.0 & !1)
     }
 
+    /// The second register of that pair.
+    pub(crate) const fn high(self) -> Slot {
+        Slot(self.0 | 1)
+    }
+
     /// Where an aux register's old value is kept during a bundle. It is no part of the state.
     pub(crate) const fn latch(self) -> Slot {
         Slot::SINK.plus(4 + self.0 - A)

@@ -91,6 +91,7 @@ impl Tile {
     }
 
     /// Writes a context's register. All share `DBG_DATA` and the weights.
+    #[inline]
     pub fn set_register(&mut self, id: ContextId, slot: Slot, value: u64) {
         if slot == Slot::DBG_DATA || SlotSet::WEIGHTS.contains(slot) {
             self.contexts.iter_mut().for_each(|context| context.set(slot, value));

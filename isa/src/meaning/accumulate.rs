@@ -41,13 +41,13 @@ pub const fn odd(unit: u8) -> Slot {
 }
 
 /// The sums of a unit and the next.
-#[inline]
+#[inline(always)]
 fn sums<M: Machine>(m: &mut M, unit: u8) -> M::Value {
     let (low, high) = (m.get(even(unit)), m.get(even(unit + 1)));
     m.pack(low, high)
 }
 
-#[inline]
+#[inline(always)]
 fn set_sums<M: Machine>(m: &mut M, unit: u8, pair: M::Value) {
     let [low, high] = m.unpack(pair);
     m.set(even(unit), low);
@@ -55,7 +55,7 @@ fn set_sums<M: Machine>(m: &mut M, unit: u8, pair: M::Value) {
 }
 
 /// Elements `2 * index` and `2 * index + 1` of a run of registers, as floats.
-#[inline]
+#[inline(always)]
 pub fn floats_at<M: Machine>(
     m: &mut M,
     run: Argument,
@@ -86,7 +86,7 @@ pub fn partials_at<M: Machine>(
 }
 
 /// Two accumulators as a result. An infinity is taken for an overflow.
-#[inline]
+#[inline(always)]
 pub fn read_floats<M: Machine>(m: &mut M, pair: M::Value, raised: &mut Raised<M>) -> M::Value {
     raised.add(m, I64, |m| {
         let sizes = magnitudes(m, F32, I64, pair);
@@ -117,7 +117,7 @@ pub fn read_halves<M: Machine>(
 }
 
 /// `sum + a * b` on floats. Of all that may go wrong, only an invalid product is raised.
-#[inline]
+#[inline(always)]
 pub fn multiply_add<M: Machine>(
     m: &mut M,
     ty: Ty,
@@ -139,7 +139,7 @@ pub fn check_halves<M: Machine>(m: &mut M, ty: Ty, halves: M::Value, raised: &mu
 }
 
 /// Adds each of `count` elements to its own accumulator.
-#[inline]
+#[inline(always)]
 pub fn lanes(
     m: &mut impl Machine,
     o: &Operands,
@@ -165,7 +165,7 @@ pub fn lanes(
 }
 
 /// Accumulates one product of floats, or two of halves, for each word of the sources.
-#[inline]
+#[inline(always)]
 pub fn products(m: &mut impl Machine, o: &Operands, element: Element, ty: Ty) -> Outcome {
     let mut raised = Raised::none();
     let sum = if ty == I64 { sums(m, 0) } else { m.get(even(0)) };
@@ -198,7 +198,7 @@ pub fn outer_product(m: &mut impl Machine, o: &Operands) -> Outcome {
     raised.commit(m)
 }
 
-#[inline]
+#[inline(always)]
 pub fn axpy(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let (previous, [x, y], scale) = (sums(m, 0), sources(m, o, I64), m.get(Slot::TAS));
@@ -217,7 +217,7 @@ fn four_as_halves<M: Machine>(m: &mut M, raised: &mut Raised<M>) -> M::Value {
     read_halves(m, I64, floats, rounds_stochastically(m), raised)
 }
 
-#[inline]
+#[inline(always)]
 pub fn mix(m: &mut impl Machine, o: &Operands) -> Outcome {
     let mut raised = Raised::none();
     let previous = four_as_halves(m, &mut raised);

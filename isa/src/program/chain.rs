@@ -34,15 +34,8 @@ pub struct Step {
     pub stall: u8,
     /// The same for all the bundles before it.
     pub earlier_stall: u16,
-    earlier_bundles: u8,
-}
-
-impl Step {
-    /// The cycle in which its bundle issues.
-    #[inline(always)]
-    pub fn cycle(&self, role: Role) -> u64 {
-        u64::from(self.earlier_bundles) * role.cycles_per_issue() + u64::from(self.earlier_stall)
-    }
+    /// The cycle in which a worker issues the bundle.
+    pub cycle: u16,
 }
 
 /// A machine that [runs chains](crate::run_chain). It writes at once, and tracks no exceptions.
@@ -120,7 +113,8 @@ impl Program {
                 may_stall: placed.may_stall,
                 stall,
                 earlier_stall,
-                earlier_bundles: bundles.len() as u8,
+                cycle: bundles.len() as u16 * Role::Worker.cycles_per_issue() as u16
+                    + earlier_stall,
             }));
             earlier_stall += u16::from(stall);
             bundles.push((word, placed, start..page.steps.len() as u16));

@@ -51,9 +51,15 @@ impl Program {
             pages: Vec::new(),
             // Code that is still to be fetched may read them.
             aux_reads: self.aux_reads | SlotSet::WEIGHTS,
+            floors: [self.segments.floor(), self.segments.store_floor()],
             is_fork: true,
             ..*self
         };
+        if let Some(fence) = fork.fences.last() {
+            let floor =
+                if self.segments.bank_conflicts { fence.end.min(INTERLEAVED) } else { BASE };
+            fork.floors = [floor, fence.end];
+        }
         fork.link();
         fork
     }
@@ -179,15 +185,12 @@ impl Program {
     /// The least address from which on no access by a bundle that it holds conflicts with a fetch.
     #[inline]
     pub fn floor(&self) -> u32 {
-        match self.fences.last() {
-            Some(fence) if self.segments.bank_conflicts => fence.end.min(INTERLEAVED),
-            _ => self.segments.floor(),
-        }
+        self.floors[0]
     }
 
     /// The least address from which on no store does so, nor changes its code.
     #[inline]
     pub fn store_floor(&self) -> u32 {
-        self.fences.last().map_or(self.segments.store_floor(), |fence| fence.end)
+        self.floors[1]
     }
 }

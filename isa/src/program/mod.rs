@@ -88,6 +88,8 @@ pub struct Program {
     /// Every slot that an aux instruction reads.
     aux_reads: SlotSet,
     fences: Vec<Range<u32>>,
+    /// See [`Program::floor`] and [`Program::store_floor`].
+    floors: [u32; 2],
     is_fork: bool,
 }
 
@@ -142,6 +144,7 @@ impl Program {
             pages: Vec::new(),
             aux_reads,
             fences: Vec::new(),
+            floors: [segments.floor(), segments.store_floor()],
             is_fork: false,
         };
         program.link();

@@ -5,7 +5,7 @@ use super::{Core, Interpreter, Pause};
 use crate::Context;
 use crate::context::SPARE_WORDS;
 use crate::fetch::Floors;
-use ipujit_isa::{Fault, FpControl, Placed, Role, Slot};
+use ipujit_isa::{Fault, FpControl, Placed, Slot};
 
 /// A bundle whose writes wait until it has completed. None has more than a context can hold.
 struct Alone<'a> {
@@ -30,7 +30,7 @@ impl Way for Alone<'_> {
     }
 
     #[inline(always)]
-    fn clock(&self, _: Role) -> u64 {
+    fn clock(&self) -> u64 {
         self.clock
     }
 

@@ -2,10 +2,17 @@
 
 use super::values::{Values, Way};
 use super::{Core, Interpreter, Pause};
+use crate::Context;
 use crate::fetch::Floors;
-use crate::{Context, Journal};
+use ipujit_isa::access_log::{CAPACITY, FULL};
 use ipujit_isa::{ChainKind, ChainMachine, Role, Slot, Step, run_chain};
 use std::ops::ControlFlow::{self, Break, Continue};
+
+/// The cycles of a worker's turn. The supervisor's clock is made to run this much faster in chains,
+/// so that the same steps serve it. It is never logged there.
+const TURN: u64 = Role::Worker.cycles_per_issue();
+/// No bundle logs four entries, so the log need not be tested within this many cycles.
+const LONGEST_RUN: u64 = (CAPACITY - FULL) as u64 / 4;
 
 struct Chained<'a> {
     step: &'a Step,
@@ -27,8 +34,8 @@ impl Way for Chained<'_> {
     }
 
     #[inline(always)]
-    fn clock(&self, role: Role) -> u64 {
-        self.origin.wrapping_add(self.step.cycle(role))
+    fn clock(&self) -> u64 {
+        self.origin.wrapping_add(self.step.cycle.into())
     }
 
     #[inline(always)]
@@ -58,55 +65,73 @@ impl Interpreter {
         core: &mut Core<'_>,
         stop_at_jump: bool,
     ) -> ControlFlow<Option<Pause>> {
-        let (program, role, kind) = (core.program, core.role, ChainKind::of(core.mode()));
-        let (mut pc, mut clock) = (core.context.pc(), core.context.get(Slot::CLOCK));
-        let (deadline, mut stalled) = (core.context.get(Slot::DEADLINE), 0);
+        let (program, kind) = (core.program, ChainKind::of(core.mode()));
+        let (mut pc, start) = (core.context.pc(), core.context.get(Slot::CLOCK));
         let mut chain = program.chain(pc, kind);
-        let Some(step) = chain.first() else { return Continue(()) };
-        let way = Chained { step, origin: 0 };
+        let is_worker = core.role == Role::Worker;
+        if chain.is_empty() || core.must_pause() || !is_worker && core.journal.is_some() {
+            return Continue(());
+        }
+        let speed = if is_worker { 1 } else { TURN };
+        let end = start + speed * (core.context.get(Slot::DEADLINE) - start).min(LONGEST_RUN);
+        let way = Chained { step: &chain[0], origin: 0 };
         let mut machine = Values::new(core, self.0, Floors::of(program), way);
-        let flow = loop {
+        let (mut clock, mut stalled) = (start, 0);
+        let flow = 'run: loop {
             let (Some(first), Some(last)) = (chain.first(), chain.last()) else {
                 break Continue(());
             };
-            if clock >= deadline || machine.journal.as_deref().is_some_and(Journal::is_full) {
-                break Continue(());
-            }
-            let origin = clock.wrapping_sub(first.cycle(role));
-            let is_in_time = |step: &Step| origin.wrapping_add(step.cycle(role)) < deadline;
-            if !is_in_time(last) {
-                std::hint::cold_path();
-                chain = &chain[..chain.partition_point(is_in_time)];
-            }
-            (machine.way.origin, machine.target) = (origin, None);
-            let has_completed = run_chain(&mut machine, chain.iter());
-            let step = machine.way.step;
-            clock = machine.way.clock(role);
-            stalled += u64::from(step.earlier_stall - first.earlier_stall);
-            if !has_completed {
-                pc = step.address;
-                break Continue(());
-            }
-            if let Some(body) = step.repeats_from {
-                ipujit_isa::repeat(&mut machine, body.get());
-            }
-            clock += role.cycles_per_issue();
-            if step.may_stall {
-                let stall = machine.stall(step.stall.into());
-                (clock, stalled) = (clock + stall, stalled + stall);
-            }
-            let next = machine.target.unwrap_or(step.next);
-            if machine.request.is_some() || stop_at_jump && next != step.next {
-                pc = next;
-                break Break(machine.request.map(Pause::Request));
-            }
-            // A loop that is one chain need not wait for a look-up.
-            if next != pc {
-                (pc, chain) = (next, program.chain(next, kind));
-            }
+            // A loop that is one chain goes round here.
+            let length = u64::from(last.cycle - first.cycle);
+            let next = loop {
+                if clock + length >= end {
+                    std::hint::cold_path();
+                    if clock >= end {
+                        break 'run Continue(());
+                    }
+                    let is_in_time =
+                        |step: &Step| clock + u64::from(step.cycle - first.cycle) < end;
+                    chain = &chain[..chain.partition_point(is_in_time)];
+                    continue 'run;
+                }
+                (machine.way.origin, machine.target) =
+                    (clock.wrapping_sub(first.cycle.into()), None);
+                let has_completed = run_chain(&mut machine, chain.iter());
+                let step = machine.way.step;
+                clock += u64::from(step.cycle - first.cycle);
+                stalled += u64::from(step.earlier_stall - first.earlier_stall);
+                if !has_completed {
+                    pc = step.address;
+                    break 'run Continue(());
+                }
+                if let Some(body) = step.repeats_from {
+                    ipujit_isa::repeat(&mut machine, body.get());
+                }
+                clock += TURN;
+                if step.may_stall {
+                    let stall = machine.stall(step.stall.into());
+                    (clock, stalled) = (clock + speed * stall, stalled + stall);
+                }
+                match machine.target {
+                    Some(target) if stop_at_jump && target != step.next => {
+                        pc = target;
+                        break 'run Break(None);
+                    }
+                    Some(target) if target == pc => {}
+                    Some(target) => break target,
+                    None if machine.request.is_some() => {
+                        pc = step.next;
+                        break 'run Break(machine.request.map(Pause::Request));
+                    }
+                    None => break step.next,
+                }
+            };
+            (pc, chain) = (next, program.chain(next, kind));
         };
         machine.context.stall(stalled);
-        machine.context.put(Slot::CLOCK, clock);
+        machine
+            .context
+            .put(Slot::CLOCK, if is_worker { clock } else { start + (clock - start) / TURN });
         machine.context.put(Slot::PC, pc.into());
         flow
     }

@@ -7,7 +7,7 @@ use crate::{AccessKind, Context, Journal, Memory};
 use ipujit_isa::access_log::HOME;
 use ipujit_isa::memory_map::SIZE;
 use ipujit_isa::op::{self, Lanewise, Op, Portable};
-use ipujit_isa::{Evaluator, Fault, Machine, Mode, Program, Request, Role};
+use ipujit_isa::{Evaluator, Fault, Machine, Mode, Program, Request};
 use ipujit_isa::{Slot, Transfer, Ty, Width};
 use std::ops::Range;
 
@@ -19,7 +19,7 @@ pub(super) trait Way {
     fn address(&self) -> u32;
     fn next_address(&self) -> u32;
     /// The cycle in which the bundle issues.
-    fn clock(&self, role: Role) -> u64;
+    fn clock(&self) -> u64;
     fn write(&mut self, context: &mut Context, slot: Slot, value: u64);
 }
 
@@ -63,7 +63,7 @@ impl<'a, W: Way> Values<'a, W> {
     #[inline(always)]
     pub fn stall(&mut self, own: u64) -> u64 {
         let Some(target) = self.target else { return own };
-        let (clock, journal) = (self.way.clock(self.mode.role), self.journal.as_deref_mut());
+        let (clock, journal) = (self.way.clock(), self.journal.as_deref_mut());
         own.max(wait_for_target(self.program, self.memory, journal, target, clock))
     }
 
@@ -102,7 +102,7 @@ impl<'a, W: Way> Values<'a, W> {
             && address.wrapping_sub(self.context.word(Slot::WORKER_BASE)).wrapping_add(HOME)
                 > 2 * HOME - width.bytes()
         {
-            let clock = self.way.clock(self.mode.role);
+            let clock = self.way.clock();
             match kind {
                 AccessKind::Load => journal.load(address, width, clock),
                 AccessKind::Store => journal.store(self.memory, address, width, clock),
