@@ -30,19 +30,23 @@ impl LoadedTile {
         Ok(LoadedTile { tile, vertex, signature: lasts.then_some(signature) })
     }
 
-    /// Whether these arguments differ from the last only in the elements of arrays.
+    /// Whether these arguments differ from the last only in ways that the signature allows.
     #[inline]
     pub fn fits(&self, arguments: Arguments) -> bool {
         self.signature.as_ref().is_some_and(|it| it.fits(self.vertex.class(), arguments.iter()))
     }
 
-    /// Copies in the arrays of arguments that [fit](LoadedTile::fits).
+    /// Copies in the values of arguments that [fit](LoadedTile::fits).
     #[inline]
     pub fn refill(&mut self, arguments: Arguments) -> Result<()> {
         let fields = self.signature.iter().flat_map(Signature::fields);
-        for (index, (_, value)) in fields.zip(arguments) {
-            if let Binding::Data(array) = value {
-                self.vertex.refill(&mut self.tile, index, array.bytes())?;
+        for ((index, may_differ), (_, value)) in fields.zip(arguments) {
+            match value {
+                Binding::Data(array) => self.vertex.refill(&mut self.tile, index, array.bytes())?,
+                &Binding::Number(number) if may_differ => {
+                    self.vertex.refill_number(&mut self.tile, index, number)?;
+                }
+                _ => {}
             }
         }
         Ok(())

@@ -1,7 +1,7 @@
 //! Telling whether a call is like the last.
 
 use crate::array::Shape;
-use crate::vertex::{Binding, Direction, Number, VertexClass};
+use crate::vertex::{Binding, Direction, Field, Number, VertexClass};
 use crate::{ElementType, Result};
 
 pub(super) type Arguments<'a> = &'a [(&'a str, Binding<'a>)];
@@ -11,30 +11,43 @@ pub(super) struct Signature(Vec<(usize, Seen)>);
 
 enum Seen {
     Form(ElementType, Shape),
+    AnyNumber,
     Value(Binding<'static>),
 }
 
 impl Signature {
+    /// For calls that differ only in the elements of inputs.
     pub fn of<'a>(
         class: &VertexClass,
         arguments: impl Iterator<Item = &'a (&'a str, Binding<'a>)>,
     ) -> Result<Signature> {
+        Signature::where_any(class, arguments, |field, value| {
+            matches!(value, Binding::Data(_)) && field.direction != Direction::State
+        })
+    }
+
+    /// For calls that differ only in the elements of the arguments that may vary.
+    pub fn where_any<'a>(
+        class: &VertexClass,
+        arguments: impl Iterator<Item = &'a (&'a str, Binding<'a>)>,
+        may_vary: impl Fn(&Field, &Binding) -> bool,
+    ) -> Result<Signature> {
         let seen = arguments.map(|(name, value)| {
             let index = class.index_of(name)?;
-            Ok(match value {
-                Binding::Data(array) if class.fields()[index].direction != Direction::State => {
-                    (index, Seen::Form(array.element(), array.shape().clone()))
-                }
-                _ => (index, Seen::Value(value.clone().into_owned())),
-            })
+            let seen = match (value, may_vary(&class.fields()[index], value)) {
+                (Binding::Data(array), true) => Seen::Form(array.element(), array.shape().clone()),
+                (Binding::Number(_), true) => Seen::AnyNumber,
+                _ => Seen::Value(value.clone().into_owned()),
+            };
+            Ok((index, seen))
         });
         seen.collect::<Result<_>>().map(Signature)
     }
 
-    /// The index of each argument's field.
+    /// The index of each argument's field, and whether its value may differ from the last.
     #[inline]
-    pub fn fields(&self) -> impl Iterator<Item = usize> {
-        self.0.iter().map(|(index, _)| *index)
+    pub fn fields(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.0.iter().map(|(index, seen)| (*index, !matches!(seen, Seen::Value(_))))
     }
 
     /// Whether a run overwrites a field that was given as a number.
@@ -67,6 +80,7 @@ impl Seen {
             (Seen::Form(element, shape), Data(array)) => {
                 *element == array.element() && shape == array.shape()
             }
+            (Seen::AnyNumber, Plain(_)) => true,
             // The two zeros are equal, but are not the same.
             (Seen::Value(Plain(Number::Float(old))), Plain(Number::Float(new))) => {
                 old.to_bits() == new.to_bits()

@@ -1,6 +1,6 @@
 //! Noticing, after a run at full speed, that it wrote where it should not have.
 
-use super::WATCHED_BUDGET;
+use super::{Leftovers, WATCHED_BUDGET};
 use crate::Tile;
 use crate::error::{Check, Finding, Findings};
 use crate::memory_map::{BASE, END};
@@ -52,22 +52,20 @@ impl Guard {
     /// The same, but for the memory after the vertex.
     pub fn restore_vertex(&self, tile: &mut Tile) {
         tile.memory_mut()[..self.before.len()].copy_from_slice(&self.before);
-        self.restore_contexts(tile);
-    }
-
-    /// The same, after runs that stored only to their outputs and the stacks.
-    pub fn restore_writable(&self, tile: &mut Tile) {
-        let memory = tile.memory_mut();
-        for piece in self.regions.writable().filter(|piece| !piece.is_empty()) {
-            let bytes = (piece.start - BASE) as usize..(piece.end - BASE) as usize;
-            memory[bytes.clone()].copy_from_slice(&self.before[bytes]);
-        }
-        self.restore_contexts(tile);
-    }
-
-    fn restore_contexts(&self, tile: &mut Tile) {
         for (id, context) in ContextId::all().zip(&self.contexts) {
             tile.state.context_mut(id).clone_from(context);
+        }
+    }
+
+    /// The same, for only what a run could pass on to the next.
+    #[inline]
+    pub fn restore_leftovers(&self, tile: &mut Tile, leftovers: &Leftovers) {
+        for &Range { start, end } in &leftovers.memory {
+            let bytes = start..end.min(self.before.len());
+            tile.memory_mut()[bytes.clone()].copy_from_slice(&self.before[bytes]);
+        }
+        for &(id, slot) in &leftovers.registers {
+            tile.state.set_register(id, slot, self.contexts[id.index()].get(slot));
         }
     }
 

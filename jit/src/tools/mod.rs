@@ -3,6 +3,7 @@
 //! None of them changes how code runs. They look at a tile between the interpreter's steps.
 
 mod guard;
+mod leftovers;
 mod overread;
 mod preserved;
 mod profile;
@@ -11,6 +12,7 @@ mod taint;
 mod trace;
 
 pub(crate) use guard::Guard;
+pub(crate) use leftovers::Leftovers;
 pub(crate) use overread::{Outcome, Reruns};
 pub(crate) use preserved::Preserved;
 pub(crate) use profile::Tally;

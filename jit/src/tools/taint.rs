@@ -3,6 +3,7 @@
 //! Each value is marked with what it was computed from. If no address and no branch has a mark, any
 //! other data takes the same path and makes the same accesses, so the outputs' marks hold for it too.
 
+use super::leftovers::{Leftovers, Uses};
 use crate::machine::{Access, AccessKind, Engine, Fault, Footprint, Role, Width};
 use crate::memory_map::{BASE, SIZE};
 use crate::vertex::{BoundVertex, Direction, Field, Passed, Watcher};
@@ -10,6 +11,7 @@ use crate::{ContextId, Error, Result, Slot, Stop, Tile, WORKERS};
 use ipujit_isa::op::Lanewise;
 use ipujit_isa::{Machine, Mode, Placed, Transfer, Ty};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// A set of the marks below.
 type Marks = u8;
@@ -22,13 +24,14 @@ const OUTSIDE: Marks = 2;
 const SLICE: u64 = 1 << 13;
 
 /// What has been shown of a vertex, whatever the seed and the elements of the fields that vary.
-#[derive(Clone, Copy, PartialEq, Debug)]
+#[derive(Clone, PartialEq, Debug)]
 pub(crate) enum Proof {
     Nothing,
     /// The bytes outside its buffers decide nothing.
     Loads,
-    /// Nor does it store anywhere but to its outputs and the stacks.
-    LoadsAndStores,
+    /// Nor does it store anywhere but to its outputs and the stacks. Once the fields that vary are
+    /// filled again, these are all that a run can pass on to the next.
+    LoadsAndStores(Arc<Leftovers>),
 }
 
 /// Runs a vertex that has just been launched, with `gaps` outside its buffers.
@@ -43,9 +46,14 @@ pub(super) fn prove(
     let mut shadow =
         Shadow { memory: vec![0; SIZE as usize], slots: [[0; Slot::COUNT]; WORKERS + 1] };
     gaps.iter().for_each(|gap| shadow.bytes(gap).fill(OUTSIDE));
+    let mut uses = Uses::new();
     for (field, pieces) in vertex.placed_fields() {
         if field.direction != Direction::Output && varies(field) {
             pieces.iter().for_each(|piece| shadow.bytes(piece).fill(VARYING));
+            // A built-in class may give a field a value that no call does.
+            for piece in pieces.iter().filter(|_| vertex.class().description().is_none()) {
+                uses.access(AccessKind::Store, piece.clone());
+            }
         }
     }
     for slots in &mut shadow.slots {
@@ -59,7 +67,7 @@ pub(super) fn prove(
             }
         }
     }
-    let (regions, mut proof) = (vertex.regions(tile), Proof::LoadsAndStores);
+    let (regions, mut strays) = (vertex.regions(tile), false);
     let mut stop = tile.run_on(Engine::Interpreter, 0);
     while stop == Stop::Budget && tile.instructions() < budget {
         if let Some(footprint) = tile.preview() {
@@ -67,9 +75,8 @@ pub(super) fn prove(
                 return Ok(Proof::Nothing);
             }
             let stores = footprint.accesses().iter().filter(|it| it.kind == AccessKind::Store);
-            if !stores.flat_map(Access::bytes).all(|byte| regions.is_writable(byte)) {
-                proof = Proof::Loads;
-            }
+            strays |= !stores.flat_map(Access::bytes).all(|byte| regions.is_writable(byte));
+            uses.follow(&footprint);
         }
         stop = tile.step();
         if tile.instructions().is_multiple_of(SLICE) && watch(tile.instructions()).is_break() {
@@ -84,7 +91,11 @@ pub(super) fn prove(
     let mut pieces = written.flat_map(|(_, pieces)| pieces);
     let is_clean = |piece| shadow.bytes(piece).iter().all(|marks| marks & OUTSIDE == 0);
     let holds = matches!(stop, Stop::Exit(_)) && !returns_outside && pieces.all(is_clean);
-    Ok(if holds { proof } else { Proof::Nothing })
+    Ok(match (holds, strays) {
+        (false, _) => Proof::Nothing,
+        (true, true) => Proof::Loads,
+        (true, false) => Proof::LoadsAndStores(Arc::new(uses.leftovers())),
+    })
 }
 
 /// The marks of each byte and each slot of a tile.

@@ -1,6 +1,6 @@
 //! A vertex that stands in tile memory, ready to launch.
 
-use super::{Banks, Bindings, Field, VertexClass, values};
+use super::{Banks, Bindings, Field, Number, VertexClass, values};
 use crate::array::Shape;
 use crate::machine::Launch;
 use crate::program::Program;
@@ -244,6 +244,17 @@ impl BoundVertex {
     #[inline]
     pub(crate) fn refill(&self, tile: &mut Tile, field: usize, bytes: &[u8]) -> Result<()> {
         self.buffers[field].write(tile, bytes)
+    }
+
+    /// The same, for a field that was bound to a number.
+    pub(crate) fn refill_number(
+        &self,
+        tile: &mut Tile,
+        field: usize,
+        number: Number,
+    ) -> Result<()> {
+        let array = in_default_float_mode(|| values::convert(&self.class.fields[field], number))?;
+        self.refill(tile, field, array.bytes())
     }
 
     /// Copies the elements of the field at this index to room for just as many.

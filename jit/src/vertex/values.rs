@@ -248,7 +248,7 @@ pub(super) fn check_element(field: &Field, array: &Array) -> Result<()> {
     Ok(())
 }
 
-fn convert(field: &Field, number: Number) -> Result<Array<'static>> {
+pub(super) fn convert(field: &Field, number: Number) -> Result<Array<'static>> {
     number.to_array(field.element).map_err(|expected| {
         Error::Binding(format!(
             "`{}` is {number}; expected {expected}, as it is `{field}`",

@@ -292,6 +292,27 @@ fn no_call_sees_what_the_last_left_behind() {
 }
 
 #[test]
+fn a_kept_tile_takes_new_floats_and_forgets_old_ones() {
+    // It adds `k` to `total`, and that to `x`.
+    let code =
+        "ld32 $m0, $mvertex_base, 0\n ld32 $a0, $mvertex_base, 1\n ld32 $a1, $mvertex_base, 2
+                ld32 $a2, $m0, $mzero, 0\n f32add $a1, $a1, $a0\n st32 $a1, $mvertex_base, 2
+                f32add $a2, $a2, $a1\n st32 $a2, $m0, $mzero, 0\n exitz $mzero";
+    let fields = "InOut<Vector<float, ONE_PTR>> x; const float k; float total;";
+    let mut kernel = kernel(&own_entry(code, fields));
+    let float = |value: f64| Binding::Number(value.into());
+    for step in 0..20u8 {
+        let (x, k, total) =
+            ([f32::from(step) * 100.0], f64::from(step), f64::from(step % 3) * 0.25);
+        let arguments = [("x", data(&x)), ("k", float(k)), ("total", float(total))];
+        let expected = (f64::from(x[0]) + k + total) as f32;
+        assert_eq!(call(&mut kernel, &arguments).unwrap(), [expected.to_bits()]);
+    }
+    let arguments = [("x", data(&[0f32])), ("k", float(1e39)), ("total", float(0.0))];
+    assert_refused(call(&mut kernel, &arguments), &["`k` is 1e39"]);
+}
+
+#[test]
 fn a_kept_tile_serves_only_the_calls_that_were_proved() {
     let code =
         "ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1\n ld32 $m2, $mvertex_base, 2

@@ -24,7 +24,6 @@ const PROOF_COST_PER_INSTRUCTION: u64 = 300;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Key(u64);
 
-#[derive(Clone, Copy, PartialEq, Debug)]
 enum Standing {
     /// With what the reruns have cost so far.
     Untried(u64),
@@ -35,10 +34,10 @@ enum Standing {
 pub(super) struct Audits(FxHashMap<Key, Standing>);
 
 impl Audits {
-    pub fn proof(&self, key: Key) -> Proof {
+    pub fn proof(&self, key: Key) -> &Proof {
         match self.0.get(&key) {
-            Some(&Standing::Tried(proof)) => proof,
-            _ => Proof::Nothing,
+            Some(Standing::Tried(proof)) => proof,
+            _ => &Proof::Nothing,
         }
     }
 
@@ -64,7 +63,7 @@ impl Audits {
 }
 
 /// Whether calls with one key may differ in a field's elements.
-fn varies(class: &VertexClass, field: &Field) -> bool {
+pub(super) fn varies(class: &VertexClass, field: &Field) -> bool {
     let is_scalar = field.direction == Direction::State || field.fixed_length().is_some();
     let is_float = matches!(field.element, ElementType::F16 | ElementType::F32 | ElementType::F64);
     // A built-in class may work out a count from any scalar.
@@ -91,8 +90,7 @@ impl Key {
 
 #[cfg(test)]
 mod tests {
-    use super::Standing::Tried;
-    use crate::tools::Proof::{Loads, LoadsAndStores, Nothing};
+    use super::{Proof, Standing};
     use crate::vertex::{Binding, Number};
     use crate::{Assembler, ClassFile, Kernel, Module};
     use std::ops::ControlFlow::Continue;
@@ -103,14 +101,15 @@ mod tests {
             Input<Vector<float, ONE_PTR>> in; Output<Vector<float, ONE_PTR>> out; unsigned n; float k; };";
         let class = ClassFile::parse("v.cpp", class, &Assembler::new()).unwrap();
         // The loop loads one element ahead, into `$a0`, and drops the last.
-        for (after, proof) in [
-            ("", LoadsAndStores),
-            ("f32mul $a0, $a0, $a0", LoadsAndStores),
-            ("st32 $m1, $mworker_base, 0", LoadsAndStores),
-            ("ld32 $m3, $m1, $mzero, 0\n st32 $m3, $m1, $mzero, 0", Loads),
-            ("and $a0, $a0, $azero\n add $m1, $m1, -4\n st32 $a0, $m1, $mzero, 0", Nothing),
-            ("atom $m3, $a1\n brz $m3, 2f\n2:", Nothing),
-            ("urand32 $a3\n atom $m3, $a3\n brz $m3, 2f\n2:", Nothing),
+        for (after, expected) in [
+            ("", "no memory is left"),
+            ("f32mul $a0, $a0, $a0", "no memory is left"),
+            ("st32 $m1, $mworker_base, 0\n ld32 $m1, $mworker_base, 0", "no memory is left"),
+            ("ld32 $m1, $mworker_base, 0\n st32 $m1, $mworker_base, 0", "memory is left"),
+            ("ld32 $m3, $m1, $mzero, 0\n st32 $m3, $m1, $mzero, 0", "loads"),
+            ("and $a0, $a0, $azero\n add $m1, $m1, -4\n st32 $a0, $m1, $mzero, 0", "nothing"),
+            ("atom $m3, $a1\n brz $m3, 2f\n2:", "nothing"),
+            ("urand32 $a3\n atom $m3, $a3\n brz $m3, 2f\n2:", "nothing"),
         ] {
             let source = format!(
                 ".globl V\nV: ld32 $m0, $mvertex_base, 0\n ld32 $m1, $mvertex_base, 1
@@ -131,7 +130,16 @@ mod tests {
                 let call = kernel.call(&arguments).unwrap();
                 call.finish(&mut [&mut [0; 16]], || Continue(())).unwrap();
             }
-            assert_eq!(kernel.audits.0.values().collect::<Vec<_>>(), [&Tried(proof)], "{after}");
+            let proofs = kernel.audits.0.values().map(|standing| match standing {
+                Standing::Untried(_) => "untried",
+                Standing::Tried(Proof::Nothing) => "nothing",
+                Standing::Tried(Proof::Loads) => "loads",
+                Standing::Tried(Proof::LoadsAndStores(it)) if it.memory.is_empty() => {
+                    "no memory is left"
+                }
+                Standing::Tried(Proof::LoadsAndStores(_)) => "memory is left",
+            });
+            assert_eq!(proofs.collect::<Vec<_>>(), [expected], "{after}");
         }
     }
 }

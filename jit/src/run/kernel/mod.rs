@@ -7,10 +7,10 @@ use super::signature::{Arguments, Signature};
 use super::trial::Trial;
 use crate::array::Shape;
 use crate::error::Diagnostic;
-use crate::tools::{Guard, Proof};
+use crate::tools::{Guard, Leftovers, Proof};
 use crate::vertex::{Binding, Field, VertexClass, Watcher};
 use crate::{Array, Bindings, Entry, Error, Result, RunOptions, Stream};
-use audits::{Audits, Key};
+use audits::{Audits, Key, varies};
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -49,8 +49,8 @@ pub struct Kernel {
     outputs: Vec<(usize, Shape)>,
     /// For a bundled codelet, or one that has been proved sound.
     bound: Option<LoadedTile>,
-    /// In the second case, the calls that it is proved for, and how the tile was before the first.
-    proved: Option<(Key, Guard)>,
+    /// In the second case, how the tile was before the first call, and what of that a call changes.
+    proved: Option<(Guard, Arc<Leftovers>)>,
     /// For any other code.
     trial: Option<Trial>,
     /// With the arguments that are not cut into chunks.
@@ -107,13 +107,9 @@ impl Kernel {
     pub fn call<'a>(&'a mut self, arguments: Arguments<'a>) -> Result<Call<'a>> {
         if let Some(bound) = &mut self.bound
             && bound.fits(arguments)
-            && self
-                .proved
-                .as_ref()
-                .is_none_or(|(key, _)| Key::of(&self.class, arguments).is_ok_and(|new| new == *key))
         {
-            if let Some((_, guard)) = &self.proved {
-                guard.restore_writable(&mut bound.tile);
+            if let Some((guard, leftovers)) = &self.proved {
+                guard.restore_leftovers(&mut bound.tile, leftovers);
             }
             bound.refill(arguments)?;
             let has_ended = bound.tile.pc().is_none();
@@ -216,7 +212,7 @@ impl Kernel {
     ) -> Result<()> {
         let trial = self.trial.as_mut().expect("a call has made its stream or its tile");
         let key = Key::of(&self.class, arguments)?;
-        let bindings: Option<Bindings> = (self.audits.proof(key) == Proof::Nothing)
+        let bindings: Option<Bindings> = (*self.audits.proof(key) == Proof::Nothing)
             .then(|| arguments.iter().map(|(name, value)| (*name, value.view())).collect());
         let stop = trial.tile.run_as(&self.options, &mut *watch);
         let outputs = trial.finish(&self.entry, stop, bindings.as_ref(), watch)?;
@@ -224,11 +220,14 @@ impl Kernel {
         for ((_, array), room) in outputs.arrays.iter().zip(results) {
             room.copy_from_slice(array.bytes());
         }
-        if self.audits.proof(key) == Proof::LoadsAndStores && !trial.vertex.has_preconditions {
-            let signature = Some(Signature::of(&self.class, arguments.iter())?);
+        if let Proof::LoadsAndStores(leftovers) = self.audits.proof(key)
+            && !trial.vertex.has_preconditions
+        {
+            let varies = |field: &Field, _: &Binding| varies(&self.class, field);
+            let signature = Some(Signature::where_any(&self.class, arguments.iter(), varies)?);
             if let Some(Trial { tile, vertex, guard, .. }) = self.trial.take() {
                 self.bound = Some(LoadedTile { tile, vertex, signature });
-                self.proved = Some((key, guard));
+                self.proved = Some((guard, leftovers.clone()));
             }
         }
         Ok(())
