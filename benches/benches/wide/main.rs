@@ -31,9 +31,9 @@ struct Arguments {
     /// Repeat the JIT's large launch for two seconds, for a profiler
     #[arg(long, group = "mode", requires = "filters")]
     spin: bool,
-    /// Print the optimised IR
-    #[arg(long, group = "mode", requires = "filters")]
-    dump: bool,
+    /// Print the code at a stage: opt, vector or native
+    #[arg(long, group = "mode", requires = "filters", value_name = "STAGE", value_parser = stage)]
+    dump: Option<Stage>,
     /// Check the engines and the native loops against each other, for the unseen kernels too
     #[arg(long, group = "mode")]
     check: bool,
@@ -55,6 +55,15 @@ struct Arguments {
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
+}
+
+fn stage(name: &str) -> Result<Stage, &'static str> {
+    match name {
+        "opt" => Ok(Stage::Opt),
+        "vector" => Ok(Stage::Vector),
+        "native" => Ok(Stage::Native),
+        _ => Err("it is not opt, vector or native"),
+    }
 }
 
 impl Arguments {
@@ -90,9 +99,9 @@ fn inspect(kernel: &Kernel, arguments: &Arguments) {
             .for_each(|size| drop(Launcher::warm(&kernel.job(&case, size).run)));
     }
     let job = kernel.job(&case, Size::Large);
-    if arguments.dump {
+    if let Some(stage) = arguments.dump {
         let launch = job.run.launch;
-        let text = case.succeed(case.entry().module().dump(launch.entry, launch.kind, Stage::Opt));
+        let text = case.succeed(case.entry().module().dump(launch.entry, launch.kind, stage));
         return print!("; {}\n{text}", case.entry());
     }
     let (mut launcher, mut launches) = (Launcher::warm(&job.run), 0);
@@ -136,7 +145,7 @@ fn run(arguments: &Arguments) -> Result<(), Box<dyn Error>> {
         let names: Vec<_> = kernels::ALL.iter().map(|kernel| kernel.name).collect();
         return Err(format!("no kernel matches; there are:\n  {}", names.join("\n  ")).into());
     }
-    if arguments.check || arguments.dump || arguments.spin {
+    if arguments.check || arguments.dump.is_some() || arguments.spin {
         let all = tuned.iter().chain(&unseen);
         let failures: Vec<_> =
             all.filter_map(|kernel| attempt(kernel, || inspect(kernel, arguments)).err()).collect();

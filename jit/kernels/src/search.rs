@@ -1,6 +1,6 @@
 //! Finding the first word of a block that is not zero.
 
-use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
+use crate::target::{BlockKernel, Body, KernelArgs};
 use ipujit_isa::Cpu;
 use ipujit_isa::op::Convert;
 
@@ -22,15 +22,14 @@ impl Body for Find {
     unsafe fn run(_: impl Convert, call: KernelArgs) {
         // SAFETY: the caller promised the words.
         let words = unsafe { std::slice::from_raw_parts(call.args[0].cast::<u32>(), call.count) };
-        let mut index = 0;
-        for chunk in words.as_chunks::<CHUNK>().0 {
-            keep_chunks_whole();
-            if chunk.iter().fold(0, |any, word| any | word) != 0 {
-                break;
-            }
-            index += CHUNK;
-        }
-        index += words[index..].iter().take_while(|&&word| word == 0).count();
+        // Most blocks have none, and a loop with no way out is vectorised.
+        let is_clear = |words: &[u32]| words.iter().fold(0, |any, word| any | word) == 0;
+        let clear = if is_clear(words) {
+            words.len()
+        } else {
+            CHUNK * words.chunks(CHUNK).take_while(|chunk| is_clear(chunk)).count()
+        };
+        let index = clear + words[clear..].iter().take_while(|&&word| word == 0).count();
         // SAFETY: the caller promised a place for the index.
         unsafe { call.out.cast::<usize>().write(index) }
     }

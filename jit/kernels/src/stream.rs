@@ -131,13 +131,17 @@ impl<const BYTES: usize> Body for Ramp<BYTES> {
     unsafe fn run(_: impl Convert, call: KernelArgs) {
         // SAFETY: the caller promised a start, and room for `count` values.
         unsafe {
-            let mut value = call.args[0].cast::<u64>().read();
+            let (start, step) = (call.args[0].cast::<u64>().read(), call.extra);
             for index in 0..call.count {
-                match BYTES {
-                    4 => call.out.cast::<u32>().add(index).write_unaligned(value as u32),
-                    _ => call.out.cast::<u64>().add(index).write_unaligned(value),
+                // Only arithmetic of the values' own width is vectorised.
+                if BYTES == 4 {
+                    let value =
+                        (start as u32).wrapping_add((step as u32).wrapping_mul(index as u32));
+                    call.out.cast::<u32>().add(index).write_unaligned(value);
+                } else {
+                    let value = start.wrapping_add(step.wrapping_mul(index as u64));
+                    call.out.cast::<u64>().add(index).write_unaligned(value);
                 }
-                value = value.wrapping_add(call.extra);
             }
         }
     }
