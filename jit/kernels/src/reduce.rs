@@ -154,6 +154,9 @@ fn lower<const N: usize>(words: Words) -> [u32; N] {
     *words.first_chunk().expect("no more go together")
 }
 
+/// 2^-103. Floats of at least this size are multiples of the least normal one, and so are their sums.
+const NEVER_CANCELS: u32 = (127 - 103) << 23;
+
 /// Sums of floats in the guest's order, which go at the latency of one addition.
 struct Sum<const N: usize>;
 
@@ -169,15 +172,11 @@ impl<const N: usize> Body for Sum<N> {
         // SAFETY: the caller promised the accumulators.
         let mut sums = unsafe { out.read_unaligned() };
 
-        // The host's addition gives the same, NaN payloads aside, unless it meets a denormal.
-        // Twice a denormal's bits, less one, is below those of any other float.
-        let size = |bits: u32| (bits << 1).wrapping_sub(1);
-        let (mut quick, mut least) = (sums.map(f32::from_bits), sums.map(size));
+        let mut quick = sums.map(f32::from_bits);
         let mut add = |term: [u32; N]| {
             keep_chunks_whole();
             for lane in 0..N {
                 quick[lane] += f32::from_bits(term[lane]);
-                least[lane] = least[lane].min(size(quick[lane].to_bits()));
             }
         };
         if terms == 1 {
@@ -191,7 +190,9 @@ impl<const N: usize> Body for Sum<N> {
                 }
             }
         }
-        let mut smallest = least.into_iter().fold(u32::MAX, u32::min);
+        // That is right, NaN payloads aside, unless it met a denormal. Twice a float's bits, less one, is in the order of magnitude, with zero last.
+        let size = |bits: u32| (bits << 1).wrapping_sub(1);
+        let mut smallest = sums.into_iter().map(size).fold(u32::MAX, u32::min);
         for index in 0..terms as usize {
             // SAFETY: the caller promised the terms.
             let words = unsafe {
@@ -202,7 +203,7 @@ impl<const N: usize> Body for Sum<N> {
             }
         }
         let exactly = |sums, term| op::apply::<op::FloatAdd, N>(convert, sums, term, [(); N]);
-        if smallest >= size(f32::MIN_POSITIVE.to_bits()) {
+        if smallest >= size(NEVER_CANCELS) {
             // Adding -0 changes nothing but a NaN's payload.
             sums = exactly(quick.map(f32::to_bits), [1 << 31; N]);
         } else {

@@ -9,6 +9,7 @@
 
 pub mod body;
 pub mod fused;
+mod fusion;
 pub mod part;
 pub mod scalar;
 pub mod schedule;

@@ -1,12 +1,12 @@
 //! Choosing the kernels for a block, and giving each array a place.
 
 use crate::body::{Body, Id, Kind, Reduction};
-use crate::fused::{self, Array, Graph, Lanes, Source};
+use crate::fused::{self, Array, Graph, Source};
+use crate::fusion::{Fusion, Output};
 use crate::schedule::{Place, Schedule, Splat, Step};
 use crate::streams::StreamLayout;
 use ipujit_isa::{Cpu, Ty};
 use ipujit_kernels::{BlockKernel, Generator, SPLAT_BYTES};
-use rustc_hash::FxHashMap;
 
 /// The arrays of one block should take about this much of the first-level cache.
 const CACHE_BYTES: usize = 24 * 1024;
@@ -56,9 +56,6 @@ impl Schedule {
         Schedule { code: code.filter(|code| !code.is_empty()), ..schedule }
     }
 }
-
-/// An array with an item of each of some nodes for each iteration, and where it goes.
-type Output = (Array, Vec<Id>);
 
 struct Scheduler<'a> {
     body: &'a Body,
@@ -170,32 +167,14 @@ impl Scheduler<'_> {
         outputs.extend(kept.iter().map(|&(id, array)| (Array::Workspace(array), vec![id])));
         self.schedule.steps.push(Step::Fused { entry: self.code.as_ref().map_or(0, Vec::len) });
         if let Some(mut code) = self.code.take() {
-            let kernel = fused::compile(self.cpu, |graph| self.describe(graph, ids, &outputs));
+            let source = |id| self.source(id);
+            let kernel = Fusion { body, ids, outputs: &outputs, source: &source }.compile(self.cpu);
             code.extend(kernel.code);
             self.code = Some(code);
             self.schedule.scratch = self.schedule.scratch.max(kernel.scratch);
         }
         read.into_iter().for_each(|id| self.release(id));
         kept.into_iter().for_each(|(id, array)| self.places[id] = Some(Place::Workspace(array)));
-    }
-
-    fn describe(&self, graph: &mut Graph, ids: &[Id], outputs: &[Output]) {
-        let mut known = FxHashMap::<Id, Lanes>::default();
-        let read = |graph: &mut Graph, known: &mut FxHashMap<Id, Lanes>, id: Id| {
-            known.entry(id).or_insert_with(|| graph.source(self.source(id)));
-        };
-        for &id in ids {
-            if let Kind::Apply(op, ref args) = self.body.nodes[id].kind {
-                args.iter().for_each(|&arg| read(graph, &mut known, arg));
-                let lanes =
-                    graph.apply(op, &args.iter().map(|arg| &known[arg]).collect::<Vec<_>>());
-                known.insert(id, lanes);
-            }
-        }
-        for &(array, ref ids) in outputs {
-            ids.iter().for_each(|&id| read(graph, &mut known, id));
-            graph.store(array, &ids.iter().map(|id| &known[id]).collect::<Vec<_>>());
-        }
     }
 
     /// Where a fused kernel finds a value that it does not compute.

@@ -132,11 +132,16 @@ impl StreamLayout {
     /// Whether it holds for a job, given the stream of each access.
     #[inline(always)]
     pub fn fits(&self, stream: impl Fn(usize) -> Progression) -> bool {
-        self.0.iter().all(|it| {
-            it.close_step.is_none_or(|step| i64::from(step) == stream(it.access).step)
-                && (it.leader == it.access
-                    || stream(it.access).start - stream(it.leader).start == it.distance)
-        })
+        // `all` would be a call of its own.
+        for it in &self.0 {
+            let own = stream(it.access);
+            if it.close_step.is_some_and(|step| i64::from(step) != own.step)
+                || it.leader != it.access && own.start - stream(it.leader).start != it.distance
+            {
+                return false;
+            }
+        }
+        true
     }
 
     /// How many facts it holds.

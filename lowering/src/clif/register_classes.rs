@@ -1,13 +1,17 @@
 //! Where values live: in integer or in vector registers.
 //!
 //! Parameters and bitwise operations can be in either, and crossing over is slow. So the values
-//! that they join form a web, which goes where most of the operations that touch it are.
+//! that they join form a web, which goes where most of the operations that touch it are. One in
+//! a loop counts for more than those outside.
 
 use crate::ir::*;
 use crate::unit::Unit;
-use cranelift_entity::EntityRef;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use ipujit_isa::op::Op;
 use ipujit_isa::{Capabilities, Ty};
+
+/// A guess at the iterations of a loop.
+const LOOP_WEIGHT: i64 = 8;
 
 pub struct RegisterClasses {
     host: Capabilities,
@@ -19,7 +23,12 @@ impl RegisterClasses {
         let values = &function.values;
         let mut classes = RegisterClasses { host, is_vector: Vec::new() };
         let mut webs = Webs { values, parent: (0..values.count()).collect(), votes: Vec::new() };
-        for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
+        let mut weights = SecondaryMap::<Block, i64>::with_default(1);
+        for body in loops::find(dominators) {
+            body.blocks.iter().for_each(|&block| weights[block] *= LOOP_WEIGHT);
+        }
+        for &block in &dominators.order {
+            let (data, earlier) = (&function.blocks[block], webs.votes.len());
             for inst in &data.insts {
                 match *inst {
                     Inst::Define(value) if let Def::Apply(op, args) = values.def(value) => {
@@ -33,6 +42,9 @@ impl RegisterClasses {
                 }
             }
             webs.votes.extend(data.end.condition().map(|condition| (condition, -1)));
+            webs.votes[earlier..]
+                .iter_mut()
+                .for_each(|(_, vote)| *vote = vote.saturating_mul(weights[block]));
             passed(function, data).for_each(|(arg, param)| webs.join(param, arg));
         }
         classes.is_vector = webs.count();
@@ -69,7 +81,7 @@ pub fn passed<'a>(
 struct Webs<'a> {
     values: &'a Values,
     parent: Vec<usize>,
-    votes: Vec<(Value, i32)>,
+    votes: Vec<(Value, i64)>,
 }
 
 impl Webs<'_> {
@@ -92,7 +104,7 @@ impl Webs<'_> {
         let vote = match unit {
             Unit::Either if op == Op::Select && self.values.ty(value) == Ty::I64 => {
                 // Only vectors choose each word by itself.
-                self.votes.push((value, i32::MAX));
+                self.votes.push((value, i64::MAX));
                 return args.iter().for_each(|&arg| self.join(value, arg));
             }
             Unit::Either => {
@@ -109,9 +121,9 @@ impl Webs<'_> {
 
     /// For each value, whether the vectors have won.
     fn count(mut self) -> Vec<bool> {
-        let mut totals = vec![0i64; self.parent.len()];
+        let mut totals = vec![0i128; self.parent.len()];
         for (value, vote) in std::mem::take(&mut self.votes) {
-            totals[self.root(value.index())] += i64::from(vote);
+            totals[self.root(value.index())] += i128::from(vote);
         }
         (0..totals.len()).map(|index| totals[self.root(index)] > 0).collect()
     }

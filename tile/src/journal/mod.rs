@@ -243,8 +243,9 @@ impl Journal {
     /// Keeps some bytes before they are stored to. `memory` starts at the first tile address.
     #[inline]
     pub fn save(&mut self, memory: &[u8], set: Strided) {
-        let [_, stride, ..] = set.parts();
-        if stride as usize <= PAGE {
+        let [_, stride, length, _] = set.parts();
+        // Gaps that the other workers are likely to fill are saved too.
+        if stride as usize <= PAGE.max(WORKERS * length as usize) {
             self.save_pages(memory, set.hull());
         } else {
             set.items().for_each(|item| self.save_pages(memory, item));

@@ -129,7 +129,7 @@ fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_it
         };
         let args: Vec<_> = forms.iter().enumerate().map(argument).collect();
         let result = graph.apply(op, &args.iter().collect::<Vec<_>>());
-        graph.store(Array::Stream(0), &[&result]);
+        graph.store(Array::Stream(0), &result);
     });
     let streams: Vec<_> = columns.iter().zip(0..).map(|(it, i)| to_bytes(it, ty_of(i))).collect();
     for (iteration, found) in
@@ -212,7 +212,8 @@ fn chains_of_operations_equal_their_helpers() {
                 values.push(graph.apply(*op, args));
             }
             let last: Vec<_> = values.iter().rev().take(if length > 16 { 16 } else { 1 }).collect();
-            graph.store(Array::Stream(0), &last);
+            let items = graph.merge_items(&last);
+            graph.store(Array::Stream(0), &items);
         });
         let mut tame = || u64::from(rng.u32(..) & 0xBFFF_BFFF);
         let (fixed, mut columns) = (tame(), [(); 2].map(|()| [(); ITERATIONS].map(|()| tame())));
@@ -247,7 +248,8 @@ fn streams_are_read_and_written_at_every_width_and_step() {
         let kernel = kernel(cpu, |graph| {
             let read = |offset| graph.source(items(1, offset as u32, bytes, step));
             let values: Vec<_> = offsets().map(read).collect();
-            graph.store(Array::Stream(0), &values.iter().collect::<Vec<_>>());
+            let items = graph.merge_items(&values.iter().collect::<Vec<_>>());
+            graph.store(Array::Stream(0), &items);
         });
         let item = |at: usize| little_endian(&memory[at..at + bytes]);
         let iteration =
@@ -295,7 +297,8 @@ fn sums_of_floats_with_known_ranges_equal_their_helpers() {
                 })
             });
             let results = [FloatAdd, FloatSub].map(|op| graph.apply(op, &[&a, &b]));
-            graph.store(Array::Stream(0), &results.each_ref());
+            let items = graph.merge_items(&results.each_ref());
+            graph.store(Array::Stream(0), &items);
         });
         let evaluate = |op, a, b| Cpu::BASELINE.evaluator().evaluate(op, Ty::I32, [a, b, 0]);
         for (iteration, found) in

@@ -258,7 +258,7 @@ pub(super) unsafe fn run_rows(
     memory: *mut u8,
     strip: Range<usize>,
 ) {
-    let Rows { routine: Routine { accesses, .. }, step, inputs } = rows;
+    let Rows { routine: Routine { accesses, .. }, step, inputs, .. } = rows;
     assert!(strip.len() <= code.0.block.min(STRIP as usize), "a strip fits in each array");
     with_workspace(|workspace| {
         let lines = lane_arrays::END as usize / CACHE_LINE;

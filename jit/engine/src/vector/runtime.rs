@@ -312,11 +312,15 @@ impl<'a> Runtime<'a> {
 
     /// Runs some rows in the best version that suits them all.
     unsafe fn run_rows(&mut self, rows: Rows<'a, '_>, memory: *mut u8, strip: Range<usize>) {
-        let (routine, iterations) = (rows.routine, rows.iter().len() * strip.len());
+        let (routine, iterations) = (rows.routine, rows.count * strip.len());
         let mut jobs = rows.iter().map(|inputs| Job { routine, inputs, first: 0, iterations });
         let first = jobs.next().expect("there is a row");
-        let version = self.versions.choose(first, &mut self.samples);
-        let version = version.filter(|version| jobs.all(|job| version.suits(job)));
+        let mut version = self.versions.choose(first, &mut self.samples);
+        while let Some(chosen) = version
+            && let Some(job) = jobs.next()
+        {
+            version = chosen.suits(job).then_some(chosen);
+        }
         self.activity.vector_iterations += iterations as u64;
         self.activity.specialised_iterations += version.map_or(0, |_| iterations as u64);
         let code = version.map_or((&routine.general, None), Version::code);

@@ -15,10 +15,10 @@ pub const MAX_STEP: u32 = 64;
 pub type Vectors = SmallVec<[Vector; 4]>;
 
 /// Where a value comes from.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Source {
     /// Items of `bytes` bytes, from `offset` on and `step` apart. All three are multiples of
-    /// `bytes`, and `step` is a power of two.
+    /// `bytes`, and `step` is a power of two. An item of more than a pair is a whole step.
     #[expect(missing_docs, reason = "the variant describes its fields")]
     Items { array: Array, offset: u32, bytes: u32, step: u32 },
     /// The same in every iteration.
@@ -80,11 +80,20 @@ impl Graph {
         self.deal(both, words, place >= half)
     }
 
-    /// Writes an array that has, for each iteration, an item of each of these values in turn. They
-    /// are of one type, and their number is a power of two.
-    pub fn store(&mut self, array: Array, values: &[&Lanes]) {
+    /// For each iteration, an item of each of these values in turn. They are of one type, and their
+    /// number is a power of two.
+    pub fn merge_items(&mut self, values: &[&Lanes]) -> Lanes {
         let streams: Vec<_> = values.iter().map(|value| self.packed(value)).collect();
-        let vectors = self.merged(&streams, (streams[0].len() / self.copies) as u32);
+        let is_leaf = |vector: Vector| self.body.nodes[vector].is_leaf();
+        if streams.iter().flatten().all(|&vector| vector == streams[0][0] && is_leaf(vector)) {
+            return Lanes::Packed(streams.into_iter().flatten().collect());
+        }
+        Lanes::Packed(self.merged(&streams, (streams[0].len() / self.copies) as u32))
+    }
+
+    /// Writes an array.
+    pub fn store(&mut self, array: Array, items: &Lanes) {
+        let vectors = self.packed(items);
         let step = (4 * vectors.len() / self.copies) as u32;
         let spans = (0..).step_by(4 * self.width).map(|offset| Span { array, step, offset });
         self.stores.extend(spans.zip(vectors));

@@ -59,6 +59,13 @@ pub fn is_available(cpu: Cpu) -> bool {
     cfg!(all(target_arch = "x86_64", unix)) && cpu.capabilities().converts_halves
 }
 
+/// How many nodes a turn of that kernel would compute.
+pub fn work(cpu: Cpu, describe: impl Fn(&mut Graph)) -> usize {
+    let mut graph = Graph::new(cpu.capabilities(), 1, true);
+    describe(&mut graph);
+    graph.finish().work_and_chain().0
+}
+
 /// Makes the kernel whose body `describe` gives.
 pub fn compile(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Fused {
     let host = cpu.capabilities();

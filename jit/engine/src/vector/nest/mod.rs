@@ -22,7 +22,7 @@ const MAX_SKIPS: u32 = 64;
 const MAX_KNOWN: usize = 16;
 
 /// Rough costs in host cycles: of starting a row, each of its kernels, and an inner loop's plan.
-const ROW_COST: usize = 30;
+const ROW_COST: usize = 130;
 const KERNEL_COST: usize = 12;
 const PLAN_COST: usize = 200;
 /// Those of an access, an operation and a transcendental in scalar code. Vectors do 16 lanes for that.
@@ -78,19 +78,21 @@ impl Step {
 pub struct Rows<'r, 'a> {
     pub routine: &'r Routine,
     pub step: &'r Step,
-    /// Those of each in turn.
+    /// The inputs of each in turn, and then any others.
     pub inputs: &'a [u64],
+    pub count: usize,
 }
 
 impl<'a> Rows<'_, 'a> {
     #[inline(always)]
-    pub fn iter(&self) -> std::slice::ChunksExact<'a, u64> {
-        self.inputs.chunks_exact(self.routine.inputs)
+    pub fn iter(&self) -> impl Iterator<Item = &'a [u64]> + use<'a> {
+        let (inputs, length) = (self.inputs, self.routine.inputs);
+        (0..self.count).map(move |row| &inputs[row * length..][..length])
     }
 
     /// The cycles that they take for some lanes, and those that the inner loops would by themselves.
     fn costs(&self, lanes: usize) -> [usize; 2] {
-        let (Rows { routine, step, .. }, rows) = (*self, self.iter().len());
+        let Rows { routine, step, count: rows, .. } = *self;
         let (first, second) = (self.inputs, self.iter().nth(1).unwrap_or(self.inputs));
         let is_far = |stride: i64| !(0..=MAX_STEP.into()).contains(&stride);
         let (mut far_across, mut far_along) = (0, 0);
@@ -112,8 +114,8 @@ impl<'a> Rows<'_, 'a> {
 pub struct Queue<'r> {
     /// The guest address of the nest.
     pub address: u32,
-    /// Each step, and where the inputs of its rows start.
-    steps: Vec<(&'r Routine, usize)>,
+    /// Each step, where the inputs of its rows start, and how many rows it has.
+    steps: Vec<(&'r Routine, usize, usize)>,
     inputs: Vec<u64>,
 }
 
@@ -127,19 +129,18 @@ impl<'r> Queue<'r> {
     #[inline(always)]
     pub fn push(&mut self, routine: &'r Routine, inputs: &[u64]) {
         if self.inputs.len() < MAX_WORDS {
-            if !self.steps.last().is_some_and(|last| std::ptr::eq(last.0, routine)) {
-                self.steps.push((routine, self.inputs.len()));
+            match self.steps.last_mut() {
+                Some((last, _, count)) if std::ptr::eq(*last, routine) => *count += 1,
+                _ => self.steps.push((routine, self.inputs.len(), 1)),
             }
             self.inputs.extend(inputs.iter().copied());
         }
     }
 
     pub fn rows(&self) -> impl Iterator<Item = Rows<'r, '_>> {
-        let ends = self.steps.iter().skip(1).map(|step| step.1).chain([self.inputs.len()]);
-        self.steps.iter().zip(ends).map(|(&(routine, start), end)| Rows {
-            routine,
-            step: routine.step.as_ref().expect("only steps are queued"),
-            inputs: &self.inputs[start..end],
+        self.steps.iter().map(|&(routine, start, count)| {
+            let step = routine.step.as_ref().expect("only steps are queued");
+            Rows { routine, step, inputs: &self.inputs[start..], count }
         })
     }
 

@@ -38,6 +38,8 @@ pub struct Copier<'a> {
     pub clocks: FxHashMap<Value, usize>,
     pub joins: FxHashMap<Block, Join>,
     pub steps: usize,
+    /// Whether an inner loop goes round in the copy. If none does, it is no use.
+    has_inner_loop: bool,
     /// The scalar or the ramp for each of the nest's other values.
     copies: FxHashMap<Value, Value>,
     /// The blocks whose way out of the loop no lane takes.
@@ -74,6 +76,7 @@ impl<'a> Copier<'a> {
             clocks: FxHashMap::default(),
             joins: FxHashMap::default(),
             steps: 0,
+            has_inner_loop: false,
             copies: FxHashMap::default(),
             counted: Vec::new(),
             deadline: None,
@@ -91,7 +94,10 @@ impl<'a> Copier<'a> {
                 self.follow(*block);
             }
         }
-        let resume = self.resume.filter(|_| (1..=MAX_STEPS).contains(&self.steps)).ok_or(Unfit)?;
+        let resume = self
+            .resume
+            .filter(|_| self.has_inner_loop && (1..=MAX_STEPS).contains(&self.steps))
+            .ok_or(Unfit)?;
         Ok(Nest { header: body.header, back_edge: *back_edge, entry, ends: [resume, self.give_up] })
     }
 
@@ -203,11 +209,11 @@ impl<'a> Copier<'a> {
             return edges
                 .iter()
                 .filter(|edge| body.contains(edge.to))
-                .for_each(|edge| self.take(edge));
+                .for_each(|edge| self.take(block, edge));
         };
         let Ok(condition) = self.uniform_condition(self.lanes(condition)) else { return };
         if let Some(bits) = self.function.values.as_constant(condition) {
-            return self.take(&edges[usize::from(bits == 0)]);
+            return self.take(block, &edges[usize::from(bits == 0)]);
         }
         let (before, arms) = (self.path.clone(), [self.new_block(), self.new_block()]);
         self.function.blocks[before.at].end =
@@ -215,16 +221,17 @@ impl<'a> Copier<'a> {
         for (edge, arm) in edges.iter().zip(arms) {
             self.path.clone_from(&before);
             self.path.at = arm;
-            self.take(edge);
+            self.take(block, edge);
         }
     }
 
-    fn take(&mut self, edge: &Edge) {
+    fn take(&mut self, from: Block, edge: &Edge) {
         let Source { body, dominators, blocks, .. } = self.source;
         if edge.to == body.header {
             self.resume = self.finish().ok();
         } else if body.contains(edge.to) && dominators.predecessors[edge.to].len() > 1 {
-            _ = self.jump_to_join(edge);
+            self.has_inner_loop |=
+                self.jump_to_join(edge).is_ok() && dominators.dominates(edge.to, from);
         } else if body.contains(edge.to) {
             for (&param, &arg) in blocks[&edge.to].params.iter().zip(&edge.args) {
                 self.name(param, self.lanes(arg));

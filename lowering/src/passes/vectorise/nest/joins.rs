@@ -107,10 +107,18 @@ impl Kinds {
 #[derive(Clone)]
 pub struct Join {
     block: Block,
-    /// The nest's values that are in lane arrays there, with the address of each.
-    arrays: Vec<(Value, u32)>,
+    /// What is in lane arrays there, with the address of each.
+    arrays: Vec<(Contents, u32)>,
     /// The parameters that are not, each with the kind that its copy was made for.
     scalars: Vec<(Value, Kind)>,
+}
+
+/// Some of the nest's values that share a lane array.
+#[derive(Clone, Copy)]
+enum Contents {
+    One(Value),
+    /// Words that are used as a pair, and so need not be dealt apart.
+    Pair([Value; 2]),
 }
 
 fn width(ty: Ty) -> Width {
@@ -140,6 +148,14 @@ impl Copier<'_> {
         address.is_lane_array(width, values).then_some(address.offset)
     }
 
+    /// The lanes for an array, given those of each value.
+    fn joined(&mut self, contents: Contents, live: &FxHashMap<Value, Value>) -> Value {
+        match contents {
+            Contents::One(value) => live[&value],
+            Contents::Pair(words) => self.apply(Op::Pack, I64, &words.map(|word| live[&word])),
+        }
+    }
+
     /// Ends the path at a join.
     pub fn jump_to_join(&mut self, edge: &Edge) -> Result<(), Unfit> {
         let params = &self.source.blocks[&edge.to].params;
@@ -157,9 +173,10 @@ impl Copier<'_> {
             Some(join) => join.clone(),
             None => self.make_join(edge.to, &live)?,
         };
-        for (value, offset) in join.arrays {
-            let (lanes, ty) = (live[&value], self.function.values.ty(value));
+        for (contents, offset) in join.arrays {
+            let lanes = self.joined(contents, &live);
             if self.array_of(lanes) != Some(offset) {
+                let ty = self.function.values.ty(lanes);
                 let address = self.array(offset, ty);
                 self.path.stores.push(StreamStore { address, width: width(ty), value: lanes });
             }
@@ -178,26 +195,38 @@ impl Copier<'_> {
     /// The first path to reach a join decides its arrays, and leaves what it can where it is.
     fn make_join(&mut self, to: Block, live: &FxHashMap<Value, Value>) -> Result<Join, Unfit> {
         let mut join = Join { block: self.new_block(), arrays: Vec::new(), scalars: Vec::new() };
-        let mut unplaced = Vec::new();
+        let mut varying = Vec::new();
         for &value in &self.liveness.at[&to] {
             let is_param = self.source.blocks[&to].params.contains(&value);
             match if is_param { self.kinds.of(value) } else { self.kind(live[&value]) } {
-                Kind::Array => match self.array_of(live[&value]) {
-                    Some(offset) if join.arrays.iter().all(|it| it.1 != offset) => {
-                        join.arrays.push((value, offset))
-                    }
-                    _ => unplaced.push(value),
-                },
+                Kind::Array => varying.push(value),
                 kind if is_param => join.scalars.push((value, kind)),
                 _ => {}
             }
         }
-        for value in unplaced {
+        let mut all = Vec::new();
+        for &pair @ [low, high] in &self.liveness.pairs {
+            if low != high && varying.contains(&low) && varying.contains(&high) {
+                varying.retain(|value| !pair.contains(value));
+                all.push(Contents::Pair(pair));
+            }
+        }
+        all.extend(varying.into_iter().map(Contents::One));
+        let mut unplaced = Vec::new();
+        for contents in all {
+            let lanes = self.joined(contents, live);
+            match self.array_of(lanes).filter(|&offset| join.arrays.iter().all(|it| it.1 != offset))
+            {
+                Some(offset) => join.arrays.push((contents, offset)),
+                None => unplaced.push((contents, self.function.values.ty(lanes))),
+            }
+        }
+        for (contents, ty) in unplaced {
             // A step may overwrite an array that it reads, so words and pairs have arrays of their own.
-            let first = if self.function.values.ty(value) == I32 { 0 } else { lane_arrays::BYTES };
+            let first = if ty == I32 { 0 } else { lane_arrays::BYTES };
             let mut offsets = (first..lane_arrays::END).step_by(2 * lane_arrays::BYTES as usize);
             let free = offsets.find(|&offset| join.arrays.iter().all(|it| it.1 != offset));
-            join.arrays.push((value, free.ok_or(Unfit)?));
+            join.arrays.push((contents, free.ok_or(Unfit)?));
         }
         let Function { values, blocks, .. } = &mut *self.function;
         for &(param, kind) in &join.scalars {
@@ -212,11 +241,23 @@ impl Copier<'_> {
     /// Starts the path from a join.
     pub fn leave_join(&mut self, Join { block, arrays, scalars }: Join) {
         self.path = Path::new(block);
-        for (value, offset) in arrays {
-            let ty = self.function.values.ty(value);
+        for (contents, offset) in arrays {
+            let ty = if let Contents::One(value) = contents {
+                self.function.values.ty(value)
+            } else {
+                I64
+            };
             let address = self.array(offset, ty);
             let lanes = self.intern(ty, Def::Load(address, width(ty)));
-            self.path.nodes.insert(value, lanes);
+            match contents {
+                Contents::One(value) => _ = self.path.nodes.insert(value, lanes),
+                Contents::Pair(words) => {
+                    for (word, op) in words.into_iter().zip([Op::Low, Op::High]) {
+                        let part = self.apply(op, I32, &[lanes]);
+                        self.path.nodes.insert(word, part);
+                    }
+                }
+            }
         }
         let mut copies = self.function.blocks[block].params.clone().into_iter();
         for (param, kind) in scalars {
