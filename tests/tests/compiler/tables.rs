@@ -165,8 +165,17 @@ fn unlike_lanes_have_none() {
             "f32sigm $a0, $a6\nf32sigm $a6, $a7\nmov $a7, $a0",
         ),
     ];
-    for (old, new) in changes {
-        let mut subject = Loop::new(&FLOATS.replace(old, new), 4, APART, CpuLevel::Avx512);
-        (0..=FIRST_HOT).for_each(|_| assert!(!subject.looks_up(EVEN[0]), "with {new}"));
+    // Where halves are converted in software, the product would be worth a table of its own.
+    let alike = FLOATS.replace("f16v4mul", "andc64");
+    for cpu in CpuLevel::ALL {
+        let first_with_table = |body: &str, launches| {
+            let mut subject = Loop::new(body, 4, APART, cpu);
+            (0..launches).find(|_| subject.looks_up(EVEN[0]))
+        };
+        let due = first_with_table(&alike, MOST_LAUNCHES).expect("like lanes have a table");
+        for (old, new) in changes {
+            let found = first_with_table(&alike.replace(old, new), due.max(FIRST_HOT) + 1);
+            assert_eq!(found, None, "with {new} at {cpu}");
+        }
     }
 }
