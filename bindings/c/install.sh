@@ -18,5 +18,10 @@ id=$(cargo pkgid --manifest-path "$here/Cargo.toml")
 mkdir -p "$prefix/include" "$prefix/lib/pkgconfig"
 install -m 644 "$here/include/ipujit.h" "$prefix/include"
 install -m 644 "$built/libipujit_c.a" "$prefix/lib/libipujit.a"
-install -m 755 "$built/libipujit_c.so" "$prefix/lib/libipujit.so"
+if [ "$(uname)" = Darwin ]; then
+    install -m 755 "$built/libipujit_c.dylib" "$prefix/lib/libipujit.dylib"
+    install_name_tool -id @rpath/libipujit.dylib "$prefix/lib/libipujit.dylib"
+else
+    install -m 755 "$built/libipujit_c.so" "$prefix/lib/libipujit.so"
+fi
 sed "s/@VERSION@/${id##*[@#]}/" "$here/ipujit.pc.in" >"$prefix/lib/pkgconfig/ipujit.pc"

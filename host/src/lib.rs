@@ -11,7 +11,7 @@ mod pages;
 mod seed;
 pub mod sync;
 
-pub use descriptor::duplicate_descriptor;
+pub use descriptor::{OpenFile, duplicate_descriptor};
 pub use float_mode::{FloatMode, in_default_float_mode};
-pub use pages::prefer_huge_pages;
+pub use pages::{page_size, prefer_huge_pages};
 pub use seed::fresh_seed;

@@ -1,4 +1,18 @@
-//! Advice to the system about memory.
+//! The system's pages of memory.
+
+/// The bytes in a page.
+#[cfg(unix)]
+#[expect(unsafe_code)]
+pub fn page_size() -> usize {
+    // SAFETY: the call takes no pointers.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) }.try_into().expect("every system has a page size")
+}
+
+/// The bytes in a page.
+#[cfg(not(unix))]
+pub fn page_size() -> usize {
+    4096
+}
 
 /// Asks for a buffer to be backed by huge pages, where the system has them.
 #[cfg(target_os = "linux")]

@@ -1,4 +1,16 @@
 //! Executable memory that is freed when it is dropped.
+//!
+//! Code is written once, to fresh pages, which are then made executable and never written again. On
+//! aarch64 that is what keeps stale instructions from running. Arm asks for three steps:
+//!
+//! | Step | What does it |
+//! |---|---|
+//! | Clean the data cache | The kernel, when a page first becomes executable. `cranelift-jit` does not |
+//! | Invalidate the instruction cache | `finalize_definitions`, and the kernel again |
+//! | A barrier on each core that will run the code | `finalize_definitions`, by `membarrier` on Linux |
+//!
+//! An address is known only after all three, and reaches other threads through a lock or a
+//! `OnceLock`. To reuse a page, or to patch one, would need a cleaning of its own.
 #![allow(unsafe_code)]
 
 use cranelift_codegen::ir::Signature;

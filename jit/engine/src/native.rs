@@ -20,9 +20,6 @@ use ipujit_tile::Core;
 use std::sync::Arc;
 use target_lexicon::{Endianness, HOST, PointerWidth};
 
-/// Each function has pages of its own.
-const LEAST_PAGE: usize = 4096;
-
 /// Cranelift, set up for this host.
 pub struct Backend {
     isa: OwnedTargetIsa,
@@ -160,7 +157,8 @@ impl Backend {
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
         compiled.map_err(|error| error.inner.to_string())?;
         let code = ipujit_lowering::machine_code(&context)?;
-        let size = code.len().next_multiple_of(LEAST_PAGE) as u64;
+        // Each function has pages of its own.
+        let size = code.len().next_multiple_of(ipujit_host::page_size()) as u64;
         let code = Executable::of_bytes(&self.isa, name, &code)?;
         Ok(Native {
             code,

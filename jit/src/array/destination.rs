@@ -1,6 +1,7 @@
 //! Where output goes, and writing it there without losing anything.
 
 use crate::{Error, Result};
+use ipujit_host::OpenFile;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
@@ -69,7 +70,11 @@ impl Destination {
             };
             let folder = folder.canonicalize()?;
             path = folder.join(name);
-            if let Some(kind) = open_file_at(&path) {
+            if let Some(file) = OpenFile::at(&path) {
+                let kind = match file {
+                    OpenFile::Own(number) => Kind::Descriptor(number),
+                    OpenFile::Foreign => Kind::Stream,
+                };
                 return Ok(Destination { path: path.canonicalize().unwrap_or(path), kind });
             }
             match path.read_link() {
@@ -79,16 +84,6 @@ impl Destination {
         }
         Err(io::Error::other("there are too many levels of symbolic links"))
     }
-}
-
-/// What a path in a folder of file descriptors stands for.
-fn open_file_at(path: &Path) -> Option<Kind> {
-    let (folder, number) = (path.parent()?, path.file_name()?.to_str()?.parse().ok()?);
-    let is_own = || Path::new("/proc/self").canonicalize().is_ok_and(|own| folder.starts_with(own));
-    if folder.starts_with("/proc") && folder.ends_with("fd") {
-        return Some(if is_own() { Kind::Descriptor(number) } else { Kind::Stream });
-    }
-    (folder == Path::new("/dev/fd")).then_some(Kind::Descriptor(number))
 }
 
 fn kind_of(path: &Path) -> io::Result<Kind> {
