@@ -30,7 +30,7 @@ Exit status: 0 success, 1 bad input or a guest fault, 2 bad usage, 3 the engines
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// Use no CPU features beyond baseline, avx2 or avx512. Results are the same [env: IPUJIT_CPU]
+    /// Use no CPU features beyond baseline, avx2 or avx512, or on ARM neon or neon-fp16. Results are the same [env: IPUJIT_CPU]
     #[arg(long, global = true, value_name = "LEVEL", display_order = 100)]
     pub cpu: Option<CpuLevel>,
 }

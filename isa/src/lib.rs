@@ -42,6 +42,8 @@ pub use slot::{Slot, SlotSet};
 pub use strided::Strided;
 pub use table::{Gap, Issue, Opcode, Row, execute_aux, execute_main, run_chain};
 
+#[cfg(target_arch = "aarch64")]
+pub use cpu::aarch64;
 #[cfg(target_arch = "x86_64")]
 pub use cpu::x86;
 

@@ -69,7 +69,9 @@ fn every_cpu_level_gives_the_same_file(folder: &Folder) {
             assert!(outcome(folder, folder.command(&format!("{line} --cpu {level}"))) == expected);
         }
     }
-    assert_has(&folder.run(2, "demo --cpu sse").err, "not one of baseline, avx2 and avx512");
+    let is_arm = cfg!(target_arch = "aarch64");
+    let levels = if is_arm { "baseline, neon and neon-fp16" } else { "baseline, avx2 and avx512" };
+    assert_has(&folder.run(2, "demo --cpu sse").err, &format!("not one of {levels}"));
     let mut command = folder.command("demo");
     command.env("IPUJIT_CPU", "sse");
     assert_has(&folder.expect(2, command).err, "IPUJIT_CPU: `sse` is not one of");

@@ -13,10 +13,12 @@ use ipujit_isa::{Cpu, WORKERS};
 const RUNS: usize = 16;
 /// The iterations in each.
 const RUN: usize = 16;
-/// The same for each of six generators, which fill most of a vector between them.
+/// The same for each of six generators.
 const JOINT_RUNS: usize = 4;
 const JOINT_RUN: usize = 32;
-const JOINT_LANES: usize = WORKERS.next_power_of_two();
+/// They fill three of NEON's vectors, and most of one or two wider ones.
+const JOINT_LANES: usize =
+    if cfg!(target_arch = "aarch64") { WORKERS } else { WORKERS.next_power_of_two() };
 
 /// Draws the random numbers of a loop that steps its generator a fixed number of times an
 /// iteration.
@@ -44,8 +46,8 @@ impl Generator {
         let batch = Generator::batch(is_joint);
         let least_batch = match cpu.capabilities().vector_bytes {
             64.. => batch / 5,
-            32.. => batch * 3 / 4,
-            _ => usize::MAX,
+            _ if cpu == Cpu::BASELINE => usize::MAX,
+            _ => batch * 3 / 4,
         };
         let (kernel, (jumps, joint_jumps)) =
             (BlockKernel::of::<Generator>(cpu), Default::default());

@@ -48,6 +48,8 @@ impl BlockKernel {
             CpuLevel::Avx512 => avx512::<B>,
             #[cfg(target_arch = "x86_64")]
             CpuLevel::Avx2 => avx2::<B>,
+            #[cfg(target_arch = "aarch64")]
+            CpuLevel::Neon | CpuLevel::NeonFp16 => neon::<B>,
             _ => baseline::<B>,
         })
     }
@@ -83,6 +85,11 @@ macro_rules! entry {
 }
 
 entry!(baseline, Portable);
+entry!(
+    #[cfg(target_arch = "aarch64")]
+    neon,
+    ipujit_isa::aarch64::Neon
+);
 entry!(
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,f16c,fma,bmi2")]

@@ -17,7 +17,6 @@
 
 mod access;
 mod calls;
-mod f16c;
 mod float;
 mod flushed;
 mod forms;
@@ -29,8 +28,9 @@ mod log;
 mod matrix;
 mod register_classes;
 mod simd;
+mod stand_ins;
 
-pub use f16c::{listing, machine_code};
+pub use stand_ins::{listing, machine_code};
 
 use crate::ir::*;
 use crate::unit::Unit;

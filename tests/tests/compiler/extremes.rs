@@ -6,8 +6,6 @@ use ipujit::machine::CpuLevel;
 use ipujit_tests::case::{self, DATA, interesting_word};
 use libtest_mimic::{Failed, Trial};
 
-const LEVELS: [CpuLevel; 3] = [CpuLevel::Baseline, CpuLevel::Avx2, CpuLevel::Avx512];
-
 pub fn trials() -> Vec<Trial> {
     vec![
         Trial::test("extremes/a signalling NaN restarts a running extreme", running_extremes),
@@ -22,7 +20,7 @@ fn verify(setup: &str, body: &str, iterations: usize, words: &[u32]) -> Result<(
         "// run: eager=1\nmain:\nsetzi $m0, {start}\nsetzi $m1, {end}\nsetzi $m2, {iterations}\n\
          {setup}\n1:\n{body}\nbrnzdec $m2, 1b\nexitz $mzero\n"
     );
-    for cpu in LEVELS {
+    for cpu in CpuLevel::ALL {
         let mut tile = case::launch(&source, cpu).map_err(|failure| format!("{failure:?}"))?;
         tile.write(start, bytemuck::cast_slice(words))?;
         let stop = tile.verify(100_000).map_err(|mismatch| format!("{mismatch}\n{source}"))?;

@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
             entries.iter().try_for_each(|entry| agrees_between_guards(entry, &mut random))
         })
     };
-    [CpuLevel::Baseline, CpuLevel::Avx2, CpuLevel::Avx512].map(trial).into()
+    CpuLevel::ALL.map(trial).into()
 }
 
 /// Memory with a guard page at one end, and the part of it that lies next to that.

@@ -1,13 +1,14 @@
 //! `vector/LEVEL/*.vec`: a loop, and its schedule at that CPU level or the parser's error.
 
 use ipujit_isa::{Cpu, CpuLevel};
-use ipujit_simd::fused;
 use ipujit_simd::text::Loop;
 use libtest_mimic::{Failed, Trial};
 
 pub fn trials() -> Vec<Trial> {
     let levels = [
         at(CpuLevel::Baseline, |input| produce(input, CpuLevel::Baseline)),
+        at(CpuLevel::Neon, |input| produce(input, CpuLevel::Neon)),
+        at(CpuLevel::NeonFp16, |input| produce(input, CpuLevel::NeonFp16)),
         at(CpuLevel::Avx2, |input| produce(input, CpuLevel::Avx2)),
         at(CpuLevel::Avx512, |input| produce(input, CpuLevel::Avx512)),
     ];
@@ -16,8 +17,7 @@ pub fn trials() -> Vec<Trial> {
 
 /// The files of one level. They are ignored on a host that cannot compile for it.
 fn at(level: CpuLevel, produce: fn(&str) -> Result<String, Failed>) -> Vec<Trial> {
-    let cpu = Cpu::detect().limited_to(level);
-    let is_served = level == CpuLevel::Baseline || cpu.level() == level && fused::is_available(cpu);
+    let is_served = Cpu::detect().limited_to(level).level() == level;
     let trials = crate::golden::trials(&format!("vector/{level}"), "; ---- gives", produce);
     trials.into_iter().map(|trial| trial.with_ignored_flag(!is_served)).collect()
 }

@@ -1,4 +1,5 @@
 //! Fused kernels give the same bits as the helpers, at each CPU level that has them.
+#![cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
 #![allow(unsafe_code)]
 
 use crate::memory::Executable;
@@ -37,8 +38,8 @@ const WHOLE: [u32; 16] = [
 const ITERATIONS: usize = WORDS.len() * WORDS.len();
 
 fn cpus() -> impl Iterator<Item = Cpu> {
-    let limited = [CpuLevel::Avx2, CpuLevel::Avx512].map(|level| Cpu::detect().limited_to(level));
-    limited.into_iter().filter(|&cpu| is_available(cpu))
+    let levels = CpuLevel::ALL.into_iter().filter(|&level| level <= Cpu::detect().level());
+    levels.map(|level| Cpu::detect().limited_to(level)).filter(|&cpu| is_available(cpu))
 }
 
 /// The first two arguments go through every pair of words, in each half of a pair.
@@ -153,7 +154,6 @@ fn compare(cpu: Cpu, op: Op, ty: Ty, forms: &[Form], words: &[u32; 16], fixed_it
 }
 
 #[test]
-#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
 fn every_operation_equals_its_helper() {
     const FORMS: [Form; 4] = [Form::Array, Form::Computed, Form::Input, Form::Constant];
     let ops = Op::ALL.iter().filter(|&&op| Graph::supports(op));
@@ -186,7 +186,6 @@ fn every_operation_equals_its_helper() {
 
 /// One special value in otherwise tame data must be noticed, however a chain goes on to hide it.
 #[test]
-#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
 fn chains_of_operations_equal_their_helpers() {
     let rng = &mut fastrand::Rng::with_seed(1);
     let takes = |&op: &Op| {
@@ -236,7 +235,6 @@ fn chains_of_operations_equal_their_helpers() {
 }
 
 #[test]
-#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
 fn streams_are_read_and_written_at_every_width_and_step() {
     let mut memory = vec![0; MAX_STEP as usize * (ITERATIONS + 2)];
     fastrand::Rng::with_seed(1).fill(&mut memory);
@@ -265,7 +263,6 @@ fn streams_are_read_and_written_at_every_width_and_step() {
 }
 
 #[test]
-#[cfg_attr(not(all(target_arch = "x86_64", unix)), ignore = "there are no fused kernels")]
 fn sums_of_floats_with_known_ranges_equal_their_helpers() {
     use Op::*;
     /// About the ends of the denormals, of the floats that swamp them, and of the finite ones.

@@ -77,7 +77,9 @@ impl Graph {
 
     pub(super) fn add(&mut self, node: Node) -> Vector {
         let operands = node.operands();
-        operands.iter().for_each(|&operand| self.settle(operand));
+        if !node.is_half_arithmetic() {
+            operands.iter().for_each(|&operand| self.settle(operand));
+        }
         let range = self.range_of(node);
         let Body { nodes, is_fixed, .. } = &mut self.body;
         *self.known.entry(node).or_insert_with(|| {

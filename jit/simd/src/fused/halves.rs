@@ -50,11 +50,10 @@ impl Graph {
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         let [zero, ones, nan, infinity] = [0, !0, NAN, INFINITY].map(|word| self.constant(word));
         match op {
-            Op::HalfAdd => self.arithmetic(Binary::FloatAdd, [a, b]),
-            Op::HalfSub => self.arithmetic(Binary::FloatSub, [a, b]),
+            Op::HalfAdd | Op::HalfSub => self.arithmetic(op, [a, b]),
             Op::HalfMul => match self.beside_idle(op, [a, b]) {
                 Some(other) if self.assume(other, Assumption::Finite) => other,
-                _ => self.arithmetic(Binary::FloatMul, [a, b]),
+                _ => self.arithmetic(op, [a, b]),
             },
             Op::HalfFromUniform => self.uniform(a),
             Op::HalfEq if b == zero => {
@@ -135,9 +134,19 @@ impl Graph {
         parts.map(|part| self.unary(op, part))
     }
 
-    fn arithmetic(&mut self, op: Binary, args: [Vector; 2]) -> Vector {
+    fn arithmetic(&mut self, op: Op, args: [Vector; 2]) -> Vector {
+        // A float has over twice the bits of a half, so rounding twice gives what rounding once does.
+        let (on_halves, on_floats) = match op {
+            Op::HalfAdd => (Binary::HalfAdd, Binary::FloatAdd),
+            Op::HalfSub => (Binary::HalfSub, Binary::FloatSub),
+            _ => (Binary::HalfMul, Binary::FloatMul),
+        };
+        if self.host.has_half_arithmetic && self.assumptions.is_some() {
+            let halves = self.binary(on_halves, args[0], args[1]);
+            return self.untested(halves);
+        }
         let [a, b] = args.map(|halves| self.extended(Unary::Widen, halves));
-        let floats = [0, 1].map(|part| self.binary(op, a[part], b[part]));
+        let floats = [0, 1].map(|part| self.binary(on_floats, a[part], b[part]));
         self.narrow(Op::Narrow, floats)
     }
 
@@ -180,6 +189,11 @@ impl Graph {
             self.unary(Unary::Narrow, floats)
         });
         let halves = self.binary(Binary::Join, low, high);
+        self.untested(halves)
+    }
+
+    /// Notes a result that is only right if it is finite.
+    fn untested(&mut self, halves: Vector) -> Vector {
         if let Some(assumptions) = &mut self.assumptions {
             assumptions.untested.insert(halves);
         }

@@ -145,7 +145,7 @@ impl Graph {
             _ => {
                 let op = if words == 1 { Binary::DealWords } else { Binary::InterleavePairs };
                 let mixed = self.binary(op(odd), a, b);
-                self.unary(Unary::SwapMiddle, mixed)
+                self.across_halves(mixed)
             }
         };
         self.inherit(dealt, [a, b]);
@@ -172,9 +172,14 @@ impl Graph {
             return [0, items / 2]
                 .map(|first| self.pick(both, words, |item| first + item / 2 + item % 2 * items));
         }
-        let [even, odd] = both.map(|vector| self.unary(Unary::SwapMiddle, vector));
+        let [even, odd] = both.map(|vector| self.across_halves(vector));
         let op = if words == 1 { Binary::InterleaveWords } else { Binary::InterleavePairs };
         [false, true].map(|high| self.binary(op(high), even, odd))
+    }
+
+    /// Shuffles keep within each 128 bits, and this makes up for that.
+    fn across_halves(&mut self, vector: Vector) -> Vector {
+        if self.width > 4 { self.unary(Unary::SwapMiddle, vector) } else { vector }
     }
 
     fn pick(&mut self, [a, b]: [Vector; 2], words: u32, from: impl Fn(u32) -> u32) -> Vector {

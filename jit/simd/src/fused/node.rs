@@ -37,15 +37,24 @@ pub enum Shift {
     Signed,
 }
 
+/// Each is numbered as x86 numbers it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Rounding {
+    Nearest = 0,
+    Down = 1,
+    Up = 2,
+    TowardZero = 3,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Unary {
     Shift(Shift, u8),
     Sqrt,
     FloatFromInt,
-    /// Toward zero.
+    /// Toward zero. What is out of range gives the least integer, unless the host saturates.
     FloatToInt,
-    /// To a whole number, in the direction that x86 numbers so.
-    Round(u8),
+    /// To a whole number.
+    Round(Rounding),
     /// The upper half of a vector, as a short vector.
     Upper,
     /// A short vector of halves, or the lower half of a whole one, as floats.
@@ -54,7 +63,7 @@ pub enum Unary {
     ZeroExtend,
     /// The nearest IEEE halves, as a short vector.
     Narrow,
-    /// Exchanges the two middle pairs of an AVX2 vector.
+    /// Exchanges the two middle pairs of a vector that has four.
     SwapMiddle,
 }
 
@@ -74,15 +83,19 @@ pub enum Binary {
     NotAnd,
     Or,
     Xor,
-    /// By a count for each word. One past 31 shifts every bit out.
+    /// By a count for each word, which is less than 32.
     Shift(Shift),
     FloatAdd,
     FloatSub,
     FloatMul,
     FloatDiv,
+    // IEEE arithmetic, for a host that has it.
+    HalfAdd,
+    HalfSub,
+    HalfMul,
     /// Two short vectors as one.
     Join,
-    // These are AVX2's, and work within each 128 bits. The flag picks the odd or high ones.
+    // These work within each 128 bits. The flag picks the odd or high ones.
     DealWords(bool),
     InterleaveWords(bool),
     InterleavePairs(bool),
@@ -93,7 +106,7 @@ pub enum Binary {
 pub enum Ternary {
     /// The first plus the product of the others, rounded once.
     MulAdd,
-    /// AVX-512's: the words of the first and third that the second gives the indices of.
+    /// For a host that picks words: those of the first and third that the second gives the indices of.
     Pick,
 }
 
@@ -158,6 +171,11 @@ impl Node {
     /// Whether it is done for its effect, and gives no value.
     pub fn is_effect(&self) -> bool {
         matches!(self, Node::Store(..) | Node::Bail(_))
+    }
+
+    /// Whether its result is finite only if its operands are.
+    pub fn is_half_arithmetic(&self) -> bool {
+        matches!(self, Node::Binary(Binary::HalfAdd | Binary::HalfSub | Binary::HalfMul, ..))
     }
 
     /// Whether one load gives it at any time.

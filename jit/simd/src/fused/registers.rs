@@ -27,6 +27,14 @@ pub struct Allocation {
     pub slots: usize,
 }
 
+impl Allocation {
+    /// A turn up to its first store, and from there on.
+    pub fn work_and_stores(&self) -> (&[Action], &[Action]) {
+        let is_store = |action: &Action| matches!(action, Action::Compute(Node::Store(..), ..));
+        self.each_turn.split_at(self.each_turn.iter().position(is_store).expect("it has an output"))
+    }
+}
+
 pub fn allocate(body: &Body, registers: usize) -> Allocation {
     let Body { nodes, is_fixed, .. } = body;
     let mut is_live: Vec<_> = nodes.iter().map(Node::is_effect).collect();

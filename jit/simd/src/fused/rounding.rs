@@ -2,7 +2,7 @@
 
 use super::Graph;
 use super::node::Lane::Word;
-use super::node::{Binary, Relation, Shift, Test, Unary, Vector};
+use super::node::{Binary, Relation, Rounding, Shift, Test, Unary, Vector};
 use ipujit_isa::op::Op;
 
 const SIGN: u32 = 1 << 31;
@@ -29,7 +29,11 @@ impl Graph {
                 let sum = self.centred(a, 0.0, 0.5);
                 self.with(Binary::FloatMul, sum, power(-32).to_bits())
             }
-            // The instruction gives the least integer for a NaN, and for whatever is out of range.
+            // A NaN gives the least integer, as does whatever is out of range.
+            Op::FloatToInt if self.host.saturates_conversions => {
+                let (int, least) = (self.unary(Unary::FloatToInt, a), self.constant(SIGN));
+                return self.blend(Test::Float(Relation::Less), [a, half_range, int, least]);
+            }
             Op::FloatToInt => return self.unary(Unary::FloatToInt, a),
             Op::FloatToUint => {
                 let excess = self.binary(Binary::FloatSub, a, half_range);
@@ -68,17 +72,13 @@ impl Graph {
 
     /// A whole number, by a mode that is numbered as for `f32int`.
     fn whole(&mut self, float: Vector, mode: Vector) -> Vector {
-        // As x86 numbers them.
-        const NEAREST: u8 = 0;
-        const DOWN: u8 = 1;
-        const UP: u8 = 2;
-        const TOWARD_ZERO: u8 = 3;
+        use Rounding::*;
         let float = self.flush(float);
         let sign = self.with(Binary::And, float, SIGN);
         let nearly_half = self.with(Binary::Or, sign, 0.5f32.next_down().to_bits());
         let further = self.binary(Binary::FloatAdd, float, nearly_half);
-        let others = [(UP, float), (DOWN, float), (TOWARD_ZERO, float), (TOWARD_ZERO, further)];
-        let mut result = self.unary(Unary::Round(NEAREST), float);
+        let others = [(Up, float), (Down, float), (TowardZero, float), (TowardZero, further)];
+        let mut result = self.unary(Unary::Round(Nearest), float);
         for (number, (direction, float)) in (1..).zip(others) {
             let rounded = self.unary(Unary::Round(direction), float);
             let wanted = self.constant(number);

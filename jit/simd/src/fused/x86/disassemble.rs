@@ -1,5 +1,6 @@
 //! The instructions of a kernel, read back from its bytes.
 
+use crate::fused::literal_text;
 use iced_x86::{
     Code, Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, OpKind, Register,
 };
@@ -36,8 +37,8 @@ pub fn disassemble(code: &[u8]) -> Vec<String> {
         let last_operand = if let Some(address) = target(&instruction) {
             Some(label(address))
         } else if instruction.is_ip_rel_memory_operand() {
-            let words = if instruction.op0_register() >= Register::ZMM0 { 16 } else { 8 };
-            Some(literal(&code[instruction.ip_rel_memory_address() as usize..], words))
+            let bytes = if instruction.op0_register() >= Register::ZMM0 { 64 } else { 32 };
+            Some(literal_text(&code[instruction.ip_rel_memory_address() as usize..][..bytes]))
         } else {
             (instruction.code() == Code::Mov_r64_imm64).then(|| "masks".to_owned())
         };
@@ -51,13 +52,4 @@ pub fn disassemble(code: &[u8]) -> Vec<String> {
 
 fn target(instruction: &Instruction) -> Option<u64> {
     (instruction.op0_kind() == OpKind::NearBranch64).then(|| instruction.near_branch64())
-}
-
-/// The shortest run of words that a vector repeats.
-fn literal(bytes: &[u8], words: usize) -> String {
-    let words = bytes.as_chunks().0[..words].iter().map(|&word| u32::from_le_bytes(word));
-    let words: Vec<_> = words.map(|word| format!("{word:#x}")).collect();
-    let repeats = |&period: &usize| words[period..] == words[..words.len() - period];
-    let period = [1, 2].into_iter().find(repeats).unwrap_or(words.len());
-    format!("({})", words[..period].join(" "))
 }

@@ -1,23 +1,21 @@
-//! Machine code for a fused kernel. `rax` counts the iterations, and `r9` to `r11` form addresses.
+//! AVX2 or AVX-512 code for a fused kernel. `rax` counts the iterations, and `r9` to `r11` form addresses.
 
 mod disassemble;
 mod opcodes;
 
 pub use disassemble::disassemble;
 
-use super::node::{Array, Binary, Body, Node, Span, Ternary, Test, Unary};
+use super::node::{Array, Binary, Body, Node, Rounding, Span, Ternary, Test, Unary};
 use super::registers::{self, Action};
 use super::{Fused, MAX_STEP, TURN};
 use iced_x86::Code::*;
 use iced_x86::Register::{self, K1, R8, R9, R10, R11, RAX, RCX, RDI, RDX, RIP, RSI};
 use iced_x86::{Encoder, IcedError, Instruction, MemoryOperand};
-use ipujit_isa::Ty;
+use ipujit_isa::{Capabilities, Ty};
 use opcodes::{Codes, EXTEND_BYTES, EXTEND_HALVES, LOAD, STORE};
 
 /// The immediate of an integer comparison.
 const LESS: u32 = 1;
-/// The immediate of a conversion that rounds to nearest-even.
-const NEAREST: u32 = 0;
 /// The bytes of a literal, and of a slot of scratch.
 const SLOT: usize = 64;
 
@@ -37,13 +35,13 @@ static BIT_MASKS: [u16; 2 * WORDS] = {
 /// For AVX2, whose mask is a vector: ones, and from the middle on zeros.
 static WORD_MASKS: [[u32; WORDS]; 2] = [[u32::MAX; WORDS], [0; WORDS]];
 
-/// A kernel of these loops, for vectors of `width` words. Each bails out to the next.
-pub fn emit<'a>(width: usize, loops: impl Iterator<Item = &'a Body>) -> Fused {
+/// A kernel of these loops. Each bails out to the next.
+pub fn emit<'a>(host: Capabilities, loops: impl Iterator<Item = &'a Body>) -> Fused {
     let (literals, patches, bails, formed) = Default::default();
-    let (encoder, is_wide) = (Encoder::new(64), width == 16);
+    let (encoder, is_wide) = (Encoder::new(64), host.vector_bytes == 64);
     let mut emitter = Emitter { is_wide, encoder, at: 0, literals, patches, bails, formed };
     emitter.put(Instruction::with2(Xor_r64_rm64, RAX, RAX));
-    let slots = loops.map(|body| emitter.whole_loop(body)).max();
+    let slots = loops.map(|body| emitter.whole_loop(body, host.vector_registers)).max();
     Fused { scratch: SLOT * slots.unwrap_or(0), code: emitter.finish() }
 }
 
@@ -99,15 +97,13 @@ impl Emitter {
     }
 
     /// Returns how many slots of scratch it needs.
-    fn whole_loop(&mut self, body: &Body) -> usize {
-        let allocation = registers::allocate(body, self.pick([16, 32]));
+    fn whole_loop(&mut self, body: &Body, registers: usize) -> usize {
+        let allocation = registers::allocate(body, registers);
         self.patches.extend(self.bails.drain(..).map(|end| (end, self.at)));
         allocation.before.iter().for_each(|action| self.action(action));
         let top = self.at as u64;
         self.formed = (None, None);
-        let is_store = |action: &Action| matches!(action, Action::Compute(Node::Store(..), ..));
-        let first_store = allocation.each_turn.iter().position(is_store);
-        let (work, stores) = allocation.each_turn.split_at(first_store.expect("it has an output"));
+        let (work, stores) = allocation.work_and_stores();
         work.iter().for_each(|action| self.action(action));
         self.put(Instruction::with2(
             Lea_r64_m,
@@ -274,15 +270,14 @@ impl Emitter {
     fn unary(&mut self, op: Unary, out: Register, a: Register) {
         let code = self.pick(op.codes());
         self.put(match op {
-            Unary::Shift(_, byte) | Unary::Round(byte) => {
-                Instruction::with3(code, out, a, u32::from(byte))
-            }
+            Unary::Shift(_, count) => Instruction::with3(code, out, a, u32::from(count)),
+            Unary::Round(direction) => Instruction::with3(code, out, a, direction as u32),
             Unary::Sqrt | Unary::FloatFromInt | Unary::FloatToInt => {
                 Instruction::with2(code, out, a)
             }
             Unary::Upper => Instruction::with3(code, self.short(out), a, 1u32),
             Unary::Widen | Unary::ZeroExtend => Instruction::with2(code, out, self.short(a)),
-            Unary::Narrow => Instruction::with3(code, self.short(out), a, NEAREST),
+            Unary::Narrow => Instruction::with3(code, self.short(out), a, Rounding::Nearest as u32),
             Unary::SwapMiddle => Instruction::with3(code, out, a, 0b11_01_10_00u32),
         });
     }

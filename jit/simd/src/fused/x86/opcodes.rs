@@ -60,6 +60,7 @@ impl Binary {
             Binary::FloatSub => [VEX_Vsubps_ymm_ymm_ymmm256, EVEX_Vsubps_zmm_k1z_zmm_zmmm512b32_er],
             Binary::FloatMul => [VEX_Vmulps_ymm_ymm_ymmm256, EVEX_Vmulps_zmm_k1z_zmm_zmmm512b32_er],
             Binary::FloatDiv => [VEX_Vdivps_ymm_ymm_ymmm256, EVEX_Vdivps_zmm_k1z_zmm_zmmm512b32_er],
+            Binary::HalfAdd | Binary::HalfSub | Binary::HalfMul => [INVALID; 2],
             Binary::Join => [VEX_Vinserti128_ymm_ymm_xmmm128_imm8, EVEX_Vinserti64x4_zmm_k1z_zmm_ymmm256_imm8],
             Binary::DealWords(_) => [VEX_Vshufps_ymm_ymm_ymmm256_imm8, INVALID],
             Binary::InterleaveWords(false) => [VEX_Vpunpckldq_ymm_ymm_ymmm256, INVALID],

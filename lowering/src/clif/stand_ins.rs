@@ -1,4 +1,4 @@
-//! The two x86-64 instructions that convert halves, which Cranelift does not have.
+//! The two instructions that convert halves, which Cranelift does not have.
 //!
 //! Each is lowered as a stand-in that has the same operands and the same length, and that is marked
 //! by its source location. Once Cranelift has given it registers, its opcode is replaced. One
@@ -8,6 +8,8 @@
 //! |---|---|---|---|
 //! | `vpmovsxwd` | `VEX.128.66.0F38 23 /r` | `vcvtph2ps` | `VEX.128.66.0F38 13 /r` |
 //! | `vroundps` | `VEX.128.66.0F3A 08 /r 0` | `vcvtps2ph` | `VEX.128.66.0F3A 1D /r 0`, operands swapped |
+//! | `sxtl` | `0F10A400` and two registers | `fcvtl` | `0E217800` |
+//! | `frintn` | `4E218800` and two registers | `fcvtn` | `0E216800` |
 
 use super::Lowering;
 use cranelift_codegen::ir::types::{F32X4, I16X8};
@@ -83,10 +85,35 @@ fn live_stand_ins(function: &clif::Function) -> FxHashSet<u32> {
 /// The text of [`machine_code`], if Cranelift was asked to keep it. Stand-ins have no other use.
 pub fn listing(compiled: &CompiledCode) -> String {
     let text = compiled.vcode.as_deref().unwrap_or_default();
-    text.replace("vpmovsxwd", "vcvtph2ps").replace("vroundps", "vcvtps2ph")
+    let real = |line: &str| match line.split_whitespace().next() {
+        Some("vpmovsxwd") => line.replace("vpmovsxwd", "vcvtph2ps"),
+        Some("vroundps") => line.replace("vroundps", "vcvtps2ph"),
+        Some("sxtl") => line.replace("sxtl", "fcvtl"),
+        Some("frintn") => line.replace("frintn", "fcvtn").replacen(".4s", ".4h", 1),
+        _ => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(real).collect()
 }
 
+/// Changes the instruction that these bytes start with.
 fn replace(bytes: &mut [u8]) -> Option<()> {
+    if cfg!(target_arch = "aarch64") { replace_aarch64(bytes) } else { replace_x86(bytes) }
+}
+
+fn replace_aarch64(bytes: &mut [u8]) -> Option<()> {
+    const REGISTERS: u32 = 0x3FF;
+    let bytes = bytes.first_chunk_mut()?;
+    let stand_in = u32::from_le_bytes(*bytes);
+    let opcode = match stand_in & !REGISTERS {
+        0x0F10_A400 => 0x0E21_7800,
+        0x4E21_8800 => 0x0E21_6800,
+        _ => return None,
+    };
+    *bytes = (opcode | stand_in & REGISTERS).to_le_bytes();
+    Some(())
+}
+
+fn replace_x86(bytes: &mut [u8]) -> Option<()> {
     let [0xC4, map, 0x79, opcode, operands @ 0xC0..=0xFF, rest @ ..] = bytes else { return None };
     match (*map & 0x1F, *opcode, rest) {
         (2, 0x23, _) => *opcode = 0x13,
