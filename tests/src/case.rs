@@ -168,6 +168,7 @@ pub fn run(source: &str, cpu: CpuLevel) -> Result<Outcome, Failure> {
     if has_panicked() {
         return Err(Failure::Wrong("a compiler panicked".into()));
     }
+    ipujit_poplibs::digest::record(source.lines().next().unwrap_or_default(), &tile, stop);
     match tile.activity() {
         activity if activity.fallbacks > 0 => {
             Err(Failure::Wrong("some code was not compiled".into()))

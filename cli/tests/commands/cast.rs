@@ -150,13 +150,7 @@ mod unfinished {
 
     pub fn a_write_that_fails_keeps_the_old_file(folder: &Folder) {
         keeps_files(folder, || {
-            let mut limited = Command::new("sh");
-            let script = "ulimit -f 1000; exec \"$0\" cast x.npy y.npy --format 1-4-3";
-            limited.current_dir(folder.path(".")).args([
-                "-c",
-                script,
-                env!("CARGO_BIN_EXE_ipujit"),
-            ]);
+            let limited = folder.limited("-f 1000", "cast x.npy y.npy --format 1-4-3");
             assert_has(&folder.expect(1, limited).err, "y.npy: File too large");
         });
     }

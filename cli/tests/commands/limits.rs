@@ -1,7 +1,6 @@
 //! Input that would take without end is refused, with 1 GB of address space.
 
 use crate::{Folder, assert_has};
-use std::process::Command;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     crate::trials![
@@ -15,11 +14,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
 /// Runs a command line under the cap. It must end with one short message that holds these parts.
 #[track_caller]
 fn refused(folder: &Folder, line: &str, parts: &[&str]) {
-    let ipujit = folder.command(line);
-    let mut capped = Command::new("sh");
-    capped.args(["-c", "ulimit -v 1000000 && exec \"$@\"", "sh"]).current_dir(folder.path(""));
-    capped.arg(ipujit.get_program()).args(ipujit.get_args());
-    let printed = folder.expect(1, capped);
+    let printed = folder.expect(1, folder.limited("-v 1000000", line));
     parts.iter().for_each(|part| assert_has(&printed.err, part));
     assert_eq!((printed.out.as_str(), printed.err.matches("error: ").count()), ("", 1));
     assert!(printed.err.len() < 2000, "{}", printed.err);

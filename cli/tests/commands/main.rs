@@ -54,9 +54,21 @@ impl Folder {
     }
 
     fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_ipujit"));
+        let mut words = std::env::var_os("IPUJIT_RUNNER")
+            .into_iter()
+            .chain([env!("CARGO_BIN_EXE_ipujit").into()]);
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.current_dir(self.0.path()).args(line.split_whitespace()).env_remove("IPUJIT_CPU");
         command
+    }
+
+    /// The same, after `ulimit` with these arguments.
+    fn limited(&self, limit: &str, line: &str) -> Command {
+        let (ipujit, mut shell) = (self.command(line), Command::new("sh"));
+        shell.args(["-c", &format!("ulimit {limit} && exec \"$@\""), "sh"]);
+        shell.current_dir(self.0.path()).arg(ipujit.get_program()).args(ipujit.get_args());
+        shell
     }
 
     #[track_caller]

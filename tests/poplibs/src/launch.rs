@@ -1,6 +1,6 @@
 //! Runs a vertex on both engines, and checks that it writes only its outputs and has no race.
 
-use super::{Case, Run, sanitizer};
+use super::{Case, Run, digest, sanitizer};
 use ipujit::machine::{FpControl, Launch};
 use ipujit::memory_map::{BASE, END, SIZE};
 use ipujit::vertex::{BoundVertex, Direction, Regions};
@@ -143,6 +143,7 @@ impl<'a> Prepared<'a> {
             case.engines_differ.set(true);
             case.fail(mismatch)
         });
+        digest::record(case.entry().symbol(), &tile, stop);
         if let Some(address) = first_difference(&before, &tile, writable) {
             case.fail(format!("the byte at {address:#x} changed{}", beside(address, &buffers)));
         }

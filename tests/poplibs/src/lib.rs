@@ -7,6 +7,7 @@ pub mod amp;
 mod case;
 pub mod convolution;
 mod data;
+pub mod digest;
 pub mod gfloat;
 mod launch;
 mod library;

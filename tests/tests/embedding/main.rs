@@ -38,13 +38,22 @@ fn own_entry(code: &str, fields: &str) -> Entry {
     entry_of("Own", code).with_class(&file).unwrap()
 }
 
+/// These tests again, under the emulator that they run in, if any.
+fn this_program() -> Command {
+    let program = std::env::current_exe().unwrap();
+    let Some(runner) = std::env::var_os("IPUJIT_RUNNER") else { return Command::new(program) };
+    let mut command = Command::new(runner);
+    command.arg(program);
+    command
+}
+
 /// Runs the calling test again alone in a process, where nothing else takes memory or has run before.
 fn alone(test: fn()) {
     const MARK: &str = "IPUJIT_TEST_IS_ALONE";
     if std::env::var_os(MARK).is_some() {
         return test();
     }
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = this_program();
     command.args(["--exact", "--nocapture", std::thread::current().name().unwrap()]).env(MARK, "1");
     let output = command.output().unwrap();
     let text = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
@@ -72,7 +81,7 @@ fn the_environment_limits_the_cpu_level() {
     if std::env::var_os("IPUJIT_CPU").is_some_and(|level| level == "baseline") {
         return assert_eq!(Module::bundled().cpu_level(), ipujit::machine::CpuLevel::Baseline);
     }
-    let mut command = Command::new(std::env::current_exe().unwrap());
+    let mut command = this_program();
     command.args(["--exact", "the_environment_limits_the_cpu_level"]).env("IPUJIT_CPU", "baseline");
     assert!(String::from_utf8_lossy(&command.output().unwrap().stdout).contains(" 1 passed"));
 }

@@ -89,7 +89,7 @@ fn verifying_compiles_at_once() {
 fn outside_the_tests_only_tools_and_large_arrays_compile_at_once() {
     const NAME: &str = "tiers::outside_the_tests_only_tools_and_large_arrays_compile_at_once";
     if std::env::var_os("IPUJIT_COMPILE_AT_ONCE").is_some() {
-        let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+        let mut command = crate::this_program();
         let output = command.args(["--exact", NAME]).env_remove("IPUJIT_COMPILE_AT_ONCE").output();
         let text = String::from_utf8(output.unwrap().stdout).unwrap();
         return assert!(text.contains(" 1 passed"), "{text}");
