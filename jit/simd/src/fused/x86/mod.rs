@@ -14,6 +14,10 @@ use iced_x86::{Encoder, IcedError, Instruction, MemoryOperand};
 use ipujit_isa::{Capabilities, Ty};
 use opcodes::{Codes, EXTEND_BYTES, EXTEND_HALVES, LOAD, STORE};
 
+/// These hold the pointers of the first streams. To load each in every turn can double a short loop's time.
+const POINTERS: [Register; 5] =
+    [Register::RBX, Register::R12, Register::R13, Register::R14, Register::R15];
+
 /// The immediate of an integer comparison.
 const LESS: u32 = 1;
 /// The bytes of a literal, and of a slot of scratch.
@@ -37,11 +41,13 @@ static WORD_MASKS: [[u32; WORDS]; 2] = [[u32::MAX; WORDS], [0; WORDS]];
 
 /// A kernel of these loops. Each bails out to the next.
 pub fn emit<'a>(host: Capabilities, loops: impl Iterator<Item = &'a Body>) -> Fused {
-    let (literals, patches, bails, formed) = Default::default();
+    let (literals, patches, bails, formed, held) = Default::default();
     let (encoder, is_wide) = (Encoder::new(64), host.vector_bytes == 64);
-    let mut emitter = Emitter { is_wide, encoder, at: 0, literals, patches, bails, formed };
+    let mut emitter = Emitter { is_wide, encoder, at: 0, literals, patches, bails, formed, held };
+    let loops: Vec<&Body> = loops.collect();
+    loops.iter().for_each(|body| emitter.hold_pointers(body));
     emitter.put(Instruction::with2(Xor_r64_rm64, RAX, RAX));
-    let slots = loops.map(|body| emitter.whole_loop(body, host.vector_registers)).max();
+    let slots = loops.iter().map(|body| emitter.whole_loop(body, host.vector_registers)).max();
     Fused { scratch: SLOT * slots.unwrap_or(0), code: emitter.finish() }
 }
 
@@ -58,6 +64,8 @@ struct Emitter {
     bails: Vec<usize>,
     /// The access whose pointer is in `r9`, and the step by which `r10` is a multiple of `rax`.
     formed: (Option<usize>, Option<u32>),
+    /// The accesses whose pointers are in [`POINTERS`].
+    held: Vec<usize>,
 }
 
 impl Emitter {
@@ -138,7 +146,31 @@ impl Emitter {
         allocation.slots
     }
 
+    /// Gives a loop's streams any registers that are left, which the caller expects back.
+    fn hold_pointers(&mut self, body: &Body) {
+        for (node, uses) in body.nodes.iter().zip(body.uses()) {
+            if let Node::Load(span) | Node::Store(span, _) = node
+                && let Array::Stream(access) = span.array
+                && uses > 0
+                && !self.held.contains(&access)
+                && let Some(&register) = POINTERS.get(self.held.len())
+            {
+                self.put(Instruction::with1(Push_r64, register));
+                self.load_pointer(register, access);
+                self.held.push(access);
+            }
+        }
+    }
+
+    fn load_pointer(&mut self, register: Register, access: usize) {
+        let pointer = MemoryOperand::with_base_displ(RDX, 8 * access as i64);
+        self.put(Instruction::with2(Mov_r64_rm64, register, pointer));
+    }
+
     fn leave(&mut self) {
+        for &register in POINTERS[..self.held.len()].iter().rev() {
+            self.put(Instruction::with1(Pop_r64, register));
+        }
         self.put(Ok(Instruction::with(VEX_Vzeroupper)));
         self.put(Ok(Instruction::with(Retnq)));
     }
@@ -193,13 +225,15 @@ impl Emitter {
     fn address(&mut self, Span { array, step, offset }: Span) -> MemoryOperand {
         let (base, start) = match array {
             Array::Workspace(start) => (RDI, start as i64),
-            Array::Stream(access) => {
-                if self.formed.0.replace(access) != Some(access) {
-                    let pointer = MemoryOperand::with_base_displ(RDX, 8 * access as i64);
-                    self.put(Instruction::with2(Mov_r64_rm64, R9, pointer));
+            Array::Stream(access) => match self.held.iter().position(|&held| held == access) {
+                Some(index) => (POINTERS[index], 0),
+                None => {
+                    if self.formed.0.replace(access) != Some(access) {
+                        self.load_pointer(R9, access);
+                    }
+                    (R9, 0)
                 }
-                (R9, 0)
-            }
+            },
         };
         // An address can scale by no more than this.
         let (index, scale) = if step <= 8 { (RAX, step) } else { (R10, 1) };
