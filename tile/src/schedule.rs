@@ -268,9 +268,11 @@ impl Tile {
     #[inline]
     pub(crate) fn next_turn(&self) -> Option<Turn> {
         let mut first = self.supervisor_turn();
-        for id in self.schedule.runnable.workers().iter() {
+        for id in ContextId::workers().filter(|&id| self.schedule.runnable.contains(id)) {
             let cycle = self.clock(id);
             if first.is_none_or(|first| cycle < first.cycle) {
+                // The host predicts a branch here, and starts on the bundle. It would wait for a select.
+                std::hint::cold_path();
                 first = Some(Turn { id, cycle });
             }
         }
@@ -281,7 +283,7 @@ impl Tile {
     #[inline]
     pub(crate) fn supervisor_turn(&self) -> Option<Turn> {
         let (id, Schedule { runnable, launched, .. }) = (ContextId::SUPERVISOR, self.schedule);
-        if !runnable.contains(id) {
+        if !runnable.contains(id) || runnable.workers() == Contexts::WORKERS {
             return None;
         }
         let cycle = if launched.is_empty() { self.clock(id) } else { self.free_slot()? };

@@ -50,7 +50,7 @@ impl Cpu {
     pub fn evaluator(self) -> &'static Evaluator {
         static EVALUATORS: [OnceLock<Evaluator>; 3] = [const { OnceLock::new() }; 3];
         EVALUATORS[self.0.rank()]
-            .get_or_init(|| Evaluator(Op::ALL.iter().map(|op| op.visit(self)).collect()))
+            .get_or_init(|| Evaluator(std::array::from_fn(|index| Op::ALL[index].visit(self))))
     }
 }
 
@@ -59,7 +59,7 @@ pub type Helper = unsafe extern "C" fn(u64, u64, u64) -> u64;
 
 /// Every operation as a function that the interpreter and compiled code can call.
 #[derive(Debug)]
-pub struct Evaluator(Vec<[Helper; 2]>);
+pub struct Evaluator([[Helper; 2]; Op::ALL.len()]);
 
 impl Evaluator {
     /// The function for an operation with this result type. It ignores bits beyond its arguments.

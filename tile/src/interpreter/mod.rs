@@ -144,7 +144,7 @@ impl Interpreter {
         if let Pause::Deadline = pause { self.run_to_jump(core) } else { Some(pause) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn run(self, core: &mut Core<'_>, stop_at_jump: bool) -> Option<Pause> {
         let program = core.program;
         loop {

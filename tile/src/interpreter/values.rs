@@ -7,7 +7,7 @@ use crate::{AccessKind, Context, Journal, Memory};
 use ipujit_isa::access_log::HOME;
 use ipujit_isa::memory_map::SIZE;
 use ipujit_isa::op::{self, Lanewise, Op, Portable};
-use ipujit_isa::{Evaluator, Fault, Machine, Mode, Program, Request};
+use ipujit_isa::{Arch, Evaluator, Fault, FpControl, Machine, Mode, Program, Request, Role};
 use ipujit_isa::{Slot, Transfer, Ty, Width};
 use std::ops::Range;
 
@@ -31,7 +31,11 @@ pub(super) struct Values<'a, W> {
     pub target: Option<u32>,
     pub request: Option<Request>,
     evaluator: &'static Evaluator,
-    mode: Mode,
+    /// The parts of the mode. As one word, they would be loaded before their stores could be forwarded.
+    arch: Arch,
+    role: Role,
+    control: FpControl,
+    status_is_read: bool,
     memory: &'a mut [u8; SIZE as usize],
     program: &'a Program,
     floors: Floors,
@@ -49,7 +53,10 @@ impl<'a, W: Way> Values<'a, W> {
             way,
             evaluator,
             floors,
-            mode: core.mode(),
+            arch: core.program.arch(),
+            role: core.role,
+            control: core.context.fp_control(),
+            status_is_read: core.status_is_read,
             context: core.context,
             journal: core.journal.as_deref_mut(),
             target: None,
@@ -72,7 +79,7 @@ impl<'a, W: Way> Values<'a, W> {
     #[cold]
     fn check_near_code(&self, address: u32, stored: &[u8]) -> Result<(), Fault> {
         if address < self.floors.access {
-            check_fetch(self.context, self.mode.role, self.way.address(), address)?;
+            check_fetch(self.context, self.role, self.way.address(), address)?;
         }
         self.program.check_store(address, stored)
     }
@@ -124,10 +131,12 @@ impl<W: Way> Machine for Values<'_, W> {
     /// In a chain, this lets the optimiser drop all that has to do with exceptions.
     #[inline(always)]
     fn mode(&self) -> Mode {
-        if W::IS_CHAIN {
-            Mode { control: self.mode.control.without_traps(), status_is_read: false, ..self.mode }
-        } else {
-            self.mode
+        Mode {
+            arch: self.arch,
+            role: self.role,
+            control: if W::IS_CHAIN { self.control.without_traps() } else { self.control },
+            status_is_read: !W::IS_CHAIN && self.status_is_read,
+            is_logged: self.journal.is_some(),
         }
     }
 
