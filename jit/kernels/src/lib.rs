@@ -2,7 +2,7 @@
 //!
 //! A kernel applies one step of a loop to a block of iterations. Each is written once, as a plain
 //! loop over the lane functions of [`ipujit_isa::op`], and the compiler builds it for every
-//! [`CpuLevel`](ipujit_isa::CpuLevel). Only half conversion is written in intrinsics.
+//! [`CpuLevel`](ipujit_isa::CpuLevel). Only half conversion and one look-up are written in intrinsics.
 #![warn(clippy::disallowed_types)]
 #![allow(unsafe_code)]
 
@@ -14,11 +14,12 @@ mod random;
 mod reduce;
 mod search;
 mod stream;
+mod table;
 mod target;
 
 pub use jump::advanced;
 pub use lanewise::{GRANULE, SPLAT_BYTES};
 pub use random::Generator;
 pub use reduce::TOGETHER;
-pub use stream::HalfTable;
+pub use table::HalfTable;
 pub use target::{BlockKernel, KernelArgs};

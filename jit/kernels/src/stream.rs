@@ -1,4 +1,4 @@
-//! Moving blocks to and from tile memory, looking them up, and counting.
+//! Moving blocks to and from tile memory, and counting.
 
 use crate::GRANULE;
 use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
@@ -6,16 +6,7 @@ use ipujit_isa::op::Convert;
 use ipujit_isa::{Cpu, Ty};
 use std::marker::PhantomData;
 
-/// A half for each half.
-pub type HalfTable = [u16; 1 << 16];
-
 impl BlockKernel {
-    /// Looks up an even `count` of halves, from the array of words `args[0]`, in the [`HalfTable`]
-    /// at `args[1]`. `out` may start at or before `args[0]`.
-    pub fn look_up(cpu: Cpu) -> BlockKernel {
-        BlockKernel::of::<LookUp>(cpu)
-    }
-
     /// Loads `count` items from `args[0]` on, `extra` bytes apart (signed), into an array of values.
     ///
     /// If the items are adjacent, both sides have room for a multiple of [`GRANULE`] of them. The
@@ -85,23 +76,6 @@ impl<Item: Copy, Value: From<Item> + Copy + Default> Body for Load<Item, Value> 
             // SAFETY: as above.
             unsafe { out.cast::<[Value; GRANULE]>().add(granule).write_unaligned(values) };
         }
-    }
-}
-
-struct LookUp;
-
-impl Body for LookUp {
-    #[inline(always)]
-    unsafe fn run(_: impl Convert, call: KernelArgs) {
-        let KernelArgs { out, args: [from, table, _], count, .. } = call;
-        // SAFETY: the caller promised a table, and `count` halves on both sides.
-        unrolled(count / 2, |index| unsafe {
-            let table = &*table.cast::<HalfTable>();
-            // Volatile keeps the compiler from choosing gather instructions, which are slower.
-            let halves = from.cast::<u32>().add(index).read_volatile() as usize;
-            let [low, high] = [halves & 0xFFFF, halves >> 16].map(|half| u32::from(table[half]));
-            out.cast::<u32>().add(index).write_volatile(low | high << 16);
-        });
     }
 }
 

@@ -289,7 +289,7 @@ pub(super) unsafe fn run_rows(
 
 #[inline(always)]
 fn address_of(table: Option<&HalfTable>) -> *const u8 {
-    table.map_or(std::ptr::null(), |table| table.as_ptr().cast())
+    table.map_or(std::ptr::null(), |table| std::ptr::from_ref(table).cast())
 }
 
 #[inline(always)]
@@ -388,8 +388,12 @@ impl<'a, L: Fn(&[u64], usize, usize) -> (*mut u8, i64)> Run<'a, L> {
     /// The iterations of a short first block that lines the rest up with the cache, if any does.
     fn lead(&self, done: usize) -> usize {
         let Some(access) = self.schedule.aligned else { return 0 };
+        let (start, step) = (self.locate)(self.inputs, access, done);
         let is_aligned = |&iteration: &usize| {
-            (self.locate)(self.inputs, access, done + iteration).0.addr().is_multiple_of(CACHE_LINE)
+            start
+                .wrapping_offset(step as isize * iteration as isize)
+                .addr()
+                .is_multiple_of(CACHE_LINE)
         };
         (0..CACHE_LINE / 4).find(is_aligned).unwrap_or(0)
     }

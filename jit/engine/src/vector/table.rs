@@ -26,7 +26,7 @@ pub fn parameters(part: &Part, inputs: &[u64]) -> Option<Vec<usize>> {
 }
 
 /// The table of a part, for inputs that have [`parameters`].
-pub fn build(part: &Part, inputs: &[u64], cpu: Cpu) -> Box<HalfTable> {
+pub fn build(part: &Part, inputs: &[u64], cpu: Cpu) -> HalfTable {
     const LANES: usize = 512;
     let formulas = &part.formulas;
     let fill = |formula: &Formula| match formula.term {
@@ -34,7 +34,7 @@ pub fn build(part: &Part, inputs: &[u64], cpu: Cpu) -> Box<HalfTable> {
         _ => [0; LANES],
     };
     let mut arrays: Vec<_> = formulas.iter().map(fill).collect();
-    let mut table = bytemuck::zeroed_box::<HalfTable>();
+    let mut table = bytemuck::zeroed_box::<[u16; 1 << 16]>();
     for (first, entries) in (0..=u16::MAX).step_by(LANES).zip(table.chunks_mut(LANES)) {
         let halves = bytemuck::cast_slice_mut::<_, u16>(&mut arrays[0]);
         halves.iter_mut().zip(first..=u16::MAX).for_each(|(place, half)| *place = half);
@@ -51,5 +51,5 @@ pub fn build(part: &Part, inputs: &[u64], cpu: Cpu) -> Box<HalfTable> {
         }
         entries.copy_from_slice(&bytemuck::cast_slice(&arrays[formulas.len() - 1])[..LANES]);
     }
-    table
+    HalfTable::new(table, cpu)
 }

@@ -79,7 +79,7 @@ pub struct Version {
     /// The part of its layout that does not hold for every job.
     doubtful: StreamLayout,
     schedule: Schedule,
-    table: Option<Box<HalfTable>>,
+    table: Option<HalfTable>,
 }
 
 impl Version {
@@ -125,7 +125,7 @@ impl Version {
 
     #[inline(always)]
     pub fn code(&self) -> (&Schedule, Option<&HalfTable>) {
-        (&self.schedule, self.table.as_deref())
+        (&self.schedule, self.table.as_ref())
     }
 }
 
