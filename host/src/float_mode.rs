@@ -19,6 +19,32 @@ impl FloatMode {
     /// Rounding to nearest-even, with denormals, and with no traps.
     pub const DEFAULT: FloatMode = FloatMode(register::DEFAULT);
 
+    /// The default, but for taking each denormal operand as a zero of its sign.
+    #[cfg(target_arch = "x86_64")]
+    pub const ZERO_DENORMALS: FloatMode = FloatMode(register::DEFAULT | 0x40);
+
+    /// Whether the host has such a mode.
+    #[cfg(not(target_arch = "x86_64"))]
+    pub fn can_zero_denormals() -> bool {
+        false
+    }
+
+    /// Whether that mode works. Valgrind accepts it and does nothing.
+    #[cfg(target_arch = "x86_64")]
+    pub fn can_zero_denormals() -> bool {
+        let (mode, own) = (FloatMode::ZERO_DENORMALS.0, register::read());
+        let mut float = f32::from_bits(1);
+        // SAFETY: every x86-64 CPU has the mode, and the thread's own is back before anything else runs.
+        unsafe {
+            std::arch::asm!(
+                "ldmxcsr [{mode}]", "addss {float}, {float}", "ldmxcsr [{own}]",
+                mode = in(reg) &raw const mode, own = in(reg) &raw const own, float = inout(xmm_reg) float,
+                options(nostack, readonly),
+            );
+        }
+        float.to_bits() == 0
+    }
+
     /// The mode of this thread.
     #[inline(always)]
     pub fn current() -> FloatMode {
@@ -53,11 +79,18 @@ impl FloatMode {
 
 /// Does some work in the default mode, and leaves the thread's mode as it was.
 ///
-/// Reading the mode is cheap and writing it is not, so a thread that has the default pays one read.
+/// Changing the mode can be slow, so a thread that has the default keeps it.
 #[inline(always)]
 pub fn in_default_float_mode<T>(work: impl FnOnce() -> T) -> T {
-    if FloatMode::current() == FloatMode::DEFAULT {
-        return black_box(black_box(work)());
+    let own = register::read();
+    if own & register::CONTROL == FloatMode::DEFAULT.0 {
+        let result = black_box(black_box(work)());
+        if own != FloatMode::DEFAULT.0 {
+            // A kernel that sets the mode also clears the record of the caller's exceptions.
+            // SAFETY: it is the value that the register had.
+            unsafe { register::write(own) }
+        }
+        return result;
     }
     // SAFETY: every CPU has the default mode, and it is the one that Rust assumes.
     unsafe { FloatMode::DEFAULT.during(work) }

@@ -34,6 +34,8 @@ pub struct Capabilities {
     pub has_half_arithmetic: bool,
     /// One instruction picks any words of two vectors.
     pub picks_words: bool,
+    /// It has a mode in which denormal operands are zeros, and results are as ever.
+    pub can_zero_denormals: bool,
     /// A float that is out of range converts to the nearest integer, and not to the least.
     pub saturates_conversions: bool,
 }
@@ -62,6 +64,7 @@ impl CpuLevel {
             converts_halves: false,
             has_half_arithmetic: false,
             picks_words: false,
+            can_zero_denormals: false,
             saturates_conversions: false,
         };
         let neon = Capabilities {
@@ -70,7 +73,10 @@ impl CpuLevel {
             saturates_conversions: true,
             ..least
         };
-        let avx2 = Capabilities { vector_bytes: 32, converts_halves: true, ..least };
+        let can_zero_denormals =
+            self != CpuLevel::Baseline && ipujit_host::FloatMode::can_zero_denormals();
+        let avx2 =
+            Capabilities { vector_bytes: 32, converts_halves: true, can_zero_denormals, ..least };
         match self {
             CpuLevel::Baseline => least,
             CpuLevel::Neon => neon,

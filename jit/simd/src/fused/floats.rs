@@ -1,4 +1,8 @@
 //! Arithmetic on floats. Denormals count as zero, and every NaN result is the IPU's own.
+//!
+//! A host may have a mode in which denormal operands are zeros. A float then needs flushing only where
+//! its bits are seen. The modes that flush results are of no use, since they also flush some products
+//! that round up to the least normal number.
 
 use super::Graph;
 use super::node::Lane::Word;
@@ -29,7 +33,10 @@ impl Graph {
             return self.plain(result);
         }
         let unflushed = args;
-        let args: SmallVec<[_; 3]> = args.iter().map(|&arg| self.flush(arg)).collect();
+        let sees_bits =
+            matches!(op, Op::FloatMin | Op::FloatMax | Op::FloatClamp | Op::FloatCanonical);
+        let prepare = if sees_bits { Graph::flush } else { Graph::operand };
+        let args: SmallVec<[_; 3]> = args.iter().map(|&arg| prepare(self, arg)).collect();
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         let result = match op {
             Op::FloatEq => return self.flag(Test::Float(Relation::Equal), [a, b], u32::MAX),
@@ -56,14 +63,12 @@ impl Graph {
             Op::FloatCanonical => return self.canonical(a),
             Op::FloatAdd => self.binary(Binary::FloatAdd, a, b),
             Op::FloatSub => self.binary(Binary::FloatSub, a, b),
-            Op::FloatMul => {
-                let product = self.product([a, b]);
-                return self.canonical(product);
-            }
+            Op::FloatMul => self.product([a, b]),
             Op::FloatDiv => self.binary(Binary::FloatDiv, a, b),
             Op::FloatSqrt => self.unary(Unary::Sqrt, a),
             Op::FloatMulAdd => {
                 let product = self.product([b, args[2]]);
+                let product = self.operand(product);
                 self.binary(Binary::FloatAdd, a, product)
             }
             _ => unreachable!("the operation is on floats"),
@@ -82,12 +87,9 @@ impl Graph {
         self.blend(Test::Disjoint(Word), [nan, quiet, result, other])
     }
 
-    /// Of floats that have been flushed, and flushed itself.
     fn product(&mut self, [a, b]: [Vector; 2]) -> Vector {
-        self.beside_idle(Op::FloatMul, [a, b]).unwrap_or_else(|| {
-            let product = self.binary(Binary::FloatMul, a, b);
-            self.flush(product)
-        })
+        self.beside_idle(Op::FloatMul, [a, b])
+            .unwrap_or_else(|| self.binary(Binary::FloatMul, a, b))
     }
 
     /// A sum plus the dot product of the halves in one word or two.
@@ -104,20 +106,50 @@ impl Graph {
             let first = self.binary(Binary::FloatMul, a[0], b[0]);
             products.push(self.add(Node::Ternary(Ternary::MulAdd, [first, a[1], b[1]])));
         }
-        products.push(self.flush(sum));
+        products.push(self.operand(sum));
         let result = products.into_iter().reduce(|a, b| self.binary(Binary::FloatAdd, a, b));
         self.canonical(result.expect("there is a sum"))
     }
 
-    /// A denormal as a zero of its sign. A NaN stays one, with any payload.
-    pub(super) fn flush(&mut self, float: Vector) -> Vector {
+    /// The float with any payload for a NaN, if it is known to be no denormal.
+    fn as_flushed(&self, float: Vector) -> Option<Vector> {
         let is_normal =
             self.as_constant(float).is_some_and(|bits| !f32::from_bits(bits).is_subnormal());
-        self.flushed.get(&float).copied().or(is_normal.then_some(float)).unwrap_or_else(|| {
+        let is_flushed = is_normal || self.before_flushing.contains_key(&float);
+        self.flushed.get(&float).copied().or(is_flushed.then_some(float))
+    }
+
+    /// The float for an operation to which it is all the same whether it has been flushed.
+    pub(super) fn unflushed(&self, float: Vector) -> Vector {
+        let flushed = self.flushed.get(&float).unwrap_or(&float);
+        *self.before_flushing.get(flushed).unwrap_or(flushed)
+    }
+
+    /// The float for the host's arithmetic, or its comparisons.
+    fn operand(&mut self, float: Vector) -> Vector {
+        if !self.host.can_zero_denormals {
+            return self.flush(float);
+        }
+        let operand = self.unflushed(float);
+        self.body.zeroes_denormals |= self.as_flushed(operand).is_none();
+        operand
+    }
+
+    /// A denormal as a zero of its sign. A NaN stays one, with any payload.
+    pub(super) fn flush(&mut self, float: Vector) -> Vector {
+        if let Some(flushed) = self.as_flushed(float) {
+            return flushed;
+        }
+        let flushed = if self.host.can_zero_denormals {
+            self.body.zeroes_denormals = true;
+            self.with(Binary::FloatAdd, float, (-0.0f32).to_bits())
+        } else {
             let exponent = self.constant(f32::INFINITY.to_bits());
             let sign = self.with(Binary::And, float, 1 << 31);
             self.blend(Test::Disjoint(Word), [float, exponent, sign, float])
-        })
+        };
+        self.before_flushing.insert(flushed, float);
+        flushed
     }
 
     /// Whether a float is known to be no NaN.

@@ -25,6 +25,8 @@ pub struct Graph {
     pub(super) stores: Vec<(Span, Vector)>,
     /// For floats that have no denormals, the same before their NaNs were made canonical.
     pub(super) flushed: FxHashMap<Vector, Vector>,
+    /// What each float that has been flushed was before.
+    pub(super) before_flushing: FxHashMap<Vector, Vector>,
     /// Present if the loop takes its halves to be finite.
     pub(super) assumptions: Option<Assumptions>,
 }
@@ -32,7 +34,12 @@ pub struct Graph {
 impl Graph {
     pub(super) fn new(host: Capabilities, copies: usize, assumes_finite: bool) -> Graph {
         let width = host.vector_bytes / 4;
-        let body = Body { nodes: Vec::new(), is_fixed: Vec::new(), iterations: width * copies };
+        let body = Body {
+            nodes: Vec::new(),
+            is_fixed: Vec::new(),
+            iterations: width * copies,
+            zeroes_denormals: false,
+        };
         let (known, ranges, stores, flushed) = Default::default();
         Graph {
             host,
@@ -43,6 +50,7 @@ impl Graph {
             ranges,
             stores,
             flushed,
+            before_flushing: FxHashMap::default(),
             assumptions: assumes_finite.then(Assumptions::default),
         }
     }

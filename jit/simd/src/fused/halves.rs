@@ -179,7 +179,7 @@ impl Graph {
     /// `op` is one of the two that narrow.
     pub(super) fn narrow(&mut self, op: Op, floats: [Vector; 2]) -> Vector {
         let [low, high] = floats.map(|floats| {
-            let mut floats = self.flushed.get(&floats).copied().unwrap_or(floats);
+            let mut floats = self.unflushed(floats);
             if self.assumptions.is_none() {
                 let [low, high] = [-HALF_MAX, HALF_MAX].map(|bound| self.constant(bound.to_bits()));
                 let limited = self.clamp(Word, [floats, low, high]);

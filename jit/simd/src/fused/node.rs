@@ -191,6 +191,8 @@ pub struct Body {
     pub is_fixed: Vec<bool>,
     /// The iterations in a turn.
     pub iterations: usize,
+    /// Whether it must run in the mode in which denormal operands are zeros.
+    pub zeroes_denormals: bool,
 }
 
 impl Body {

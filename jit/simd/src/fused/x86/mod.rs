@@ -11,6 +11,7 @@ use super::{Fused, MAX_STEP, TURN};
 use iced_x86::Code::*;
 use iced_x86::Register::{self, K1, R8, R9, R10, R11, RAX, RCX, RDI, RDX, RIP, RSI};
 use iced_x86::{Encoder, IcedError, Instruction, MemoryOperand};
+use ipujit_host::FloatMode;
 use ipujit_isa::{Capabilities, Ty};
 use opcodes::{Codes, EXTEND_BYTES, EXTEND_HALVES, LOAD, STORE};
 
@@ -43,16 +44,22 @@ static WORD_MASKS: [[u32; WORDS]; 2] = [[u32::MAX; WORDS], [0; WORDS]];
 pub fn emit<'a>(host: Capabilities, loops: impl Iterator<Item = &'a Body>) -> Fused {
     let (literals, patches, bails, formed, held) = Default::default();
     let (encoder, is_wide) = (Encoder::new(64), host.vector_bytes == 64);
-    let mut emitter = Emitter { is_wide, encoder, at: 0, literals, patches, bails, formed, held };
     let loops: Vec<&Body> = loops.collect();
+    let changes_mode = loops.iter().any(|body| body.zeroes_denormals);
+    let mut emitter =
+        Emitter { is_wide, changes_mode, encoder, at: 0, literals, patches, bails, formed, held };
+
     loops.iter().for_each(|body| emitter.hold_pointers(body));
     emitter.put(Instruction::with2(Xor_r64_rm64, RAX, RAX));
+    emitter.set_mode(FloatMode::ZERO_DENORMALS);
     let slots = loops.iter().map(|body| emitter.whole_loop(body, host.vector_registers)).max();
     Fused { scratch: SLOT * slots.unwrap_or(0), code: emitter.finish() }
 }
 
 struct Emitter {
     is_wide: bool,
+    /// Whether its loops have a floating-point mode of their own.
+    changes_mode: bool,
     encoder: Encoder,
     /// The length of the code so far.
     at: usize,
@@ -167,7 +174,16 @@ impl Emitter {
         self.put(Instruction::with2(Mov_r64_rm64, register, pointer));
     }
 
+    /// The mode is not saved, which would cost as much as a short row. Every caller has the default.
+    fn set_mode(&mut self, FloatMode(bits): FloatMode) {
+        if self.changes_mode {
+            self.put(Instruction::with1(VEX_Vldmxcsr_m32, MemoryOperand::with_base_displ(RIP, 0)));
+            self.literals.push((self.at, [bits; 16]));
+        }
+    }
+
     fn leave(&mut self) {
+        self.set_mode(FloatMode::DEFAULT);
         for &register in POINTERS[..self.held.len()].iter().rev() {
             self.put(Instruction::with1(Pop_r64, register));
         }
