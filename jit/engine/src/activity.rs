@@ -12,7 +12,7 @@ pub struct Activity {
     pub specialised_iterations: u64,
     /// Those of them that looked part of their work up in a table.
     pub table_iterations: u64,
-    /// Those of them that ran in one loop with the other workers' iterations.
+    /// Those of them that ran in one loop with those of other workers, or of other columns.
     pub joint_iterations: u64,
     /// Iterations of outer loops that ran side by side, each with all its inner loops.
     pub nest_iterations: u64,

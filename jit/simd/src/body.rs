@@ -15,6 +15,8 @@ pub type Ids = SmallVec<[Id; MAX_ARGS]>;
 pub enum Kind {
     /// The same in every iteration.
     Fixed(Scalar),
+    /// In a joint job, this input of each share in turn.
+    InTurn(usize),
     /// The value of a ramp.
     Count(Ramp),
     /// The stream of this access.
@@ -117,11 +119,20 @@ impl Body {
         telling
     }
 
+    /// Lets an input differ among the shares of a joint job.
+    pub fn take_in_turn(&mut self, index: usize) {
+        self.replace_input(index, Kind::InTurn(index));
+    }
+
     /// Makes a constant of an input.
     pub fn assume(&mut self, index: usize, bits: u64) {
+        self.replace_input(index, Kind::Fixed(Scalar::Constant(bits)));
+    }
+
+    fn replace_input(&mut self, index: usize, new: Kind) {
         for Node { kind, .. } in &mut self.nodes {
             if matches!(*kind, Kind::Fixed(scalar) if scalar == Scalar::Input(index)) {
-                *kind = Kind::Fixed(Scalar::Constant(bits));
+                *kind = new.clone();
             }
         }
     }

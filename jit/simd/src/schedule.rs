@@ -16,6 +16,9 @@ pub struct Schedule<Code = Vec<u8>> {
     pub scratch: usize,
     /// The values to copy to places in the workspace before the first block.
     pub splats: Vec<Splat>,
+    /// The arrays that hold an input of each share of a joint job in turn. A block then starts with the
+    /// first share.
+    pub patterns: Vec<Pattern>,
     /// For each copy of the random generator, the step of iteration 0 at which it starts.
     pub draws: Vec<i16>,
     /// In the order in which they run.
@@ -40,6 +43,7 @@ impl Schedule {
             workspace: self.workspace,
             scratch: self.scratch,
             splats: self.splats,
+            patterns: self.patterns,
             draws: self.draws,
             steps: self.steps,
             gathers: self.gathers,
@@ -58,6 +62,16 @@ pub struct Splat {
     pub place: usize,
     /// How many 64-bit words to fill.
     pub words: usize,
+}
+
+/// An array that repeats a few values for a whole block.
+pub struct Pattern {
+    /// Which input of each share.
+    pub input: usize,
+    /// Its type.
+    pub ty: Ty,
+    /// The array's offset in the workspace.
+    pub place: usize,
 }
 
 /// Where a block's array of values is.

@@ -3,7 +3,7 @@
 use crate::body::{Body, Id, Kind, Reduction};
 use crate::fused::{self, Array, Graph, Source};
 use crate::fusion::{Fusion, Output};
-use crate::schedule::{Place, Schedule, Splat, Step};
+use crate::schedule::{Pattern, Place, Schedule, Splat, Step};
 use crate::streams::StreamLayout;
 use ipujit_isa::{Cpu, Ty};
 use ipujit_kernels::{BlockKernel, Generator, SPLAT_BYTES};
@@ -295,6 +295,15 @@ impl Scheduler<'_> {
                 self.release(address);
                 self.schedule.gathers += 1;
                 (out, Step::Gather { kernel: BlockKernel::gather(cpu, bytes), out, from, hull })
+            }
+            Kind::InTurn(input) => {
+                let place = self.new_array(node.ty.bytes());
+                self.schedule.patterns.push(Pattern { input, ty: node.ty, place });
+                // It lasts from block to block, so its array is never freed.
+                self.uses[id] += 1;
+                self.places[id] = Some(Place::Workspace(place));
+                self.schedule.aligned = None;
+                return;
             }
             Kind::Count(ramp) => {
                 let out = self.allocate();

@@ -14,7 +14,7 @@ mod soup;
 pub use banks::banks_case;
 pub use hot::{lanewise_case, rows_case, shared_case};
 pub use loops::loop_case;
-pub use nests::nest_case;
+pub use nests::{columns_case, nest_case};
 pub use patches::patch_case;
 pub use races::racy_case;
 pub use searches::search_case;

@@ -210,3 +210,47 @@ impl Writer<'_> {
         format!("add $m2, $m2, {outer}\n{output}")
     }
 }
+
+/// A random case in which each worker goes down the columns of its own rows, with a parameter for each.
+pub fn columns_case(seed: u64) -> String {
+    let rng = &mut Rng::with_seed(seed);
+    let (columns, rows, size) = (rng.i32(2..12), rng.i32(30..160), [4, 8][rng.usize(..2)]);
+    let row = size * (columns + [0, 0, 0, 0, 0, 1, -1][rng.usize(..7)]);
+    let mut main: [u32; 12] = std::array::from_fn(|_| interesting_word(rng));
+    (main[2], main[4]) = (DATA.start + 0x1000, DATA.start + 0x100);
+    // In place, the output may be some columns or rows from the input.
+    let distance =
+        [0x2_0000, 0x2_0000, 0x2_0000, 0, 0, -row, size, -size, -row - size][rng.usize(..9)];
+    main[3] = main[2].wrapping_add_signed(distance);
+    (main[5], main[7]) = (rows.cast_unsigned(), (columns - 1).cast_unsigned());
+    let mut text = preamble(rng, main, 400_000).replace("workers=1", "workers=6");
+    text = text.replace("workers=6", &format!("workers=6 eager={}", rng.u8(..2)));
+    text += &format!(
+        "get $m0, $WSR\nand $m0, $m0, 7\nmul $m0, $m0, {}\nadd $m2, $m2, $m0\nadd $m3, $m3, $m0\n\
+         1:\nld64step $a6:7, $mzero, $m4+=, {}\nld32 $m11, $m4, 0\nmov $m0, $m2\nmov $m1, $m3\n",
+        row * (rows + 2),
+        rng.u8(..4).min(1),
+    );
+    let fresh = vec![Slot::a(6), Slot::a(7), Slot::m(11)];
+    let mut body = Body { rng, streams: [(4, 1); 4], paced: false, fresh, lines: Vec::new() };
+    let (data, operation) = if size == 8 {
+        ("$a0:1", "f16v4add $a0:1, $a0:1, $a6:7")
+    } else {
+        ("$a0", "f32mul $a0, $a0, $a7")
+    };
+    body.lines.extend([
+        Line::main(format!("ld{}step {data}, $mzero, $m0+=, {}", 8 * size, row / size)),
+        Line { main: None, aux: Some(operation.into()) },
+    ]);
+    body.fresh.extend((0..size as u8 / 4).map(Slot::a));
+    if body.rng.bool() {
+        body.compute();
+    }
+    body.lines.push(Line::main(format!(
+        "st{}step {data}, $mzero, $m1+=, {}",
+        8 * size,
+        row / size
+    )));
+    text += &repeat("$m5", &body.lines);
+    text + &format!("add $m2, $m2, {size}\nadd $m3, $m3, {size}\nbrnzdec $m7, 1b\nexitz $mzero\n")
+}

@@ -5,8 +5,8 @@ use ipujit::machine::{CpuLevel, Fault, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{
-    Shape, banks_case, lanewise_case, loop_case, nest_case, patch_case, rows_case, search_case,
-    shaped_case, shared_case, soup_case,
+    Shape, banks_case, columns_case, lanewise_case, loop_case, nest_case, patch_case, rows_case,
+    search_case, shaped_case, shared_case, soup_case,
 };
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
@@ -19,7 +19,7 @@ const SEARCHED: Feature =
     ("ran a plan after a search", |run| run.activity.searches > 0 && VECTORS.1(run));
 const NESTS: Feature =
     ("ran outer iterations side by side", |run| run.activity.nest_iterations > 0);
-const JOINT: Feature = ("joined their workers' loops", |run| run.activity.joint_iterations > 0);
+const JOINT: Feature = ("joined several loops", |run| run.activity.joint_iterations > 0);
 const TABLES: Feature = ("used tables", |run| run.again.table_iterations > 0);
 const SPECIALISED: Feature = ("ran loops that were specialised more than once", |run| {
     run.activity.specialisations > 1 && run.again.specialised_iterations > 0
@@ -57,6 +57,7 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("differential/patches", move || compare(patch_case, patches, FORKS, 0.2)),
         Trial::test("differential/searches", move || compare(search_case, searches, SEARCHED, 0.2)),
         Trial::test("differential/outer-loops", move || compare(nest_case, nests, NESTS, 0.15)),
+        Trial::test("differential/columns", || compare(columns_case, seeds(100), JOINT, 0.1)),
         Trial::test("differential/forks", move || crate::forks::compare(forks)),
         Trial::test("differential/text-form", text_form),
     ];

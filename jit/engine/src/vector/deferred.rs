@@ -1,4 +1,4 @@
-//! Plans that wait for the end of a window, and running the six workers' plans as one.
+//! Plans that wait for the end of a window, and running several plans as one.
 //!
 //! A plan whose results do not depend on its having run may be deferred, as a store is in a store
 //! buffer. It then needs no undoing. The window is committed only if no other context, and nothing
@@ -6,13 +6,17 @@
 //! the order of each worker's deferred plans.
 //!
 //! Workers often share an array item by item, so each has every sixth. Run one after another, they
-//! bring each cache line in six times and can load no vectors. Together they are one dense stream.
+//! bring each cache line in six times and can load no vectors. Together they are one dense stream. So are
+//! the plans of one worker that go down the columns of a matrix, one after another.
 
 use super::Routine;
+use super::nest::{self, Lattice};
 use super::run::Job;
 use ipujit_isa::WORKERS;
 use ipujit_simd::body::Kind;
-use ipujit_simd::scalar::Scalar;
+
+/// The most columns that are run as one. No block is shorter.
+const MAX_COLUMNS: usize = 128;
 
 /// The plans of one window.
 #[derive(Default)]
@@ -50,11 +54,57 @@ impl<'r> Deferred<'r> {
         Job::whole(routine, &self.inputs[inputs..][..routine.inputs])
     }
 
+    /// One job for the first few plans, if they are one worker's and go down the columns of a matrix.
+    fn columns(&self, plans: &[Entry<'r>]) -> Option<Job<'r, '_>> {
+        let &[first, second, ..] = plans else { return None };
+        let (job, routine) = (self.job(first), first.routine);
+        let is_alike = |plan: &Entry| {
+            plan.worker == first.worker
+                && std::ptr::eq(plan.routine, routine)
+                && self.job(*plan).iterations == job.iterations
+        };
+        if !is_alike(&second) || routine.body.generator.is_some() {
+            return None;
+        }
+        let (stream, width) =
+            (job.stream(0), self.job(second).stream(0).start - job.stream(0).start);
+        let shares = (width > 0 && width < stream.step).then(|| (stream.step / width) as usize)?;
+        let plans = plans.get(..shares).filter(|_| (2..=MAX_COLUMNS).contains(&shares))?;
+        if !plans.iter().all(is_alike) || !take_turns(shares, |index| self.job(plans[index])) {
+            return None;
+        }
+        // Nothing has shown that one worker's plans can run in another order.
+        let lattice = |access| Lattice::of_columns(access, job.inputs, job.iterations, shares);
+        let lattices: Vec<_> = routine.accesses.iter().map(lattice).collect();
+        // Plans that follow each other have their inputs side by side.
+        let inputs = &self.inputs[first.inputs..][..shares * routine.inputs];
+        nest::are_independent(&lattices, shares as i64, usize::MAX).then_some(Job {
+            inputs,
+            shares,
+            iterations: shares * job.iterations,
+            ..job
+        })
+    }
+
+    fn release_in_order(&self, mut run: impl FnMut(Job<'r, '_>) -> bool) {
+        let mut plans = &self.plans[..];
+        while !plans.is_empty() {
+            let joint = self.columns(plans);
+            let count = joint.map_or(1, |joint| joint.shares);
+            if !joint.is_some_and(&mut run) {
+                plans[..count].iter().for_each(|&plan| _ = run(self.job(plan)));
+            }
+            plans = &plans[count..];
+        }
+    }
+
     /// Gives every iteration of every plan to `run`, which may refuse a joint job by returning
     /// false.
     pub fn release(mut self, mut run: impl FnMut(Job<'r, '_>) -> bool) {
-        if !self.plans.iter().any(|&plan| has_room_for_others(self.job(plan))) {
-            return self.plans.iter().for_each(|&plan| _ = run(self.job(plan)));
+        if !self.plans.iter().any(|&plan| has_room_for(WORKERS, self.job(plan)))
+            || self.columns(&self.plans).is_some()
+        {
+            return self.release_in_order(run);
         }
         self.plans.sort_by_key(|plan| plan.worker);
         let mut queues = [&self.plans[..0]; WORKERS];
@@ -83,40 +133,44 @@ impl<'r> Deferred<'r> {
     }
 }
 
-/// Whether five more items fit between two of each stream.
-fn has_room_for_others(job: Job) -> bool {
+/// Whether the items of this many shares fit in the step of each stream.
+fn has_room_for(shares: usize, job: Job) -> bool {
     job.routine.accesses.iter().all(|access| {
-        let (step, group) =
-            (access.stream(job.inputs).step, WORKERS as i64 * i64::from(access.length));
-        step > 0 && step % group == 0
+        let (step, group) = (access.stream(job.inputs).step as i32, shares as u32 * access.length);
+        step > 0 && step.cast_unsigned().is_multiple_of(group)
     })
 }
 
-/// One job for the iterations that the workers' shares take in turn with no gap, if they are shares
-/// of the same work. Each of its items is an item of some share.
-fn join<'r, 'a>(shares: &[Job<'r, '_>; WORKERS], inputs: &'a mut Vec<u64>) -> Option<Job<'r, 'a>> {
-    let (first, routine) = (shares[0], shares[0].routine);
-    let is_next = |(worker, share): (i64, &Job)| {
+/// Whether some jobs do the same work, on items that follow each other in turn with no gap.
+fn take_turns<'r, 'a>(count: usize, share: impl Fn(usize) -> Job<'r, 'a>) -> bool {
+    let (first, routine) = (share(0), share(0).routine);
+    let is_next = |index: usize| {
         let follows = |access| {
-            let (ours, theirs) = (share.stream(access), first.stream(access));
+            let (ours, theirs) = (share(index).stream(access), first.stream(access));
             ours.step == theirs.step
-                && ours.start == theirs.start + theirs.step / WORKERS as i64 * worker
+                && (ours.start - theirs.start) * count as i64 == theirs.step * index as i64
         };
-        let is_same = |kind: &Kind| match *kind {
-            Kind::Fixed(Scalar::Input(index)) => share.inputs[index] == first.inputs[index],
-            Kind::Count(_) => false,
-            _ => true,
-        };
-        std::ptr::eq(share.routine, routine)
-            && (0..routine.accesses.len()).all(follows)
-            && routine.body.nodes.iter().all(|node| is_same(&node.kind))
+        std::ptr::eq(share(index).routine, routine) && (0..routine.accesses.len()).all(follows)
     };
-    if !has_room_for_others(first) || !(0..).zip(shares).all(is_next) {
+    let counts = || routine.body.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
+    (1..count).all(is_next) && has_room_for(count, first) && !counts()
+}
+
+/// One job for the iterations that the workers' shares take in turn. Each of its items is an item of
+/// some share.
+fn join<'r, 'a>(shares: &[Job<'r, '_>; WORKERS], inputs: &'a mut Vec<u64>) -> Option<Job<'r, 'a>> {
+    if !take_turns(WORKERS, |worker| shares[worker]) {
         return None;
     }
     inputs.clear();
     shares.iter().for_each(|share| inputs.extend_from_slice(share.inputs));
     let first_gap =
         shares.iter().enumerate().map(|(worker, share)| share.iterations * WORKERS + worker);
-    Some(Job { routine, inputs, first: 0, iterations: first_gap.min()? })
+    Some(Job {
+        routine: shares[0].routine,
+        inputs,
+        shares: WORKERS,
+        first: 0,
+        iterations: first_gap.min()?,
+    })
 }

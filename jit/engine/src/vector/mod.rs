@@ -67,6 +67,8 @@ pub(crate) struct Routine {
     clocks: Option<[Scalar; 2]>,
     /// How many words compiled code passes. The first is the count.
     inputs: usize,
+    /// Those of them that are values in the body.
+    parameters: Vec<usize>,
     /// The body's stores, and then its loads.
     accesses: Vec<Access>,
     body: Body,

@@ -158,10 +158,15 @@ impl Routine {
             carry_of: FxHashMap::default(),
         };
         let (body, carries) = names.body();
+        let parameter = |node: &Node| match node.kind {
+            Kind::Fixed(Scalar::Input(index)) => Some(index),
+            _ => None,
+        };
         Ok(Routine {
             address,
             clocks: plan.clocks.map(|clocks| clocks.map(|clock| names.scalar(clock))),
             inputs: names.inputs.len(),
+            parameters: body.nodes.iter().filter_map(parameter).collect(),
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
             // What a gather has loaded is known, and logged, only once it has run.
             can_wait: body.reductions.is_empty() && !body.stores.is_empty() && !body.gathers(),

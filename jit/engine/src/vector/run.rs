@@ -8,7 +8,7 @@ use ipujit_isa::{Ty, WORKERS};
 use ipujit_kernels::{GRANULE, HalfTable, KernelArgs, TOGETHER, advanced};
 use ipujit_lowering::ir::lane_arrays::{self, STRIP};
 use ipujit_simd::fused::{self, MAX_STEP, TURN};
-use ipujit_simd::schedule::{Place, Step};
+use ipujit_simd::schedule::{Pattern, Place, Step};
 use ipujit_simd::streams::Progression;
 use std::cell::RefCell;
 use std::mem::MaybeUninit;
@@ -112,12 +112,13 @@ fn room<T: Copy>(buffer: &mut Vec<T>, length: usize, filler: T) -> &mut [T] {
     &mut buffer[..length]
 }
 
-/// Some iterations of a routine, for one worker or for all of them in turn.
+/// Some iterations of a routine. A joint job takes turns at those of several plans, which are its shares.
 #[derive(Clone, Copy)]
 pub struct Job<'r, 'a> {
     pub routine: &'r Routine,
-    /// Those of each worker that it stands for.
+    /// Those of each share.
     pub inputs: &'a [u64],
+    pub shares: usize,
     /// How many of the plan's iterations have been done, and how many it does.
     pub first: usize,
     pub iterations: usize,
@@ -127,12 +128,21 @@ impl<'r, 'a> Job<'r, 'a> {
     /// All the iterations of one worker's plan.
     #[inline(always)]
     pub fn whole(routine: &'r Routine, inputs: &'a [u64]) -> Self {
-        Job { routine, inputs, first: 0, iterations: inputs[0] as usize }
+        Job { routine, inputs, shares: 1, first: 0, iterations: inputs[0] as usize }
     }
 
     #[inline(always)]
     pub fn is_joint(&self) -> bool {
-        self.inputs.len() > self.routine.inputs
+        self.shares > 1
+    }
+
+    /// The inputs that the body takes as fixed, and that differ among the shares.
+    pub fn uneven_inputs(&self) -> impl Iterator<Item = usize> {
+        let (inputs, length) = (self.inputs, self.routine.inputs);
+        let differs = move |&index: &usize| {
+            (index..inputs.len()).step_by(length).any(|other| inputs[other] != inputs[index])
+        };
+        self.routine.parameters.iter().copied().filter(differs)
     }
 
     /// The items of an access, from the plan's iteration 0 on.
@@ -140,7 +150,7 @@ impl<'r, 'a> Job<'r, 'a> {
     pub fn stream(&self, access: usize) -> Progression {
         let stream = self.routine.accesses[access].stream(self.inputs);
         if self.is_joint() {
-            Progression { step: stream.step / WORKERS as i64, ..stream }
+            Progression { step: (stream.step as i32 / self.shares as i32).into(), ..stream }
         } else {
             stream
         }
@@ -158,13 +168,13 @@ impl<'r, 'a> Job<'r, 'a> {
         memory: *mut u8,
         finish: impl FnOnce(Outcome),
     ) {
-        let Job { routine: Routine { accesses, .. }, inputs, first, iterations } = self;
+        let Job { routine: Routine { accesses, .. }, inputs, first, iterations, .. } = self;
         if iterations < LEAST_ALIGNED
             && accesses.len() <= STACK_POINTERS
             && let Some(entry) = lone_kernel(schedule)
         {
             let mut pointers = [MaybeUninit::<*mut u8>::uninit(); STACK_POINTERS];
-            // A joint job starts at iteration 0, where it has the first worker's addresses.
+            // A joint job starts at iteration 0, where it has the first share's addresses.
             for (pointer, access) in pointers.iter_mut().zip(accesses) {
                 pointer.write(access.stream(inputs).host_address(memory, first));
             }
@@ -222,7 +232,10 @@ impl<'r, 'a> Job<'r, 'a> {
             hulls,
         };
         // SAFETY: this is the caller's promise, and the workspace is large enough.
-        unsafe { run.blocks(first, self.iterations) }
+        unsafe {
+            let block = run.fill_patterns(self);
+            run.blocks(first, self.iterations, block)
+        }
     }
 }
 
@@ -243,7 +256,7 @@ pub(super) unsafe fn run_plain(
         let locate = |_: &[u64], access, iteration| locate(access, iteration);
         let mut run = Run::plain(workspace, (schedule, table), inputs, accesses, locate);
         // SAFETY: this is the caller's promise, and the workspace is large enough.
-        unsafe { run.blocks(0, iterations) };
+        unsafe { run.blocks(0, iterations, schedule.block) };
     });
 }
 
@@ -361,16 +374,39 @@ impl<'a, L: Fn(&[u64], usize, usize) -> (*mut u8, i64)> Run<'a, L> {
         }
     }
 
+    /// Gives the length of the blocks that they suit.
+    #[inline(always)]
+    unsafe fn fill_patterns(&mut self, job: Job) -> usize {
+        let mut block = self.schedule.block;
+        for &Pattern { input, ty, place } in &self.schedule.patterns {
+            block -= block % job.shares;
+            let length = ty.bytes() * block.min(job.iterations.next_multiple_of(job.shares));
+            // SAFETY: the place was reserved for a block of such values.
+            let array = unsafe { std::slice::from_raw_parts_mut(self.arrays.add(place), length) };
+            for (item, inputs) in
+                array.chunks_mut(ty.bytes()).zip(job.inputs.chunks(job.routine.inputs))
+            {
+                item.copy_from_slice(&inputs[input].to_le_bytes()[..ty.bytes()]);
+            }
+            let mut filled = ty.bytes() * job.shares;
+            while filled < length {
+                array.copy_within(..filled.min(length - filled), filled);
+                filled *= 2;
+            }
+        }
+        block
+    }
+
     /// Gives the iterations that it did.
     #[inline(always)]
-    unsafe fn blocks(&mut self, done: usize, iterations: usize) -> usize {
+    unsafe fn blocks(&mut self, done: usize, iterations: usize, block: usize) -> usize {
         // SAFETY: this is the caller's promise.
         unsafe { self.splat(iterations) };
         let (mut first, mut count) =
             (0, if iterations < LEAST_ALIGNED { 0 } else { self.lead(done) });
         while first < iterations {
             if count == 0 {
-                count = self.schedule.block.min(iterations - first);
+                count = block.min(iterations - first);
             }
             for (access, pointer) in self.pointers.iter_mut().enumerate() {
                 *pointer = (self.locate)(self.inputs, access, done + first).0;

@@ -313,7 +313,7 @@ impl<'a> Runtime<'a> {
     /// Runs some rows in the best version that suits them all.
     unsafe fn run_rows(&mut self, rows: Rows<'a, '_>, memory: *mut u8, strip: Range<usize>) {
         let (routine, iterations) = (rows.routine, rows.count * strip.len());
-        let mut jobs = rows.iter().map(|inputs| Job { routine, inputs, first: 0, iterations });
+        let mut jobs = rows.iter().map(|inputs| Job { iterations, ..Job::whole(routine, inputs) });
         let first = jobs.next().expect("there is a row");
         let mut version = self.versions.choose(first, &mut self.samples);
         while let Some(chosen) = version

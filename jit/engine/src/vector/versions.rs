@@ -42,6 +42,8 @@ struct Assumptions {
     layout: StreamLayout,
     /// The inputs that are constants to it.
     inputs: Vec<(usize, u64)>,
+    /// The only parameters that may differ among the shares of a joint job.
+    uneven: Vec<usize>,
 }
 
 impl Assumptions {
@@ -50,7 +52,9 @@ impl Assumptions {
         let Job { routine, inputs, .. } = job;
         let layout = StreamLayout::observed(&routine.accesses, |access| job.stream(access));
         let is_plain = !job.is_joint() && layout == StreamLayout::general(&routine.accesses);
+        let uneven: Vec<_> = job.uneven_inputs().collect();
         let assuming = |indices: Vec<usize>, has_table| Assumptions {
+            uneven: uneven.clone(),
             is_joint: job.is_joint(),
             has_table,
             layout: layout.clone(),
@@ -58,11 +62,13 @@ impl Assumptions {
         };
         let mut all = Vec::new();
         if let Some(part) = &routine.part
+            && uneven.is_empty()
             && let Some(parameters) = table::parameters(part, inputs)
         {
             all.push(assuming([parameters, part.body.telling_inputs(inputs)].concat(), true));
         }
-        let telling = routine.body.telling_inputs(inputs);
+        let mut telling = routine.body.telling_inputs(inputs);
+        telling.retain(|index| !uneven.contains(index));
         if !telling.is_empty() {
             all.push(assuming(telling, false));
         }
@@ -90,6 +96,7 @@ impl Version {
         for &(index, bits) in &assumptions.inputs {
             body.assume(index, bits);
         }
+        assumptions.uneven.iter().for_each(|&index| body.take_in_turn(index));
         let (mut doubtful, general) =
             (assumptions.layout.clone(), StreamLayout::general(&routine.accesses));
         doubtful
@@ -110,6 +117,7 @@ impl Version {
             has_table: Assumptions::about(job).iter().any(|it| it.has_table),
             layout: StreamLayout::observed(&job.routine.accesses, |access| job.stream(access)),
             inputs: job.inputs.iter().copied().enumerate().collect(),
+            uneven: Vec::new(),
         };
         Version::new(job, &assumptions)
     }
@@ -117,10 +125,11 @@ impl Version {
     /// Whether its assumptions hold for a job.
     #[inline(always)]
     pub fn suits(&self, job: Job) -> bool {
-        let Assumptions { is_joint, inputs, .. } = &self.assumptions;
+        let Assumptions { is_joint, inputs, uneven, .. } = &self.assumptions;
         *is_joint == job.is_joint()
             && inputs.iter().all(|&(index, bits)| job.inputs[index] == bits)
             && self.doubtful.fits(|access| job.stream(access))
+            && (!is_joint || job.uneven_inputs().all(|index| uneven.contains(&index)))
     }
 
     #[inline(always)]
@@ -211,8 +220,8 @@ impl Profile {
         };
         let mut versions: Vec<Arc<Version>> = self.candidates.with(made);
         versions.sort_by_key(|version| {
-            let Assumptions { has_table, layout, inputs, .. } = &version.assumptions;
-            Reverse((*has_table, layout.knowledge(), inputs.len()))
+            let Assumptions { has_table, layout, inputs, uneven, .. } = &version.assumptions;
+            Reverse((*has_table, layout.knowledge(), inputs.len(), Reverse(uneven.len())))
         });
         versions
     }
@@ -336,7 +345,7 @@ impl KnownVersions {
     pub(super) fn learn(&mut self, samples: Vec<Sample>) -> u64 {
         let mut made = 0;
         for Sample { routine, inputs, iterations } in samples {
-            let job = Job { routine, inputs: &inputs, first: 0, iterations: 0 };
+            let job = Job { shares: inputs.len() / routine.inputs, ..Job::whole(routine, &inputs) };
             if let Some(recorder) = &mut self.recorder {
                 recorder.see(job);
                 continue;

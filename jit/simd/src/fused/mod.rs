@@ -12,8 +12,9 @@
 //! | `rcx` | `x3` | scratch for what does not fit in registers, aligned to 64 bytes |
 //! | `r8` | `x4` | the number of iterations. Only for stores to streams does it not round that up to a [`TURN`] |
 //!
-//! A kernel on halves has two loops. The first takes every half to be finite, and tests that before
-//! it stores anything. At the first that is not, the second takes over, which assumes nothing.
+//! A kernel may have two loops. The first takes every half to be finite and every float to be no NaN,
+//! and tests that before it stores anything. At the first turn that fails, the second takes over, which
+//! assumes nothing.
 
 // It is checked on every host, so that no new node is left out of it.
 #[cfg_attr(target_arch = "x86_64", expect(dead_code))]
@@ -22,6 +23,7 @@ mod floats;
 mod graph;
 mod halves;
 mod layout;
+mod nans;
 mod node;
 mod ranges;
 mod registers;
@@ -84,7 +86,7 @@ pub fn compile(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Fused {
     let graph = |copies, assumes_finite| {
         let mut graph = Graph::new(host, copies, assumes_finite);
         describe(&mut graph);
-        graph.finish()
+        if assumes_finite { graph.finish().without_nans() } else { graph.finish() }
     };
     let mut first = graph(1, true);
     // A long chain leaves the CPU idle, unless several copies of it go side by side.

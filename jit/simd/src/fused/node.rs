@@ -159,6 +159,19 @@ impl Node {
         }
     }
 
+    /// The same, of other operands.
+    pub fn renamed(self, new: impl Fn(Vector) -> Vector) -> Node {
+        match self {
+            Node::Load(_) | Node::Input(..) | Node::Literal(_) => self,
+            Node::Store(span, a) => Node::Store(span, new(a)),
+            Node::Unary(op, a) => Node::Unary(op, new(a)),
+            Node::Bail(a) => Node::Bail(new(a)),
+            Node::Binary(op, a, b) => Node::Binary(op, new(a), new(b)),
+            Node::Ternary(op, three) => Node::Ternary(op, three.map(new)),
+            Node::Blend(test, four) => Node::Blend(test, four.map(new)),
+        }
+    }
+
     /// Roughly, in cycles.
     fn latency(&self) -> usize {
         match self {

@@ -1,7 +1,7 @@
 //! A schedule as text. It is only for reading.
 
 use crate::fused;
-use crate::schedule::{Place, Schedule, Splat, Step};
+use crate::schedule::{Pattern, Place, Schedule, Splat, Step};
 use std::fmt::{self, Display, Formatter};
 
 pub struct Listing<'a>(pub &'a Schedule);
@@ -26,6 +26,9 @@ impl Display for Listing<'_> {
         writeln!(f, " workspace {workspace} {{")?;
         for Splat { value, place, .. } in splats {
             writeln!(f, "    w{place} = splat {value}")?;
+        }
+        for Pattern { input, place, .. } in &self.0.patterns {
+            writeln!(f, "    w{place} = each in{input}")?;
         }
         for step in steps {
             self.step(step, f)?;

@@ -161,6 +161,7 @@ impl Loop {
         };
         match *definition {
             ["fixed", value] => Ok(Kind::Fixed(scalar(value)?)),
+            ["each", input] if let Some(input) = index("in", input) => Ok(Kind::InTurn(input)),
             ["count", "from", start, "step", step] => Ok(Kind::Count(ramp(start, step)?)),
             ["load", stream] => {
                 let (index, access) = self.access(stream, false)?;

@@ -24,6 +24,7 @@ impl Display for Kind {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Kind::Fixed(scalar) => write!(f, "fixed {scalar}"),
+            Kind::InTurn(input) => write!(f, "each in{input}"),
             Kind::Count(Ramp { start, step }) => write!(f, "count from {start} step {step}"),
             Kind::Load(access) => write!(f, "load s{access}"),
             Kind::Gather(address, bytes) => write!(f, "gather {bytes} v{address}"),

@@ -11,7 +11,7 @@ pub struct Lattice {
     start: i64,
     length: i64,
     lane_stride: i64,
-    /// It is 0 if there is one row.
+
     row_stride: i64,
     rows: i64,
 }
@@ -38,6 +38,13 @@ impl Lattice {
             row_stride: 0,
             rows: 1,
         }
+    }
+
+    /// The access of some plans that share each of its steps equally, with a lane for each plan.
+    pub fn of_columns(access: &Access, inputs: &[u64], rows: usize, columns: usize) -> Lattice {
+        let first = Lattice::of_row(access, inputs);
+        let row_stride = first.lane_stride;
+        Lattice { lane_stride: row_stride / columns as i64, row_stride, rows: rows as i64, ..first }
     }
 
     /// Takes another row of the same access, if that is its next.

@@ -5,7 +5,7 @@
 
 mod lattice;
 
-pub use lattice::Lattice;
+pub use lattice::{Lattice, are_independent};
 
 use super::Routine;
 use ipujit_lowering::ir::lane_arrays::{self, STRIP};
@@ -92,14 +92,14 @@ impl<'a> Rows<'_, 'a> {
 
     /// The cycles that they take for some lanes, and those that the inner loops would by themselves.
     fn costs(&self, lanes: usize) -> [usize; 2] {
-        let Rows { routine, step, count: rows, .. } = *self;
+        let Rows { step, count: rows, .. } = *self;
         let (first, second) = (self.inputs, self.iter().nth(1).unwrap_or(self.inputs));
         let is_far = |stride: i64| !(0..=MAX_STEP.into()).contains(&stride);
         let (mut far_across, mut far_along) = (0, 0);
-        for access in step.streams.iter().map(|&access| &routine.accesses[access]) {
-            let stream = access.stream(first);
-            far_across += usize::from(is_far(stream.step));
-            far_along += usize::from(is_far(access.stream(second).start - stream.start));
+        for access in step.footprints.iter().filter(|it| it.ramp.step != Scalar::Constant(0)) {
+            let (stream, items) = (access.stream(first), access.length.div_ceil(8) as usize);
+            far_across += items * usize::from(is_far(stream.step));
+            far_along += items * usize::from(is_far(access.stream(second).start - stream.start));
         }
         let work =
             |items: usize, far: usize| items * step.scalar_cost / LANES + items * far * 3 / 2;
@@ -157,7 +157,7 @@ impl<'r> Queue<'r> {
         let lattices = self.lattices();
         let most_tests = (alone - together) / 4;
         // The scalar iteration after the nest must see what the copy saw, too.
-        lattice::are_independent(&lattices, lanes as i64 + 1, most_tests)
+        are_independent(&lattices, lanes as i64 + 1, most_tests)
             .then_some((lanes as usize, lattices))
     }
 
