@@ -32,6 +32,9 @@ fn produce(source: &str) -> Result<String, Failed> {
     if let joint @ 1.. = outcome.activity.joint_iterations {
         text += &format!("joint iterations: {joint}\n");
     }
+    if let lanes @ 1.. = outcome.activity.nest_iterations {
+        text += &format!("outer iterations side by side: {lanes}\n");
+    }
     let coverage = module.compile(entry, kind)?;
     for remark in coverage.loops {
         text += &format!("loop: {}\n", remark.obstacle.unwrap_or("vectorised"));

@@ -213,6 +213,14 @@ impl Journal {
         }
     }
 
+    /// Logs a load of up to a pair, at some time from `clock` on.
+    #[inline]
+    pub fn load_from(&mut self, address: u32, bytes: u32, clock: u64) {
+        if !self.is_quiet(address) {
+            self.push(if bytes > 4 { log::PAIR + address } else { address }, clock);
+        }
+    }
+
     /// Logs a store that is about to be made. `memory` starts at the first tile address.
     #[inline(always)]
     pub(crate) fn store(&mut self, memory: &[u8], address: u32, width: Width, clock: u64) {

@@ -55,9 +55,16 @@ impl<'r> Deferred<'r> {
     }
 
     /// One job for the first few plans, if they are one worker's and go down the columns of a matrix.
+    #[inline(always)]
     fn columns(&self, plans: &[Entry<'r>]) -> Option<Job<'r, '_>> {
         let &[first, second, ..] = plans else { return None };
-        let (job, routine) = (self.job(first), first.routine);
+        let job = self.job(first);
+        let is_dense = job.stream(0).step == job.routine.accesses[0].length.into();
+        if is_dense || first.worker != second.worker { None } else { self.columns_from(job, plans) }
+    }
+
+    fn columns_from<'a>(&'a self, job: Job<'r, 'a>, plans: &[Entry<'r>]) -> Option<Job<'r, 'a>> {
+        let (first, second, routine) = (plans[0], plans[1], job.routine);
         let is_alike = |plan: &Entry| {
             plan.worker == first.worker
                 && std::ptr::eq(plan.routine, routine)
@@ -75,7 +82,7 @@ impl<'r> Deferred<'r> {
         }
         // Nothing has shown that one worker's plans can run in another order.
         let lattice = |access| Lattice::of_columns(access, job.inputs, job.iterations, shares);
-        let lattices: Vec<_> = routine.accesses.iter().map(lattice).collect();
+        let lattices: Vec<_> = routine.footprints.iter().map(lattice).collect();
         // Plans that follow each other have their inputs side by side.
         let inputs = &self.inputs[first.inputs..][..shares * routine.inputs];
         nest::are_independent(&lattices, shares as i64, usize::MAX).then_some(Job {

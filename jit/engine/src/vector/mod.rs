@@ -71,6 +71,8 @@ pub(crate) struct Routine {
     parameters: Vec<usize>,
     /// The body's stores, and then its loads.
     accesses: Vec<Access>,
+    /// The bytes of tile memory that those touch, or that a step watches. Adjacent ones are joined.
+    footprints: Vec<Access>,
     body: Body,
     /// The reductions start as these.
     carries: Vec<Scalar>,

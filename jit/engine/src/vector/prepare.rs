@@ -1,6 +1,6 @@
 //! Turning a plan into a routine: the vector compiler's graph, and where the results come from.
 
-use super::nest::Step;
+use super::nest::{Step, is_lane_array};
 use super::versions::Profile;
 use super::{Final, Routine, Target};
 use ipujit_isa::op::Op;
@@ -131,6 +131,31 @@ impl Names<'_> {
         (order.iter().enumerate().map(node).collect(), id_of)
     }
 
+    fn footprints(&self) -> Vec<Access> {
+        let watched = self
+            .plan
+            .watched
+            .iter()
+            .flatten()
+            .map(|&(address, width)| self.access(address, width, false));
+        let mut all: Vec<_> =
+            self.accesses.iter().copied().filter(|it| !is_lane_array(it)).chain(watched).collect();
+        all.sort_by_key(|access| access.offset.cast_signed());
+        let mut footprints = Vec::<Access>::new();
+        for access in all {
+            let past = |known: &Access| access.offset.wrapping_sub(known.offset);
+            let touches = |known: &&mut Access| {
+                (known.ramp, known.is_store) == (access.ramp, access.is_store)
+                    && past(known) <= known.length
+            };
+            match footprints.iter_mut().find(touches) {
+                Some(known) => known.length = known.length.max(past(known) + access.length),
+                None => footprints.push(access),
+            }
+        }
+        footprints
+    }
+
     fn result(&self, node: Value) -> Final {
         match *self.values.def(node) {
             Def::Load(address, width) => Final::Load(self.access(address, width, false)),
@@ -170,11 +195,8 @@ impl Routine {
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
             // What a gather has loaded is known, and logged, only once it has run.
             can_wait: body.reductions.is_empty() && !body.stores.is_empty() && !body.gathers(),
-            step: plan.watched.as_ref().map(|watched| {
-                let watched =
-                    watched.iter().map(|&(address, width)| names.access(address, width, false));
-                Step::new(&names.accesses, watched, &body)
-            }),
+            step: plan.watched.is_some().then(|| Step::new(&names.accesses, &body)),
+            footprints: names.footprints(),
             part: Part::find(&body, target.cpu),
             general: target.schedule(&body, &StreamLayout::general(&names.accesses), false)?,
             profile: Profile::default(),

@@ -79,8 +79,8 @@ pub unsafe extern "C" fn run_logged_plan<'a>(
     }
     // SAFETY: nothing writes them until they have been saved.
     let bytes = unsafe { tile_bytes(memory) };
-    for access in &routine.accesses[..routine.body.stores.len()] {
-        journal.save(bytes, items(access, job.inputs, 0..job.iterations));
+    for access in routine.footprints.iter().filter(|access| access.is_store) {
+        journal.save(bytes, items(access, job));
     }
     let mut iterations = job.iterations;
     let finish = |outcome: Outcome| {
@@ -125,7 +125,7 @@ pub unsafe extern "C" fn end_nest<const IS_LOGGED: bool>(
     runtime: &mut Runtime,
     &[start, end]: &[u64; 2],
 ) -> u64 {
-    let Some((lanes, lattices)) = runtime.queue.admit() else { return 0 };
+    let Some((lanes, lattices)) = runtime.queue.admit(IS_LOGGED) else { return 0 };
     if IS_LOGGED {
         let (mut journal, _) = runtime.logged.expect("logged code has a journal");
         // SAFETY: the core, which lends the journal, is borrowed for as long as compiled code runs.
@@ -167,12 +167,11 @@ unsafe fn tile_bytes<'m>(memory: *mut u8) -> &'m [u8] {
     unsafe { std::slice::from_raw_parts(memory.wrapping_add(BASE as usize), SIZE as usize) }
 }
 
-/// The bytes of an access in some iterations.
+/// The bytes of an access in all of a plan's iterations.
 #[inline(always)]
-fn items(access: &Access, inputs: &[u64], iterations: Range<usize>) -> Strided {
-    let stream = access.stream(inputs);
-    let (start, count) = (stream.address(iterations.start), iterations.len());
-    Strided::new(start as u32, stream.step as i32, access.length, count as u32)
+fn items(access: &Access, job: Job) -> Strided {
+    let stream = access.stream(job.inputs);
+    Strided::new(stream.start as u32, stream.step as i32, access.length, job.iterations as u32)
 }
 
 #[inline(always)]
@@ -186,15 +185,15 @@ fn record(job: Job, set: Strided, kind: AccessKind) -> Record {
 #[inline(always)]
 fn log_streams(job: Job, deferred: Option<u32>, journal: &mut Journal) {
     let Job { routine, inputs, iterations, .. } = job;
-    for access in &routine.accesses {
+    for access in &routine.footprints {
         let kind = if access.is_store { AccessKind::Store } else { AccessKind::Load };
-        journal
-            .record(Record { deferred, ..record(job, items(access, inputs, 0..iterations), kind) });
+        journal.record(Record { deferred, ..record(job, items(access, job), kind) });
     }
     for result in &routine.results {
         if let Final::Load(access) = result {
-            let set = items(access, inputs, iterations..iterations + 1);
-            journal.record(record(job, set, AccessKind::Load));
+            let [start, _] = routine.clocks.expect("the plan is logged");
+            let address = access.stream(inputs).address(iterations) as u32;
+            journal.load_from(address, access.length, start.get(inputs));
         }
     }
 }

@@ -22,7 +22,7 @@ const MAX_SKIPS: u32 = 64;
 const MAX_KNOWN: usize = 16;
 
 /// Rough costs in host cycles: of starting a row, each of its kernels, and an inner loop's plan.
-const ROW_COST: usize = 130;
+const ROW_COST: usize = 110;
 const KERNEL_COST: usize = 12;
 const PLAN_COST: usize = 200;
 /// Those of an access, an operation and a transcendental in scalar code. Vectors do 16 lanes for that.
@@ -30,46 +30,34 @@ const ACCESS_COST: usize = 2;
 const OPERATION_COST: usize = 2;
 const TRANSCENDENTAL_COST: usize = 30;
 const LANES: usize = 16;
+/// That of an item of a stream whose items each have a cache line of their own.
+const FAR_COST: usize = 2;
 
 /// What a routine has beside the rest, if it is a step.
 pub struct Step {
     /// Which of its accesses are to tile memory. The others are lane arrays.
     pub streams: Vec<usize>,
-    /// The bytes that those touch, with adjacent ones joined, and then those that it watches.
-    footprints: Vec<Access>,
+
     /// What scalar code takes for one lane.
     scalar_cost: usize,
 }
 
+/// No span lets a stream of tile memory start at such an address.
+pub fn is_lane_array(access: &Access) -> bool {
+    access.ramp.start == Scalar::Constant(0) && access.offset < lane_arrays::END
+}
+
 impl Step {
-    pub fn new(accesses: &[Access], watched: impl Iterator<Item = Access>, body: &Body) -> Step {
-        let is_stream = |&access: &usize| {
-            accesses[access].ramp.start != Scalar::Constant(0)
-                || accesses[access].offset >= lane_arrays::END
-        };
-        let streams: Vec<_> = (0..accesses.len()).filter(is_stream).collect();
-        let mut all: Vec<_> =
-            streams.iter().map(|&access| accesses[access]).chain(watched).collect();
-        all.sort_by_key(|access| access.offset.cast_signed());
-        let mut footprints = Vec::<Access>::new();
-        for access in all {
-            let past = |known: &Access| access.offset.wrapping_sub(known.offset);
-            let touches = |known: &&mut Access| {
-                (known.ramp, known.is_store) == (access.ramp, access.is_store)
-                    && past(known) <= known.length
-            };
-            match footprints.iter_mut().find(touches) {
-                Some(known) => known.length = known.length.max(past(known) + access.length),
-                None => footprints.push(access),
-            }
-        }
+    pub fn new(accesses: &[Access], body: &Body) -> Step {
+        let streams: Vec<_> =
+            (0..accesses.len()).filter(|&access| !is_lane_array(&accesses[access])).collect();
         let cost = |kind: &Kind| match *kind {
             Kind::Apply(op, _) if op.is_transcendental() => TRANSCENDENTAL_COST,
             Kind::Apply(op, _) if !op.is_bitwise() && op.keeps_lanes_of(4) => OPERATION_COST,
             _ => 0,
         };
         let work: usize = body.nodes.iter().map(|node| cost(&node.kind)).sum();
-        Step { scalar_cost: work + ACCESS_COST * (streams.len() + 1), streams, footprints }
+        Step { scalar_cost: work + ACCESS_COST * (streams.len() + 1), streams }
     }
 }
 
@@ -91,18 +79,22 @@ impl<'a> Rows<'_, 'a> {
     }
 
     /// The cycles that they take for some lanes, and those that the inner loops would by themselves.
-    fn costs(&self, lanes: usize) -> [usize; 2] {
-        let Rows { step, count: rows, .. } = *self;
+    fn costs(&self, lanes: usize, is_logged: bool) -> [usize; 2] {
+        let Rows { routine, step, count: rows, .. } = *self;
         let (first, second) = (self.inputs, self.iter().nth(1).unwrap_or(self.inputs));
         let is_far = |stride: i64| !(0..=MAX_STEP.into()).contains(&stride);
         let (mut far_across, mut far_along) = (0, 0);
-        for access in step.footprints.iter().filter(|it| it.ramp.step != Scalar::Constant(0)) {
+        for access in routine.footprints.iter().filter(|it| it.ramp.step != Scalar::Constant(0)) {
             let (stream, items) = (access.stream(first), access.length.div_ceil(8) as usize);
             far_across += items * usize::from(is_far(stream.step));
             far_along += items * usize::from(is_far(access.stream(second).start - stream.start));
         }
+        // Plans that store to neighbouring columns are deferred, and then run as one dense loop.
+        if is_logged && far_across == 0 && routine.footprints.iter().any(|it| it.is_store) {
+            far_along = 0;
+        }
         let work =
-            |items: usize, far: usize| items * step.scalar_cost / LANES + items * far * 3 / 2;
+            |items: usize, far: usize| items * step.scalar_cost / LANES + items * far * FAR_COST;
         let starts = lanes.div_ceil(STRIP as usize) * (ROW_COST + KERNEL_COST * far_across);
         let alone = (rows * step.scalar_cost).min(PLAN_COST + work(rows, far_along));
         [rows * (starts + work(lanes, far_across)), lanes * alone]
@@ -145,9 +137,9 @@ impl<'r> Queue<'r> {
     }
 
     /// The number of lanes and all that they access, if running the steps is right and pays.
-    pub fn admit(&self) -> Option<(usize, Vec<Lattice>)> {
+    pub fn admit(&self, is_logged: bool) -> Option<(usize, Vec<Lattice>)> {
         let lanes = *self.inputs.first().filter(|_| self.inputs.len() < MAX_WORDS)?;
-        let costs = self.rows().map(|rows| rows.costs(lanes as usize));
+        let costs = self.rows().map(|rows| rows.costs(lanes as usize, is_logged));
         let [together, alone] =
             costs.fold([0; 2], |sum, costs| [sum[0] + costs[0], sum[1] + costs[1]]);
         // The span of each row's streams is for its own count.
@@ -165,7 +157,7 @@ impl<'r> Queue<'r> {
     fn lattices(&self) -> Vec<Lattice> {
         let (mut closed, mut open) = (Vec::new(), Vec::<(&Access, Lattice)>::new());
         for rows in self.rows() {
-            for footprint in &rows.step.footprints {
+            for footprint in &rows.routine.footprints {
                 let mut items = rows.iter().map(|row| Lattice::of_row(footprint, row));
                 let index = open
                     .iter()
