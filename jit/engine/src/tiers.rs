@@ -11,9 +11,9 @@ use ipujit_lowering::Extent;
 use ipujit_lowering::ir::{Dominators, Function, loops};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-/// The price of compiling one bundle. That takes about as long as interpreting it 4,000 times, whether
+/// The price of compiling one bundle. That takes about as long as interpreting it 6,000 times, whether
 /// it is cheap or dear, since both times grow with the operations that it stands for.
-const PRICE_OF_A_BUNDLE: u64 = 8192;
+const PRICE_OF_A_BUNDLE: u64 = 12_288;
 /// Planning a loop and making its kernels costs as much as this many bundles.
 const BUNDLES_PER_LOOP: u64 = 32;
 /// And so does the fixed part of a function, such as mapping its memory.

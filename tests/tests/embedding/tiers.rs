@@ -46,10 +46,10 @@ fn a_short_run_compiles_nothing() {
 
 #[test]
 fn a_long_first_run_reaches_vectors_inside_a_nest() {
-    let tile = finished(tiered(&module(&rows(2000))));
+    let tile = finished(tiered(&module(&rows(3000))));
     let activity = tile.activity();
-    assert!(activity.cold_bundles > 0 && activity.cold_bundles < 1_500_000, "{activity:?}");
-    assert!(activity.vector_iterations > 1_600_000, "{activity:?}");
+    assert!(activity.cold_bundles > 0 && activity.cold_bundles < 2_250_000, "{activity:?}");
+    assert!(activity.vector_iterations > 2_400_000, "{activity:?}");
 }
 
 #[test]
@@ -63,7 +63,7 @@ fn short_launches_add_up_until_none_is_interpreted() {
         tile.activity().cold_bundles - before
     };
     let cold_launches = (0..1000).take_while(|_| cold_bundles_of_a_launch() > 0).count();
-    assert!((10..300).contains(&cold_launches), "{cold_launches}");
+    assert!((15..450).contains(&cold_launches), "{cold_launches}");
     assert_eq!((cold_bundles_of_a_launch(), module.compiled_functions()), (0, 1));
 }
 
