@@ -20,6 +20,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import ipujit
@@ -31,6 +32,8 @@ LENGTHS = [32_768, 1_048_576]
 LARGE = 16_000_000
 # More random choices than a branch predictor can learn, in few enough bytes to stay in cache.
 POOL_ELEMENTS = 2**18
+
+EXAMPLES = Path(__file__).parents[2] / "cli/tests/data"
 
 FIRST_CAST = """
 import time, numpy, ipujit
@@ -116,6 +119,9 @@ def rows(library: str | None) -> Iterator[Row]:
     select = ipujit.bundled["Select<float>"]
     row = against_xla("Select<float>", select, "where", lambda a, b, c: jax.numpy.where(c, a, b), 1)
     yield row._replace(make=choices)
+    scale = ipujit.load(EXAMPLES / "scale.S", vertex=EXAMPLES / "scale.cpp")["Scale"]
+    row = Row("Scale", lambda x: scale(in_=x, factor=2.5), "NumPy", lambda x: x * 2.5, 1 / 3)
+    yield row._replace(lengths=[64, 32_768])
     if library:
         yield Row("cast, stochastic", caster("1-4-3", round="sr"), "CPFloat", cpfloat(library), 6)
     formats = itertools.cycle(["1-4-3", "1-5-2", "e4m3fn"])

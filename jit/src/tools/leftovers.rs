@@ -1,7 +1,7 @@
 //! What one run of a vertex leaves behind that the next could see.
 //!
 //! A byte that a run stores before it loads it, or never stores, needs no putting back. That is
-//! nearly all of the outputs and the stacks.
+//! nearly all of the outputs and the stacks. The same goes for general registers.
 
 use crate::machine::{AccessKind, Footprint};
 use crate::memory_map::{BASE, SIZE};
@@ -33,11 +33,13 @@ enum Use {
 pub(super) struct Uses {
     bytes: Vec<Use>,
     written: [SlotSet; WORKERS + 1],
+    read_first: [SlotSet; WORKERS + 1],
 }
 
 impl Uses {
     pub fn new() -> Uses {
-        Uses { bytes: vec![Use::None; SIZE as usize], written: Default::default() }
+        let none = [SlotSet::default(); WORKERS + 1];
+        Uses { bytes: vec![Use::None; SIZE as usize], written: none, read_first: none }
     }
 
     pub fn access(&mut self, kind: AccessKind, addresses: Range<u32>) {
@@ -57,8 +59,12 @@ impl Uses {
         for access in footprint.accesses() {
             self.access(access.kind, access.bytes());
         }
+        let context = footprint.context.index();
+        for slot in footprint.reads().filter(|&slot| !self.written[context].contains(slot)) {
+            self.read_first[context].insert(slot);
+        }
         for &(slot, _) in footprint.writes() {
-            self.written[footprint.context.index()].insert(slot);
+            self.written[context].insert(slot);
         }
     }
 
@@ -71,7 +77,13 @@ impl Uses {
                 _ => memory.push(start..start + BLOCK),
             }
         }
-        let of = |id: ContextId| self.written[id.index()].iter().map(move |slot| (id, slot));
+        // The scheduler and other contexts may read any slot but a general register.
+        let of = |id: ContextId| {
+            let is_seen = move |&slot: &Slot| {
+                slot > Slot::a(15) || self.read_first[id.index()].contains(slot)
+            };
+            self.written[id.index()].iter().filter(is_seen).map(move |slot| (id, slot))
+        };
         Leftovers { memory, registers: ContextId::all().flat_map(of).collect() }
     }
 }
