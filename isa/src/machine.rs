@@ -278,8 +278,8 @@ impl Transfer<u64> {
 
 /// The primitive steps from which every meaning is built.
 ///
-/// Writes take effect when the bundle ends. So that the interpreter need not buffer them, a
-/// main-pipeline meaning does all that can fault, and reads all it needs, before its first write.
+/// Writes take effect when the bundle ends. So that the interpreter need not buffer them, a meaning
+/// reads each slot before it writes it. Unless it traps, it also does all that can fault first.
 pub trait Machine {
     /// A value, or the name of one.
     type Value: Copy;
