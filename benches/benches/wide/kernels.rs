@@ -146,8 +146,8 @@ pub const ALL: &[Kernel] = &[
     of(Poplin, "AMP 1x1 float", "ConvPartial1x1Out<float, float, true, false, 16, 2, false>", layers::one_by_one::<f32, 8>),
     of(Poplin, "AMP 3x3 half", "ConvPartialnx1<half, float, true, false, 8, 4, false>", layers::three_by_three),
     of(Poplin, "SLIC 3x4 half", "ConvPartial1xNSLIC<half, float, 1, true, 4, 2, 4, false>", layers::slic),
-    of(Popsparse, "sparse elements float", "SparseDenseMatMulElementWise<float, float>", layers::sparse_elements),
-    of(Popsparse, "sparse blocks half", "SparseDenseMatMulBlock<half, half, 16, 16>", layers::sparse_blocks),
+    of(Popsparse, "sparse elements float", "SparseDenseMatMulElementWise<float, float>", layers::sparse_elements::<24>),
+    of(Popsparse, "sparse blocks half", "SparseDenseMatMulBlock<half, half, 16, 16>", layers::sparse_blocks::<f16>),
 
     own("tiled product half", "ProductHalf",
         |case, size| product::tiled::<f16, 16>(case, size, FpControl::default())),

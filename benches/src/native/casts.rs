@@ -68,7 +68,7 @@ impl<const EXPONENT: u32, const MANTISSA: u32> Codes<EXPONENT, MANTISSA> {
     const SIGN: u32 = EXPONENT + MANTISSA;
 
     #[inline(always)]
-    pub(super) fn encode(x: f32) -> u32 {
+    fn encode(x: f32) -> u32 {
         let denormal = (x.abs() + Self::LEAST_NORMAL).to_bits() - Self::LEAST_NORMAL.to_bits();
         let normal = x.abs().to_bits().wrapping_sub(Self::REBIAS);
         let magnitude = if x.abs() < Self::LEAST_NORMAL { denormal } else { normal };
@@ -76,7 +76,7 @@ impl<const EXPONENT: u32, const MANTISSA: u32> Codes<EXPONENT, MANTISSA> {
     }
 
     #[inline(always)]
-    pub(super) fn decode(code: u32) -> f32 {
+    fn decode(code: u32) -> f32 {
         let normal = f32::from_bits(((code % (1 << Self::SIGN)) << (23 - MANTISSA)) + Self::REBIAS);
         let denormal = normal + normal - Self::LEAST_NORMAL;
         let magnitude = if normal < Self::LEAST_NORMAL { denormal } else { normal };

@@ -31,7 +31,7 @@ pub fn swish(out: &mut [f16], data: &[f16]) {
 
 /// The usual approximation by tanh, restated with one exponential.
 #[inline(always)]
-pub(super) fn gelu_of<I: Isa>(x: Floats<I>) -> Floats<I> {
+fn gelu_of<I: Isa>(x: Floats<I>) -> Floats<I> {
     let scale = -2.0 * std::f32::consts::FRAC_2_PI.sqrt();
     x.over_one_plus_exp((x * x).mul_add(0.044715 * scale, scale) * x)
 }

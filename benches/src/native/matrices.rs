@@ -238,8 +238,8 @@ pub fn sparse_elements<const Z: usize>(out: &mut [f32], entries: &[(u32, f32)], 
 
 /// A square matrix of 16 by 16 blocks, given row by row, times a dense one. That and the result are
 /// `[z][row]`. A block's offset is its column times the number of z.
-pub fn sparse_blocks(
-    out: &mut [f16],
+pub fn sparse_blocks<Out: Real>(
+    out: &mut [Out],
     block_rows: &[Weights<PANEL>],
     dense: &[f16],
     room: &mut [f32],

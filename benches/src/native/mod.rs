@@ -13,6 +13,7 @@ pub mod moves;
 pub mod random;
 pub mod reductions;
 pub mod scalar;
+pub mod unseen;
 mod vectors;
 
 pub use vectors::Real;

@@ -67,26 +67,29 @@ pub fn squares_of_rows(out: &mut [f32], data: &[f16]) {
     })
 }
 
-/// The first place of the least. Only the block that holds it is searched for it.
-pub fn argmin(data: &[f16]) -> usize {
+/// The first place of the least key. Only the block that holds it is searched for it.
+#[inline(always)]
+pub(super) fn first_least<T: Copy, Key: Ord + Copy>(data: &[T], key: impl Fn(T) -> Key) -> usize {
     const BLOCK: usize = 512;
-    at_level!(|_| {
-        let (mut least, mut start) = (i16::MAX, 0);
-        for (index, block) in data.chunks(BLOCK).enumerate() {
-            let mut own = i16::MAX;
-            for &x in block {
-                own = own.min(rank(x));
-            }
-            if own < least {
-                (least, start) = (own, index * BLOCK);
-            }
+    let (mut least, mut start) = (key(data[0]), 0);
+    for (index, block) in data.chunks(BLOCK).enumerate() {
+        let mut own = least;
+        for &x in block {
+            own = own.min(key(x));
         }
-        let mut first = u16::MAX;
-        for (&x, at) in data[start..].iter().take(BLOCK).zip(0..BLOCK as u16) {
-            first = first.min(if rank(x) == least { at } else { u16::MAX });
+        if own < least {
+            (least, start) = (own, index * BLOCK);
         }
-        start + usize::from(first)
-    })
+    }
+    let mut first = u16::MAX;
+    for (&x, at) in data[start..].iter().zip(0..BLOCK as u16) {
+        first = first.min(if key(x) == least { at } else { u16::MAX });
+    }
+    start + usize::from(first)
+}
+
+pub fn argmin(data: &[f16]) -> usize {
+    at_level!(|_| first_least(data, rank))
 }
 
 pub fn has_nan(data: &[f16]) -> bool {

@@ -138,8 +138,7 @@ impl<I: Isa> Floats<I> {
     /// The greatest lane.
     #[inline(always)]
     pub fn greatest(self) -> f32 {
-        // The compiler reduces integers as a vector, and these are in the order of the floats.
-        let in_order = |bits: i32| bits ^ (bits >> 31 & i32::MAX);
+        // The compiler reduces integers as a vector, but not floats.
         let (bits, mut most) = (self.1.reinterpret_cast::<I::I32>().to_array(), i32::MIN);
         for lane in 0..lanes(self.0) {
             most = most.max(in_order(bits[lane]));
@@ -221,6 +220,12 @@ pub fn convert<In: Real, Out: Real>(isa: impl Isa, out: &mut [Out], data: &[In])
     if whole < data.len() {
         Floats::load(isa, &data[whole..]).store(&mut out[whole..data.len()]);
     }
+}
+
+/// The bits of a float as an integer that compares as it does, or the other way.
+#[inline(always)]
+pub fn in_order(bits: i32) -> i32 {
+    bits ^ (bits >> 31 & i32::MAX)
 }
 
 /// A finite half as an integer that compares as it does.

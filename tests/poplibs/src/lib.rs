@@ -11,6 +11,7 @@ pub mod digest;
 pub mod gfloat;
 mod launch;
 mod library;
+pub mod mac;
 mod outcome;
 pub mod pooling;
 pub mod rig;

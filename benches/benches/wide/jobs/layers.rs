@@ -170,10 +170,10 @@ pub fn sparse_matrix(rig: &mut Rig, block: usize, [side, stored, z]: [usize; 3])
     Product::with_pattern(rig, [0, 1].map(|index| rig.case.element(index)), block, z, pattern)
 }
 
-/// S and Q are `[row][z]`.
-pub fn sparse_elements<'a>(case: &'a Case, size: Size) -> Job<'a> {
+/// S and Q are `[row][z]`. Each row of the large R has `STORED` entries.
+pub fn sparse_elements<'a, const STORED: usize>(case: &'a Case, size: Size) -> Job<'a> {
     let mut rig = Rig::new(case, Supervisor, false);
-    let product = sparse_matrix(&mut rig, 1, size.pick([8, 2, 8], [384, 24, 40]));
+    let product = sparse_matrix(&mut rig, 1, size.pick([8, 2, 8], [384, STORED, 40]));
     let state = elements::product_state(&mut rig, &product);
     let entries = product.pattern.iter().flatten().zip(&product.r.values);
     let entries: Vec<_> = entries.map(|(&column, &value)| (column as u32, value as f32)).collect();
@@ -183,23 +183,24 @@ pub fn sparse_elements<'a>(case: &'a Case, size: Size) -> Job<'a> {
 }
 
 /// S and Q are `[z][row]`.
-pub fn sparse_blocks<'a>(case: &'a Case, size: Size) -> Job<'a> {
+pub fn sparse_blocks<'a, Out: Real>(case: &'a Case, size: Size) -> Job<'a> {
     const BLOCK: usize = 16;
     let mut rig = Rig::new(case, Supervisor, false);
-    let product = sparse_matrix(&mut rig, BLOCK, size.pick([1, 1, 6], [32, 3, 96]));
+    let product =
+        sparse_matrix(&mut rig, BLOCK, size.pick([1, 1, 6], [32, 3, 192 / size_of::<Out>()]));
+    let product = Product { mirrored: case.class.ends_with("GradA"), ..product };
     let share = product.z / WORKERS;
     let shares: Vec<_> = (0..WORKERS).flat_map(|worker| [worker * share, share]).collect();
     let state = blocks::product_state(&mut rig, &product, &shares);
-    let values = product.r.values.chunks(product.r.values.len() / product.pattern.len());
-    let block_row = |(columns, values): (&Vec<usize>, &[f64])| {
-        let offsets = columns.iter().map(|column| column * product.z).collect();
-        Weights::new(offsets, BLOCK, |block, input, row| {
-            values[(block * BLOCK + row) * BLOCK + input]
-        })
+    let block_row = |row| {
+        let blocks = product.corners().zip(product.r.values.chunks(BLOCK * BLOCK));
+        let blocks: Vec<_> = blocks.filter(|([top, _], _)| *top == row * BLOCK).collect();
+        let offsets = blocks.iter().map(|([_, left], _)| left / BLOCK * product.z).collect();
+        Weights::new(offsets, BLOCK, |block, input, row| blocks[block].1[row * BLOCK + input])
     };
-    let block_rows: Vec<_> = product.pattern.iter().zip(values).map(block_row).collect();
+    let block_rows: Vec<_> = (0..product.pattern.len()).map(block_row).collect();
     let (s, mut room) = (typed(&product.s.values), Aligned::zeros(product.s.values.len()));
-    Job::new(case, rig.hand.run(state), "out", Within(f16::CLOSE), move |q| {
+    Job::new(case, rig.hand.run(state), "out", Within(Out::CLOSE), move |q: &mut [Out]| {
         matrices::sparse_blocks(q, &block_rows, &s, &mut room);
     })
 }

@@ -90,7 +90,7 @@ impl Product {
     }
 
     /// The first x and y of each stored block.
-    fn corners(&self) -> impl Iterator<Item = [usize; 2]> {
+    pub fn corners(&self) -> impl Iterator<Item = [usize; 2]> {
         let all = self.rows().flat_map(|(row, columns)| columns.iter().map(move |&c| [row, c]));
         all.map(|[x, y]| if self.mirrored { [y, x] } else { [x, y] }.map(|at| at * self.block))
     }

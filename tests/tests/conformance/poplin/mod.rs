@@ -1,13 +1,11 @@
 //! poplin's convolutions, outer products and sums.
 
-mod mac;
-
 use crate::harness::Library::Poplin;
 use crate::harness::{Case, Family};
 use ipujit::machine::VertexKind::{MultiVertex, Supervisor, Vertex};
-use ipujit_poplibs::amp;
 use ipujit_poplibs::convolution::Convolution;
 use ipujit_poplibs::rig::{Rig, rounds};
+use ipujit_poplibs::{amp, mac};
 
 pub fn families() -> Vec<Family> {
     let family =

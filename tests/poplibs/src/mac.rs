@@ -1,19 +1,25 @@
 //! Convolutions on the plain accumulators, outer products, and sums of partial results.
 
-use crate::harness::State;
-use ipujit_poplibs::convolution::{Convolution, Run, grid};
-use ipujit_poplibs::rig::{Rig, Sum, Zone};
+use crate::State;
+use crate::convolution::{Convolution, Run, grid};
+use crate::rig::{Rig, Sum, Zone};
 
 /// `ConvPartialHorizontalMac<input, partials, limited>`, and its form for a 1x1 kernel.
 pub fn horizontal(rig: &mut Rig) -> State {
     let one_by_one = rig.case.class.ends_with("1x1");
-    let count_bytes = if rig.case.flag(2) { 2 } else { 4 };
     let mut conv = Convolution::new(rig);
     let outputs_per_word = 4 / conv.partials.size();
     conv.in_chans = rig.pick(&[1, 2, 3, 4, 6]) * 4 / conv.input.size();
     conv.out_chans = rig.pick(&[1, 2, 3]) * outputs_per_word;
     (conv.out_stride, conv.flip) = (rig.pick(&[1, 2]), rig.rng.bool());
     (conv.rows, conv.kernel) = if one_by_one { (1, [1, 1]) } else { (2, [2, rig.pick(&[1, 3])]) };
+    horizontal_state(rig, &conv)
+}
+
+pub fn horizontal_state(rig: &mut Rig, conv: &Convolution) -> State {
+    let (one_by_one, outputs_per_word) =
+        (rig.case.class.ends_with("1x1"), 4 / conv.partials.size());
+    let count_bytes = if rig.case.flag(2) { 2 } else { 4 };
     let buffers = conv.prepare(rig);
     let mut lists: Vec<Vec<i64>> = Vec::new();
     for position in conv.kernel_positions() {
