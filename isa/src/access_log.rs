@@ -11,7 +11,10 @@ pub const FULL: usize = CAPACITY / 2;
 /// The bytes of tile memory that share a state in [`LINES`].
 pub const LINE: u32 = 64;
 /// The state of a line whose loads are not logged, since nothing is expected to store there.
-pub const QUIET: u8 = 2;
+pub const QUIET: u8 = 16;
+/// The state of a line whose stores are not logged either, since only the running worker uses it.
+/// Every other state is less than both.
+pub const OWN: u8 = QUIET + 1;
 
 /// A worker's *home* is this many bytes on each side of `$mworker_base`: its scratch, and the top of
 /// its stack. One entry stands for all its accesses there, so it need not log them.

@@ -268,7 +268,7 @@ impl Tile {
                 Pause::Request(Request::Exit) => self.exit(id),
                 pause => self.only_paused(id, pause, journal)?,
             }
-            journal.end_context(self.clock(id));
+            journal.end_context(id, self.clock(id));
         }
         self.run_supervisor_beside(executor, journal, end)
     }
@@ -298,7 +298,7 @@ impl Tile {
             }
         }
         if has_begun {
-            journal.end_context(self.clock(id));
+            journal.end_context(id, self.clock(id));
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Whether the accesses of a window ran in an order that gives what lockstep would.
 
 use super::entries::{Entries, Entry, Touch, backwards};
+use super::owners::LONG_LOG;
 use super::{Hazard, Journal};
 use ipujit_isa::access_log::{LINE, LINES, QUIET, TAGS, TIMES};
 use ipujit_isa::memory_map::END;
@@ -10,7 +11,9 @@ use std::ops::Range;
 /// The state of a line that has not been accessed.
 const UNKNOWN: u8 = 0;
 /// The state of a line that has been stored to, whose loads are logged from then on.
-const WRITTEN: u8 = 1;
+pub(super) const WRITTEN: u8 = 1;
+/// The same, once it is known to have no owner.
+pub(super) const SHARED: u8 = 2;
 
 /// A context's deferred accesses are a party of their own.
 const PARTIES: usize = 2 * (WORKERS + 1);
@@ -49,7 +52,11 @@ impl Journal {
     /// Checks the window that began at this cycle.
     #[inline]
     pub(crate) fn check(&mut self, start: u64) -> Result<(), Hazard> {
-        if self.has_passed_before() { Ok(()) } else { self.check_in_full(start) }
+        if !self.has_passed_before() {
+            self.check_in_full(start)?;
+        }
+        self.learn_duration(self.latest.saturating_sub(start));
+        Ok(())
     }
 
     #[cold]
@@ -59,6 +66,10 @@ impl Journal {
         let (tags, times) = (&entries[..count], &entries[TIMES - TAGS..][..count]);
         let entries = Entries { tags, times, start };
         let lines = bytemuck::cast_slice_mut(&mut head[LINES..]);
+        if !self.habits.owners.is_empty() && self.habits.owners.evict(entries, lines) {
+            // The owner's accesses are missing from the log.
+            return Err(Hazard::Surprise);
+        }
         let survey = self.scratch.survey(entries, lines);
         if survey.loads_new_line {
             quieten(entries, lines);
@@ -85,13 +96,17 @@ impl Journal {
         if let Some(cycle) = verdict.inversion {
             return Err(Hazard::Inversion(start + u64::from(cycle)));
         }
+        if survey.stores_to_unsettled_line && count >= LONG_LOG {
+            self.habits.owners.claim(entries, lines);
+            self.forget_passes();
+        }
         self.remember_pass(verdict.has_conflict);
         Ok(())
     }
 }
 
 /// The indices of the units of memory that some bytes lie in.
-fn units(bytes: Range<u32>, size: u32) -> Range<usize> {
+pub(super) fn units(bytes: Range<u32>, size: u32) -> Range<usize> {
     (bytes.start / size) as usize..bytes.end.div_ceil(size) as usize
 }
 
@@ -143,6 +158,8 @@ struct Findings {
     has_contested_word: bool,
     has_long_record: bool,
     stores_to_quiet_line: bool,
+    /// Whether it stores to a line that might be given an owner.
+    stores_to_unsettled_line: bool,
     loads_new_line: bool,
 }
 
@@ -168,7 +185,7 @@ impl Survey<'_> {
                     (Strided::dense(bytes.start, bytes.len() as u32), true, false)
                 }
                 Entry::Saved { .. } => continue,
-                Entry::ContextEnd => {
+                Entry::ContextEnd { .. } => {
                     place -= 1;
                     continue;
                 }
@@ -191,7 +208,10 @@ impl Survey<'_> {
         let any_is = |state| lines.iter().fold(false, |any, &line| any | (line == state));
         if is_store {
             self.findings.stores_to_quiet_line |= any_is(QUIET);
-            lines.fill(WRITTEN);
+            for line in lines {
+                *line = if matches!(*line, UNKNOWN | QUIET) { WRITTEN } else { *line };
+                self.findings.stores_to_unsettled_line |= *line == WRITTEN;
+            }
         } else {
             self.findings.loads_new_line |= any_is(UNKNOWN);
         }

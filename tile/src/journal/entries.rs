@@ -12,7 +12,7 @@ pub const ADDRESS: u32 = PAIR - 1;
 pub const RECORD: u32 = STORE << 1;
 /// The tag of a page that has been saved, plus its number.
 pub const SAVED: u32 = STORE << 2;
-/// The tag that ends a context's entries.
+/// The tag that ends a context's entries, plus its index.
 pub const CONTEXT_END: u32 = STORE << 3;
 
 /// The tag that starts a worker's entries, and stands for its accesses to its home.
@@ -52,7 +52,9 @@ pub enum Entry {
         bytes: Range<u32>,
         context: usize,
     },
-    ContextEnd,
+    ContextEnd {
+        context: u8,
+    },
 }
 
 /// The entries with the indices of their tags, the latest first.
@@ -82,7 +84,7 @@ pub fn backwards(mut tags: &[u32]) -> impl Iterator<Item = (usize, Entry)> {
                 let (start, context) = (address % (1 << WORKER_SHIFT), address >> WORKER_SHIFT);
                 Entry::Home { bytes: home(start), context: context as usize }
             } else {
-                Entry::ContextEnd
+                Entry::ContextEnd { context: address as u8 }
             };
             Some((index, entry))
         },
@@ -96,6 +98,8 @@ pub struct Touch {
     pub is_store: bool,
     /// Of two contexts, the one that ran first has the lower place.
     pub place: u8,
+    /// The number of the worker that made it, unless the supervisor did.
+    pub worker: Option<u8>,
     pub deferred: Option<u32>,
     /// It is at or after this cycle, and before the next.
     pub from: u32,
@@ -120,6 +124,7 @@ impl Entries<'_> {
     pub fn for_each_touch(self, mut each: impl FnMut(Touch)) {
         let time = |index: usize| self.times[index].wrapping_sub(self.start as u32);
         let (mut place, mut context_until) = (ipujit_isa::WORKERS as u8 + 1, 0);
+        let mut worker = None;
         // The time of the entry after this one, and a time that this one is known to be before.
         let (mut next, mut bound) = (0, 0);
         for (index, entry) in backwards(self.tags) {
@@ -127,7 +132,7 @@ impl Entries<'_> {
             let touch = |set, is_store, deferred, until: u32| {
                 let until = until.max(from + 1);
                 let used_until = until.max(context_until);
-                Touch { set, is_store, place, deferred, from, until, used_until }
+                Touch { set, is_store, place, worker, deferred, from, until, used_until }
             };
             // An entry's time is one that its context had reached, so a greater one came after it.
             let until = if next > from { next } else { bound };
@@ -147,7 +152,9 @@ impl Entries<'_> {
                     each(touch(set, true, None, context_until));
                 }
                 Entry::Saved { .. } => continue,
-                Entry::ContextEnd => {
+                Entry::ContextEnd { context } => {
+                    worker = Some(context)
+                        .filter(|&it| usize::from(it) != ContextId::SUPERVISOR.index());
                     (place, context_until) = (place - 1, from);
                     (next, bound) = (from, from);
                     continue;

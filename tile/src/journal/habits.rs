@@ -1,5 +1,6 @@
 //! What earlier launches of a vertex have shown. A wrong guess from it costs only time.
 
+use super::owners::Owners;
 use super::{Journal, Window};
 use ipujit_isa::Program;
 use ipujit_isa::access_log::{LINES, TAGS, TIMES};
@@ -27,6 +28,7 @@ pub(super) struct Habits {
     pub eager_loops: Vec<u32>,
     /// Whether a window with a nest in it has had to be undone.
     pub needs_close_times: bool,
+    pub owners: Owners,
     /// One for each window of a launch.
     lessons: Vec<Lesson>,
     /// The index of the present window's.
@@ -37,6 +39,12 @@ pub(super) struct Habits {
 }
 
 impl Habits {
+    /// Whether workers use their own lines without logging, in the present window.
+    #[inline]
+    pub fn lends_lines(&self) -> bool {
+        !self.owners.is_empty() && self.owners.pay_in(self.lessons[self.lesson].duration)
+    }
+
     #[inline]
     fn is_of(&self, program: &Arc<Program>, entry: u32) -> bool {
         self.program.as_ptr() == Arc::as_ptr(program) && self.entry == entry
@@ -47,6 +55,8 @@ impl Habits {
 #[derive(Clone)]
 struct Lesson {
     window: Window,
+    /// The cycles for which it last ran.
+    duration: u64,
     /// The tags of a log that has passed the check, or none.
     tags: Vec<u32>,
     /// Its times too, if they mattered.
@@ -56,7 +66,7 @@ struct Lesson {
 impl Default for Lesson {
     fn default() -> Lesson {
         let window = Window { start: 0, length: u64::MAX, is_reversed: false };
-        Lesson { window, tags: Vec::new(), times: Vec::new() }
+        Lesson { window, duration: 0, tags: Vec::new(), times: Vec::new() }
     }
 }
 
@@ -124,6 +134,20 @@ impl Journal {
 
     pub(crate) fn learn_length(&mut self, length: u64) {
         self.lesson().window.length = length;
+    }
+
+    #[inline]
+    pub(super) fn learn_duration(&mut self, cycles: u64) {
+        self.lesson().duration = cycles;
+    }
+
+    /// Has every log checked again, since it may touch a line that now has an owner. Logs will be
+    /// shorter too, so a window that was cut may now fit.
+    pub(super) fn forget_passes(&mut self) {
+        for lesson in &mut self.habits.lessons {
+            lesson.tags.clear();
+            lesson.window.length = u64::MAX;
+        }
     }
 
     /// Whether the log is one that has passed the check before. No line that it stores to can have

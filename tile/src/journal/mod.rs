@@ -3,6 +3,7 @@
 mod check;
 mod entries;
 mod habits;
+mod owners;
 
 use crate::context::Registers;
 use crate::schedule::Contexts;
@@ -63,6 +64,10 @@ pub struct Journal {
     begun: Contexts,
     /// Whether the window has the records of a nest.
     has_nest: bool,
+    /// The worker that is running with its own lines unlogged.
+    borrower: Option<usize>,
+    /// The latest clock that a context has ended at.
+    latest: u64,
     homes: [[u8; 2 * HOME as usize]; WORKERS + 1],
     /// Those of the vertex that is running, and of others from the latest back.
     habits: Habits,
@@ -88,6 +93,8 @@ impl Journal {
             registers: [[0; _]; _],
             begun: Contexts::default(),
             has_nest: false,
+            borrower: None,
+            latest: 0,
             homes: [[0; _]; _],
             habits: Habits::default(),
             other_habits: Vec::new(),
@@ -111,7 +118,7 @@ impl Journal {
     #[inline]
     pub(crate) fn open(&mut self) {
         (self.log[COUNT], self.begun, self.has_nest) = (0, Contexts::default(), false);
-        self.attempt += 1;
+        (self.attempt, self.latest) = (self.attempt + 1, 0);
     }
 
     /// Starts the entries of a context, which runs once in a window.
@@ -125,6 +132,9 @@ impl Journal {
     ) {
         self.registers[id.index()] = *context.registers();
         self.begun.set(id, true);
+        if self.habits.lends_lines() {
+            self.lend_lines(id, memory.all());
+        }
         let start = context.word(Slot::WORKER_BASE).wrapping_sub(HOME);
         let (old, home) = (&mut self.homes[id.index()], entries::home(start));
         match memory.bytes(start, old.len()) {
@@ -138,13 +148,16 @@ impl Journal {
 
     /// Ends them, at the context's clock.
     #[inline]
-    pub(crate) fn end_context(&mut self, clock: u64) {
-        self.push(CONTEXT_END, clock);
+    pub(crate) fn end_context(&mut self, id: ContextId, clock: u64) {
+        self.take_lines_back();
+        self.latest = self.latest.max(clock);
+        self.push(CONTEXT_END + id.index() as u32, clock);
     }
 
     /// Puts back the memory and the registers from before the window.
     #[cold]
-    pub(crate) fn undo(&self, memory: &mut Memory, contexts: &mut [Context; WORKERS + 1]) {
+    pub(crate) fn undo(&mut self, memory: &mut Memory, contexts: &mut [Context; WORKERS + 1]) {
+        self.take_lines_back();
         let memory = memory.all_mut();
         for (index, entry) in entries::backwards(self.tags()) {
             match entry {
@@ -202,7 +215,7 @@ impl Journal {
     #[inline(always)]
     fn is_quiet(&self, address: u32) -> bool {
         let lines: &[u8] = bytemuck::cast_slice(&self.log[log::LINES..TAGS]);
-        lines[(address / log::LINE) as usize % lines.len()] == log::QUIET
+        lines[(address / log::LINE) as usize % lines.len()] >= log::QUIET
     }
 
     /// Logs a load from tile memory, by a bundle that issues at `clock`.
