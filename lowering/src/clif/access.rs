@@ -4,13 +4,27 @@ use super::forms::Form;
 use super::{Lowering, int_type};
 use crate::ir::*;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{F32X4, F64X2, I8, I16, I32, I32X4, I64};
+use cranelift_codegen::ir::types::{F32X4, F64X2, I32, I32X4, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use ipujit_isa::memory_map::BASE;
 use ipujit_isa::{Slot, SlotSet, Ty, Width};
 
 /// A host address: a register and a displacement.
 pub type Place = (clif::Value, i32);
+
+/// That a branch on a value takes one of its edges.
+#[derive(Clone, Copy)]
+pub struct Condition {
+    test: Value,
+    edge: usize,
+}
+
+pub struct SkippableStore {
+    address: Address,
+    width: Width,
+    value: Value,
+    condition: Condition,
+}
 
 /// The vector type whose lane 0 is a whole value.
 fn lanes(ty: Ty) -> clif::Type {
@@ -86,21 +100,66 @@ impl Lowering<'_> {
     pub(super) fn load(&mut self, address: Address, width: Width, value: Value) {
         self.log_load(address, width, value);
         let (base, offset) = self.place(address);
-        let narrow = match width {
-            Width::Byte => I8,
-            Width::Half => I16,
+        let word = match width {
+            Width::Byte => self.b.ins().uload8(I32, MemFlagsData::trusted(), base, offset),
+            Width::Half => self.b.ins().uload16(I32, MemFlagsData::trusted(), base, offset),
             _ => return self.read((base, offset), value),
         };
-        let loaded = self.b.ins().load(narrow, MemFlagsData::trusted(), base, offset);
-        let word = self.b.ins().uextend(I32, loaded);
         self.nest.earliest[value] = self.block;
         self.note(value, Form::Int, word);
     }
 
     pub(super) fn store(&mut self, address: Address, width: Width, value: Value) {
-        self.log_store(address, width);
+        self.log_store(address, width, None);
         let place = self.place(address);
         self.write(place, value);
+    }
+
+    /// The store of a block that has nothing else, and that one edge of a branch skips.
+    pub(super) fn skippable_store(&self, block: Block) -> Option<SkippableStore> {
+        let BlockData { params, insts, end: Terminator::Jump(onward), .. } =
+            &self.function.blocks[block]
+        else {
+            return None;
+        };
+        let (&[Inst::Store(address, width, value)], &[(from, edge)]) =
+            (&insts[..], &self.dominators.predecessors[block][..])
+        else {
+            return None;
+        };
+        let Terminator::Branch(test, ref edges) = self.function.blocks[from].end else {
+            return None;
+        };
+        let meet = edges[1 - edge].to == onward.to && onward.args.is_empty() && params.is_empty();
+        meet.then_some(SkippableStore {
+            address,
+            width,
+            value,
+            condition: Condition { test, edge },
+        })
+    }
+
+    /// Needs no branch, since a store that is skipped goes to a slot that nothing reads.
+    pub(super) fn store_if(
+        &mut self,
+        SkippableStore { address, width, value, condition }: SkippableStore,
+    ) {
+        self.log_store(address, width, Some(condition));
+        let [real, sink] = [self.place(address), self.slot(Slot::SINK)];
+        let sink = self.b.ins().iadd_imm_s(sink.0, i64::from(sink.1) - i64::from(real.1));
+        let base = self.if_taken(condition, real.0, sink);
+        self.write((base, real.1), value);
+    }
+
+    pub(super) fn if_taken(
+        &mut self,
+        Condition { test, edge }: Condition,
+        yes: clif::Value,
+        no: clif::Value,
+    ) -> clif::Value {
+        let (test, [first, second]) =
+            (self.condition(test), if edge == 0 { [yes, no] } else { [no, yes] });
+        self.b.ins().select(test, first, second)
     }
 
     pub(super) fn plus(&mut self, base: Value, offset: u32) -> clif::Value {

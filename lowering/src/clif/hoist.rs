@@ -13,6 +13,8 @@ use cranelift_entity::SecondaryMap;
 pub struct Nest {
     /// For each block, the block before the innermost loop that holds it.
     before_loop: SecondaryMap<Block, Option<Block>>,
+    /// How many loops each block is in.
+    depths: SecondaryMap<Block, u32>,
     /// The last instruction of each block that has been lowered.
     pub ends: SecondaryMap<Block, Option<clif::Inst>>,
     /// The earliest block in which each value can be had.
@@ -22,17 +24,23 @@ pub struct Nest {
 impl Nest {
     pub fn of(dominators: &Dominators) -> Nest {
         let mut loop_of = SecondaryMap::<Block, Option<Block>>::new();
-        let mut before_loop = SecondaryMap::new();
+        let (mut before_loop, mut depths) = (SecondaryMap::new(), SecondaryMap::new());
         for Loop { header, blocks, .. } in loops::find(dominators) {
             // Straight after another loop there is no place that runs only once.
             let before =
                 Some(dominators.parent(header)).filter(|&it| loop_of[it] == loop_of[header]);
             for block in blocks {
                 (loop_of[block], before_loop[block]) = (Some(header), before);
+                depths[block] += 1;
             }
         }
         let (ends, earliest) = (SecondaryMap::new(), SecondaryMap::with_default(Function::ENTRY));
-        Nest { before_loop, ends, earliest }
+        Nest { before_loop, depths, ends, earliest }
+    }
+
+    /// Whether an edge ends in as many loops as it starts in.
+    pub fn stays(&self, from: Block, to: Block) -> bool {
+        self.depths[to] >= self.depths[from]
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use crate::ir::{Def, Value};
-use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::condcodes::{CondCode, IntCC};
 use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use ipujit_isa::op::Op;
@@ -19,8 +19,25 @@ impl Lowering<'_> {
         }
     }
 
+    /// The condition that the value is zero.
+    pub(super) fn opposite(&mut self, value: Value) -> clif::Value {
+        match self.function.values.def(value) {
+            Def::Apply(op, args) if let Some(code) = comparison(*op) => {
+                let (a, b) = (self.int(args[0]), self.int(args[1]));
+                self.b.ins().icmp(code.complement(), a, b)
+            }
+            _ => {
+                let (word, zero) = (self.int(value), self.constant(I32, 0));
+                self.b.ins().icmp(IntCC::Equal, word, zero)
+            }
+        }
+    }
+
     pub(super) fn integer(&mut self, op: Op, args: &[Value]) -> clif::Value {
         if op == Op::Select {
+            if let Some(chosen) = self.between_constants(args) {
+                return chosen;
+            }
             let (a, b, test) = (self.int(args[1]), self.int(args[2]), self.condition(args[0]));
             return self.b.ins().select(test, a, b);
         }
@@ -70,6 +87,25 @@ impl Lowering<'_> {
                 b.ins().uextend(I32, holds)
             }
         }
+    }
+
+    /// A select of two constants by a comparison, as arithmetic on the comparison's result.
+    fn between_constants(&mut self, args: &[Value]) -> Option<clif::Value> {
+        let values = &self.function.values;
+        let (yes, no) = (values.as_constant(args[1])? as u32, values.as_constant(args[2])? as u32);
+        let op = match values.def(args[0]) {
+            Def::Apply(Op::FloatEq | Op::FloatLt | Op::FloatLe, _) => Op::And,
+            Def::Apply(op, _) if comparison(*op).is_some() => Op::Mul,
+            _ => return None,
+        };
+        let (test, step) = (self.int(args[0]), self.constant(I32, yes.wrapping_sub(no).into()));
+        let part = match op {
+            Op::And => self.b.ins().band(test, step),
+            _ if yes.wrapping_sub(no) == 1 => test,
+            _ => self.b.ins().imul(test, step),
+        };
+        let least = self.constant(I32, no.into());
+        Some(if no == 0 { part } else { self.b.ins().iadd(part, least) })
     }
 
     fn quotient(&mut self, dividend: clif::Value, divisor: Value) -> clif::Value {

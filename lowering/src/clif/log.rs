@@ -5,6 +5,7 @@
 //! has shown to be in tile memory.
 
 use super::Lowering;
+use super::access::Condition;
 use super::forms::Form;
 use crate::ir::*;
 use cranelift_codegen::ir::condcodes::IntCC;
@@ -12,7 +13,7 @@ use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
 use cranelift_entity::SecondaryMap;
 use ipujit_isa::access_log::{
-    self, CAPACITY, COUNT, EXACT, FULL, HOME, LINE, LINES, OLD, QUIET, TAGS, TIMES,
+    self, CAPACITY, COUNT, EXACT, FULL, HOME, LINE, LINES, OLD, OWN, QUIET, TAGS, TIMES,
 };
 use ipujit_isa::op::Op;
 use ipujit_isa::{Slot, Width};
@@ -23,14 +24,24 @@ pub struct Log {
     /// The latest clock that an exit writes back, as far as each block has been lowered. The context
     /// has reached that time, and has made every store before it.
     clocks: SecondaryMap<Block, Option<Value>>,
-    /// The blocks that test whether the log is full.
+    /// The blocks that test whether plans have filled the log. A scalar entry has a test of its own.
     must_test: SecondaryMap<Block, bool>,
+    /// The code that leaves because it is full.
+    when_full: Option<clif::Block>,
+    /// The state of the line that this block last looked up. No state changes while code runs.
+    latest_line: Option<(Address, clif::Value)>,
 }
 
 impl Log {
     pub fn of(function: &Function, dominators: &Dominators, base: clif::Value) -> Option<Log> {
         let must_test = function.is_logged.then(|| places_to_test(function, dominators))?;
-        Some(Log { base, clocks: SecondaryMap::new(), must_test })
+        Some(Log {
+            base,
+            clocks: SecondaryMap::new(),
+            must_test,
+            when_full: None,
+            latest_line: None,
+        })
     }
 }
 
@@ -39,16 +50,9 @@ fn is_at_home(function: &Function, address: Address, width: Width) -> bool {
         && address.offset.wrapping_add(HOME) <= 2 * HOME - width.bytes()
 }
 
-/// The headers of the loops that add to the log.
+/// The headers of the loops whose plans add to the log.
 fn places_to_test(function: &Function, dominators: &Dominators) -> SecondaryMap<Block, bool> {
-    let logs = |inst: &Inst| match *inst {
-        Inst::Define(value) if let &Def::Load(address, width) = function.values.def(value) => {
-            !is_at_home(function, address, width)
-        }
-        Inst::Store(address, width, _) => !is_at_home(function, address, width),
-        Inst::Vector(_) => true,
-        _ => false,
-    };
+    let logs = |inst: &Inst| !inst.is_scalar();
     // How many blocks before each position add to the log.
     let mut logging = vec![0];
     for (position, &block) in dominators.order.iter().enumerate() {
@@ -72,18 +76,27 @@ fn at(word: usize) -> i32 {
 }
 
 impl Lowering<'_> {
-    /// Leaves if the log is full. The window is then undone, so no state need be written back.
     pub(super) fn log_enters_block(&mut self) {
         let Some(log) = &mut self.log else { return };
+        log.latest_line = None;
         log.clocks[self.block] = log.clocks[self.dominators.parent(self.block)];
         if log.must_test[self.block] {
             let count = self.b.ins().load(I32, MemFlagsData::trusted(), log.base, at(COUNT));
-            let full = self.constant(I32, FULL as u64);
-            let is_full = self.b.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, count, full);
             let onward = self.b.func.dfg.make_block();
-            let out = self.aside(|this| this.leave(Reason::Interpret));
-            self.rarely(is_full, out, onward);
+            self.unless_full(count, onward);
+            self.start(onward);
         }
+    }
+
+    /// Leaves if the log is full. The window is then undone, so no state need be written back.
+    fn unless_full(&mut self, count: clif::Value, onward: clif::Block) {
+        let full = self.constant(I32, FULL as u64);
+        let is_full = self.b.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, count, full);
+        let known = self.log.as_ref().and_then(|log| log.when_full);
+        let out = known.unwrap_or_else(|| self.aside(|this| this.leave(Reason::Interpret)));
+        self.log.iter_mut().for_each(|log| log.when_full = Some(out));
+        self.b.func.layout.set_cold(out);
+        self.b.ins().brif(is_full, out, &[], onward, &[]);
     }
 
     /// Notes the time at an exit.
@@ -98,35 +111,61 @@ impl Lowering<'_> {
         Some(self.log.as_ref()?.base).filter(|_| !is_at_home(self.function, address, width))
     }
 
-    pub(super) fn log_load(&mut self, address: Address, width: Width, load: Value) {
-        let Some(base) = self.log_for(address, width) else { return };
+    fn state_of_line(&mut self, base: clif::Value, address: Address) -> clif::Value {
+        if let Some((_, state)) =
+            self.log.as_ref().and_then(|log| log.latest_line).filter(|it| it.0 == address)
+        {
+            return state;
+        }
         let guest = self.plus(address.base, address.offset);
         let line = self.b.ins().ushr_imm_u(guest, i64::from(LINE.ilog2()));
         let line = self.b.ins().uextend(I64, line);
         let place = self.b.ins().iadd(base, line);
         let state = self.b.ins().load(I8, MemFlagsData::trusted(), place, at(LINES));
-        let quiet = self.constant(I8, QUIET.into());
-        let is_logged = self.b.ins().icmp(IntCC::NotEqual, state, quiet);
+        self.log.iter_mut().for_each(|log| log.latest_line = Some((address, state)));
+        state
+    }
+
+    pub(super) fn log_load(&mut self, address: Address, width: Width, load: Value) {
+        let Some(base) = self.log_for(address, width) else { return };
+        let (state, quiet) = (self.state_of_line(base, address), self.constant(I8, QUIET.into()));
+        let is_logged = self.b.ins().icmp(IntCC::UnsignedLessThan, state, quiet);
         let onward = self.b.func.dfg.make_block();
         let logged = self.aside(|this| {
             let (tag, clock) = match this.clock_of(load) {
                 Some(clock) => (EXACT, clock),
                 None => (0, this.earlier_clock()),
             };
-            this.add_entry(base, address, tag + access_log::tag(width, false), clock);
-            this.b.ins().jump(onward, &[]);
+            let [_, count] =
+                this.add_entry(base, address, tag + access_log::tag(width, false), clock);
+            this.unless_full(count, onward);
         });
         self.rarely(is_logged, logged, onward);
     }
 
-    pub(super) fn log_store(&mut self, address: Address, width: Width) {
+    pub(super) fn log_store(
+        &mut self,
+        address: Address,
+        width: Width,
+        condition: Option<Condition>,
+    ) {
         let Some(base) = self.log_for(address, width) else { return };
-        let clock = self.earlier_clock();
-        let index = self.add_entry(base, address, access_log::tag(width, true), clock);
-        let ((memory, offset), flags) = (self.place(address), MemFlagsData::trusted());
-        let old = self.b.ins().load(super::int_type(width.ty()), flags, memory, offset);
-        let place = self.scaled(base, index, 8);
-        self.b.ins().store(flags, old, place, at(OLD));
+        let (state, own) = (self.state_of_line(base, address), self.constant(I8, OWN.into()));
+        let state = condition.map_or(state, |condition| self.if_taken(condition, state, own));
+        let is_logged = self.b.ins().icmp(IntCC::NotEqual, state, own);
+        let onward = self.b.func.dfg.make_block();
+        // Workers often share lines, so this is not cold.
+        let logged = self.aside(|this| {
+            let clock = this.earlier_clock();
+            let [index, count] = this.add_entry(base, address, access_log::tag(width, true), clock);
+            let ((memory, offset), flags) = (this.place(address), MemFlagsData::trusted());
+            let old = this.b.ins().load(super::int_type(width.ty()), flags, memory, offset);
+            let place = this.scaled(base, index, 8);
+            this.b.ins().store(flags, old, place, at(OLD));
+            this.unless_full(count, onward);
+        });
+        self.b.ins().brif(is_logged, logged, &[], onward, &[]);
+        self.start(onward);
     }
 
     /// The clock at which a load issues, if that can still be had.
@@ -149,14 +188,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// Writes the tag and the time of a new entry, and gives its index.
+    /// Writes the tag and the time of a new entry, and gives its index and the new count.
     fn add_entry(
         &mut self,
         base: clif::Value,
         address: Address,
         tag: u32,
         clock: clif::Value,
-    ) -> clif::Value {
+    ) -> [clif::Value; 2] {
         let flags = MemFlagsData::trusted();
         let count = self.b.ins().load(I32, flags, base, at(COUNT));
         let [one, mask] = [1, CAPACITY as u64 - 1].map(|bits| self.constant(I32, bits));
@@ -168,7 +207,7 @@ impl Lowering<'_> {
         let tagged = self.plus(address.base, address.offset.wrapping_add(tag));
         self.b.ins().store(flags, tagged, place, at(TAGS));
         self.b.ins().istore32(flags, clock, place, at(TIMES));
-        index
+        [index, next]
     }
 
     fn scaled(&mut self, base: clif::Value, index: clif::Value, size: u32) -> clif::Value {

@@ -196,9 +196,9 @@ impl Lowering<'_> {
         let (position, mark) = (self.b.position(), self.forms.mark());
         let (vectors, block) = (std::mem::take(&mut self.vectors), self.b.func.dfg.make_block());
         self.start(block);
-        self.is_aside = true;
+        let was_aside = std::mem::replace(&mut self.is_aside, true);
         fill(self);
-        self.is_aside = false;
+        self.is_aside = was_aside;
         self.forms.forget_since(mark);
         self.vectors = vectors;
         self.b.set_position(position);
@@ -261,12 +261,27 @@ impl Lowering<'_> {
         self.restored.clear();
         self.start(self.target(block));
         self.log_enters_block();
-        data.insts.iter().for_each(|inst| self.inst(inst));
+        match self.skippable_store(block) {
+            Some(store) => self.store_if(store),
+            None => data.insts.iter().for_each(|inst| self.inst(inst)),
+        }
         match &data.end {
             Terminator::Jump(edge) => self.jump(edge),
+            Terminator::Branch(_, edges)
+                if let Some(edge) =
+                    edges.iter().find(|it| self.skippable_store(it.to).is_some()) =>
+            {
+                self.jump(edge)
+            }
             Terminator::Branch(condition, edges) => {
-                let condition = self.condition(*condition);
-                let [taken, other] = edges.each_ref().map(|edge| match edge.args.is_empty() {
+                // Cranelift lays the second edge out next, and a loop should go on without a jump.
+                let [first, second] = edges.each_ref();
+                let (condition, edges) =
+                    match self.nest.stays(block, first.to) && !self.nest.stays(block, second.to) {
+                        true => (self.opposite(*condition), [second, first]),
+                        false => (self.condition(*condition), [first, second]),
+                    };
+                let [taken, other] = edges.map(|edge| match edge.args.is_empty() {
                     true => self.target(edge.to),
                     false => self.aside(|this| {
                         for (value, form, vector) in this.restored.clone() {

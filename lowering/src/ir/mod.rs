@@ -43,6 +43,9 @@ pub struct Function {
     /// If so, the clock at which each load that was lifted issues. That value may have been removed.
     /// A pass that lets a load stand for later ones must make a new one.
     pub load_clocks: SecondaryMap<Value, Option<Value>>,
+    /// Whether its entry is inside a loop, where a wrong guess of another function's may have led.
+    /// This is a hint, and not part of the text form.
+    pub starts_in_a_loop: bool,
     /// Every value.
     pub values: Values,
     /// The blocks. The first is the entry; those that it does not reach count for nothing.
@@ -244,6 +247,14 @@ impl Terminator {
 }
 
 impl Inst {
+    /// Whether it stands for no more than a part of one bundle.
+    pub fn is_scalar(&self) -> bool {
+        matches!(
+            self,
+            Inst::Define(_) | Inst::Store(..) | Inst::Set(..) | Inst::Check(..) | Inst::Guard(..)
+        )
+    }
+
     /// The exit that it may take.
     pub fn exit(&self) -> Option<Exit> {
         match *self {

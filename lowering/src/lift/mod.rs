@@ -42,10 +42,11 @@ pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
     if lifter.function.values.count() >= MAX_VALUES {
         lifter = lift_blocks(program, entry, mode, Survey::of_page(program, entry));
     }
-    let Lifter { mut function, lifted, extent, stalls, .. } = lifter;
+    let Lifter { mut function, lifted, extent, stalls, survey, .. } = lifter;
     // No path between two tests of the deadline runs a lifted bundle twice.
     function.margin = (extent.bundles.len().max(1) as u64) * mode.role.cycles_per_issue() + stalls;
     function.is_logged = mode.is_logged;
+    function.starts_in_a_loop = survey.starts_in_a_loop;
     link::link(&mut function, lifted);
     (function, extent)
 }

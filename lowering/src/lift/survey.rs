@@ -26,6 +26,8 @@ pub struct Survey {
     /// If the entry is inside a loop, the rest of the innermost such loop. That is lifted once more,
     /// so that the loop is entered at its own header and the entry heads no loop but its own.
     pub first_lap: Option<RangeInclusive<u32>>,
+    /// Whether the entry is anywhere in a loop.
+    pub starts_in_a_loop: bool,
     /// The one page that the function may cover, if there is too much code to cover all.
     page: Option<u32>,
 }
@@ -74,6 +76,7 @@ impl Survey {
             survey.joins.extend(target);
             work.extend(target.into_iter().chain(falls_through.then_some(placed.next)));
         }
+        survey.starts_in_a_loop = loops.iter().chain(&bodies).any(|it| it.contains(&entry));
         let ends = loops.iter().filter(|it| *it.start() < entry).map(|it| *it.end());
         survey.first_lap = ends.filter(|&end| entry <= end).min().map(|end| entry..=end);
         // A jump into a `rpt` body gets its own copy of the rest, so that the loop has one way in.

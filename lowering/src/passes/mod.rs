@@ -6,8 +6,10 @@ mod choose;
 mod clock;
 mod dead_code;
 mod dead_sets;
-mod fixed_checks;
+mod deadlines;
 mod if_convert;
+mod invariants;
+mod known_sets;
 mod selects;
 mod simplify;
 mod vectorise;
@@ -28,9 +30,11 @@ pub const PIPELINE: &[Pass] = &[
     Pass { name: "dead-code", transform: dead_code::run },
     Pass { name: "if-convert", transform: if_convert::run },
     Pass { name: "vectorise", transform: vectorise::run },
-    Pass { name: "fixed-checks", transform: fixed_checks::run },
+    Pass { name: "invariants", transform: invariants::run },
+    Pass { name: "deadlines", transform: deadlines::run },
     Pass { name: "dead-sets", transform: dead_sets::run },
     Pass { name: "selects", transform: selects::run },
+    Pass { name: "known-sets", transform: known_sets::run },
     Pass { name: "dead-code", transform: dead_code::run },
 ];
 

@@ -1,6 +1,7 @@
 //! Random [cases](crate::case) for comparing the engines.
 
 mod banks;
+mod frames;
 mod hot;
 mod instruction;
 mod loops;
@@ -12,6 +13,7 @@ mod shapes;
 mod soup;
 
 pub use banks::banks_case;
+pub use frames::frame_case;
 pub use hot::{lanewise_case, rows_case, shared_case};
 pub use loops::loop_case;
 pub use nests::{columns_case, nest_case};

@@ -5,8 +5,8 @@ use ipujit::machine::{CpuLevel, Fault, Role};
 use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{
-    Shape, banks_case, columns_case, lanewise_case, loop_case, nest_case, patch_case, rows_case,
-    search_case, shaped_case, shared_case, soup_case,
+    Shape, banks_case, columns_case, frame_case, lanewise_case, loop_case, nest_case, patch_case,
+    rows_case, search_case, shaped_case, shared_case, soup_case,
 };
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
@@ -27,6 +27,11 @@ const SPECIALISED: Feature = ("ran loops that were specialised more than once", 
 const CONFLICTS: Feature = ("met a bank conflict after using vectors", |run| {
     matches!(run.stop, Stop::Fault(Fault::BankConflict(..) | Fault::FetchConflict { .. }))
         && VECTORS.1(run)
+});
+
+/// One reason is that a store has reached a word that was being kept in a value.
+const RESUMED: Feature = ("left compiled code before their end", |run| {
+    matches!(run.stop, Stop::Exit(_)) && (2..6).contains(&run.activity.native_calls)
 });
 
 /// The linked code makes only a few calls before it changes.
@@ -58,6 +63,14 @@ pub fn trials() -> Vec<Trial> {
         Trial::test("differential/searches", move || compare(search_case, searches, SEARCHED, 0.2)),
         Trial::test("differential/outer-loops", move || compare(nest_case, nests, NESTS, 0.15)),
         Trial::test("differential/columns", || compare(columns_case, seeds(100), JOINT, 0.1)),
+        Trial::test("differential/variables", || {
+            compare(
+                |seed| frame_case(seed, if seed % 4 == 0 { 6 } else { 1 }),
+                seeds(600),
+                RESUMED,
+                0.05,
+            )
+        }),
         Trial::test("differential/forks", move || crate::forks::compare(forks)),
         Trial::test("differential/text-form", text_form),
     ];

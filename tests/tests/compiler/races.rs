@@ -6,7 +6,7 @@ use ipujit::machine::{AccessKind, CpuLevel, Engine, Launch, Role, VertexKind};
 use ipujit::{Stop, Tile};
 use ipujit_isa::Opcode;
 use ipujit_tests::case::{self, DATA};
-use ipujit_tests::generate::racy_case;
+use ipujit_tests::generate::{frame_case, racy_case};
 use libtest_mimic::{Failed, Trial};
 use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
@@ -17,13 +17,24 @@ const BUDGET: u64 = 30_000;
 const LAUNCHES: usize = 5;
 
 pub fn trials() -> Vec<Trial> {
-    vec![Trial::test("differential/races", || compare(seeds(400)))]
+    vec![
+        Trial::test("differential/races", || compare(racy_case, seeds(400), [34, 20])),
+        // These run long enough for lines to be given owners, and later launches may trespass.
+        Trial::test("differential/owned-lines", || {
+            compare(|seed| frame_case(seed, 6), seeds(200), [3, 0])
+        }),
+    ]
 }
 
-fn compare(seeds: Range<u64>) -> Result<(), Failed> {
+/// At least these shares of the programs must have a conflict, and use vectors.
+fn compare(
+    generate: fn(u64) -> String,
+    seeds: Range<u64>,
+    percent: [u64; 2],
+) -> Result<(), Failed> {
     let (mut racy, mut exited, mut vectorised, mut joined) = (0, 0, 0, 0);
     for seed in seeds.clone() {
-        let (source, cpu) = (racy_case(seed), CpuLevel::ALL[seed as usize % 3]);
+        let (source, cpu) = (generate(seed), CpuLevel::ALL[seed as usize % 3]);
         let start = case::launch(&source, cpu).map_err(|why| format!("seed {seed}: {why:?}"))?;
         racy += u64::from(has_conflict(start.clone()));
         for engine in [Engine::Interpreter, Engine::Jit] {
@@ -49,7 +60,9 @@ fn compare(seeds: Range<u64>) -> Result<(), Failed> {
          vectors, {joined} joined their workers' loops"
     );
     println!("{summary}");
-    let has_teeth = 3 * racy.min(exited) >= count && 5 * vectorised >= count;
+    let has_teeth = 3 * exited >= count
+        && 100 * racy >= percent[0] * count
+        && 100 * vectorised >= percent[1] * count;
     if has_teeth { Ok(()) } else { Err(summary.into()) }
 }
 
