@@ -1,7 +1,7 @@
 //! What a meaning may do. The interpreter and the lifter each implement this.
 
 use crate::memory_map::TileAddress;
-use crate::op::{self, Lanewise};
+use crate::op::{self, Lanewise, UNITS, UnitArgs};
 use crate::{Argument, DecodeError, Mode, Part, RepeatError, Slot, memory_map};
 use std::fmt;
 
@@ -322,6 +322,21 @@ pub trait Machine {
         let (new, old) = (self.word(bits), self.get(slot));
         let value = self.apply::<op::Select>(Ty::I32, &[test, new, old]);
         self.set(slot, value);
+    }
+
+    /// Applies an operation that gives a word to the arguments of some units, in turn. The results of
+    /// the others mean nothing.
+    #[inline(always)]
+    fn apply_for_units<O: Lanewise>(
+        &mut self,
+        units: impl Iterator<Item = usize>,
+        args: &UnitArgs<Self::Value>,
+    ) -> [Self::Value; UNITS] {
+        let mut results = args[0];
+        for unit in units {
+            results[unit] = self.apply::<O>(Ty::I32, &args.each_ref().map(|arg| arg[unit]));
+        }
+        results
     }
 
     /// A 32-bit constant.

@@ -2,13 +2,14 @@
 //!
 //! The entry is `main`. A line `// run: seed=1 budget=500 fp=esr workers=6` gives the
 //! settings, each of which is optional. `workers=0` runs it on the supervisor, `eager=1`
-//! specialises loops at the first chance and runs it again, and `banks=0` turns bank conflicts off. The seed fills
+//! specialises loops at the first chance and runs it again, `arch=ipu2` assembles it for that, and `banks=0` turns bank conflicts off. The seed fills
 //! [`DATA`] and the end of memory, and picks the floating-point mode that the host is in.
 
 use crate::float_modes::{UNUSUAL, during};
 use fastrand::Rng;
 use ipujit::machine::{Activity, CpuLevel, FpControl, Launch, VertexKind};
 use ipujit::memory_map::END;
+use ipujit::program::Arch;
 use ipujit::{Assembler, Module, Stop, Tile};
 use ipujit_host::FloatMode;
 use std::cell::Cell;
@@ -104,7 +105,8 @@ fn has_panicked() -> bool {
 /// A tile on which the case is launched.
 pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
     let assembler = Assembler::new().bank_conflicts(setting(source, "banks") != Some(0));
-    let assembler = assembler.arch(ipujit::program::Arch::Ipu21).text("case.S", source);
+    let assembler =
+        assembler.arch(setting(source, "arch").unwrap_or(Arch::Ipu21)).text("case.S", source);
     let linked = during(host_mode(source), || assembler.assemble());
     let module = Module::new(linked.map_err(|error| Failure::Invalid(error.to_string()))?);
     let address = |name| module.program().symbol(name).map(|symbol| symbol.address);

@@ -1,7 +1,7 @@
 //! Half conversion with NEON, which the target's ABI takes for granted.
 
 use super::{CpuLevel, in_groups};
-use crate::op::Convert;
+use crate::op::{self, Convert, UNITS, UnitArgs};
 use std::arch::aarch64::*;
 use std::arch::is_aarch64_feature_detected as has;
 use std::mem::transmute;
@@ -16,6 +16,10 @@ pub(super) extern "C" fn helper<O: super::Lanewise, const PAIR: bool>(
     c: u64,
 ) -> u64 {
     super::evaluate::<O, PAIR>(Neon, [a, b, c])
+}
+
+pub(super) fn for_units<O: super::Lanewise>(args: &UnitArgs) -> [u64; UNITS] {
+    op::for_units::<O>(Neon, args)
 }
 
 /// Four lanes at a time.

@@ -15,7 +15,7 @@ use aarch64 as native;
 use x86 as native;
 
 use crate::Ty;
-use crate::op::{self, Convert, Lanewise, MAX_ARGS, Op, Portable, Visitor};
+use crate::op::{self, Convert, Lanewise, MAX_ARGS, Op, Portable, UNITS, UnitArgs, Visitor};
 use ipujit_host::sync::OnceLock;
 
 /// A level that this CPU is known to support.
@@ -49,8 +49,19 @@ impl Cpu {
     /// The operations on single values, built for this level.
     pub fn evaluator(self) -> &'static Evaluator {
         static EVALUATORS: [OnceLock<Evaluator>; 3] = [const { OnceLock::new() }; 3];
-        EVALUATORS[self.0.rank()]
-            .get_or_init(|| Evaluator(std::array::from_fn(|index| Op::ALL[index].visit(self))))
+        EVALUATORS[self.0.rank()].get_or_init(|| Evaluator {
+            helpers: std::array::from_fn(|index| Op::ALL[index].visit(self)),
+            dots: self.unit_helper::<op::HalfDot4>(),
+            products: self.unit_helper::<op::FloatMulAdd>(),
+        })
+    }
+
+    fn unit_helper<O: Lanewise>(self) -> UnitHelper {
+        #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+        if self.capabilities().converts_halves {
+            return native::for_units::<O>;
+        }
+        |args| op::for_units::<O>(Portable, args)
     }
 }
 
@@ -59,13 +70,19 @@ pub type Helper = unsafe extern "C" fn(u64, u64, u64) -> u64;
 
 /// Every operation as a function that the interpreter and compiled code can call.
 #[derive(Debug)]
-pub struct Evaluator([[Helper; 2]; Op::ALL.len()]);
+pub struct Evaluator {
+    helpers: [[Helper; 2]; Op::ALL.len()],
+    dots: UnitHelper,
+    products: UnitHelper,
+}
+
+type UnitHelper = unsafe fn(&UnitArgs) -> [u64; UNITS];
 
 impl Evaluator {
     /// The function for an operation with this result type. It ignores bits beyond its arguments.
     #[inline(always)]
     pub fn helper(&self, op: Op, ty: Ty) -> Helper {
-        self.0[op as usize][ty as usize]
+        self.helpers[op as usize][ty as usize]
     }
 
     /// Applies an operation.
@@ -73,6 +90,18 @@ impl Evaluator {
     pub fn evaluate(&self, op: Op, ty: Ty, args: [u64; MAX_ARGS]) -> u64 {
         // SAFETY: an evaluator is only made from a `Cpu`, so its functions' features are present.
         unsafe { self.helper(op, ty)(args[0], args[1], args[2]) }
+    }
+
+    /// Applies an operation that gives a word to the arguments of every unit.
+    #[inline(always)]
+    pub fn for_units<O: Lanewise>(&self, args: &UnitArgs) -> [u64; UNITS] {
+        let helper = match O::OP {
+            Op::HalfDot4 => self.dots,
+            Op::FloatMulAdd => self.products,
+            _ => return op::for_units::<O>(Portable, args),
+        };
+        // SAFETY: as for `evaluate`.
+        unsafe { helper(args) }
     }
 }
 

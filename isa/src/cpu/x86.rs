@@ -1,7 +1,7 @@
 //! Half conversion with x86-64 instructions.
 
 use super::{CpuLevel, Lanewise, in_groups};
-use crate::op::Convert;
+use crate::op::{self, Convert, UNITS, UnitArgs};
 use bytemuck::cast;
 use std::arch::is_x86_feature_detected as has;
 use std::arch::x86_64::*;
@@ -21,8 +21,13 @@ pub(super) extern "C" fn helper<O: Lanewise, const PAIR: bool>(a: u64, b: u64, c
     super::evaluate::<O, PAIR>(F16c::new(), [a, b, c])
 }
 
+#[target_feature(enable = "avx2,f16c")]
+pub(super) fn for_units<O: Lanewise>(args: &UnitArgs) -> [u64; UNITS] {
+    op::for_units::<O>(F16c::new(), args)
+}
+
 macro_rules! converter {
-    ($(#[$doc:meta])* $name:ident, $features:literal, $group:literal, $widen:ident, $narrow:ident) => {
+    ($(#[$doc:meta])* $name:ident, $features:literal, $group:literal, $widen:ident, $narrow:ident $(, $more:item)?) => {
         $(#[$doc])*
         #[derive(Clone, Copy)]
         pub struct $name(());
@@ -40,6 +45,10 @@ macro_rules! converter {
         }
 
         impl Convert for $name {
+            const FUSES: bool = true;
+
+            $($more)?
+
             #[inline(always)]
             fn widen<const N: usize>(self, halves: [u16; N]) -> [f32; N] {
                 in_groups::<_, _, N, $group>(halves, #[inline(always)] |group| {
@@ -66,5 +75,27 @@ converter! {
 
 converter! {
     /// Sixteen lanes at a time.
-    Avx512, "avx512f", 16, _mm512_cvtph_ps, _mm512_cvtps_ph
+    Avx512, "avx512f", 16, _mm512_cvtph_ps, _mm512_cvtps_ph,
+    #[inline(always)]
+    fn pick<const N: usize>(self, floats: [f32; N], places: [u32; 16]) -> [f32; 16] {
+        // SAFETY: `self` can only be made where the CPU has these instructions.
+        cast(unsafe {
+            match (floats.as_chunks::<16>().0, unseen(cast(places))) {
+                (&[only], places) => _mm512_permutexvar_ps(places, cast(only)),
+                (&[low, high], places) => _mm512_permutex2var_ps(cast(low), places, cast(high)),
+                _ => unreachable!("there are 16 or 32"),
+            }
+        })
+    }
+}
+
+/// Hides a constant from the compiler, which would turn one permute into several shuffles.
+#[target_feature(enable = "avx512f")]
+#[inline]
+fn unseen(mut vector: __m512i) -> __m512i {
+    // SAFETY: it is empty.
+    unsafe {
+        std::arch::asm!("/* {} */", inout(zmm_reg) vector, options(pure, nomem, nostack, preserves_flags))
+    };
+    vector
 }

@@ -18,10 +18,19 @@ pub const SET: u8 = 8;
 pub const EMPTY_SUM: u64 = 0x8000_0000_8000_0000;
 
 /// The type of the elements in a register.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Element {
+    /// A half.
     F16,
+    /// A float.
     F32,
+}
+
+impl Element {
+    /// The size in bytes.
+    pub const fn bytes(self) -> usize {
+        2 << self as usize
+    }
 }
 
 /// What is accumulated of each element.
@@ -124,12 +133,18 @@ pub fn multiply_add<M: Machine>(
     [sum, a, b]: [M::Value; 3],
     raised: &mut Raised<M>,
 ) -> M::Value {
+    check_product(m, ty, [a, b], raised);
+    m.apply::<op::FloatMulAdd>(ty, &[sum, a, b])
+}
+
+/// Adds the exceptions of a product of floats that is accumulated.
+#[inline(always)]
+pub fn check_product<M: Machine>(m: &mut M, ty: Ty, [a, b]: [M::Value; 2], raised: &mut Raised<M>) {
     raised.add(m, ty, |m| {
         let product = m.apply::<op::FloatMul>(ty, &[a, b]);
         let args = [m.apply::<op::FloatStatus>(ty, &[a, b, product]), in_words(m, ty, INVALID)];
         m.apply::<op::And>(ty, &args)
     });
-    m.apply::<op::FloatMulAdd>(ty, &[sum, a, b])
 }
 
 /// Adds the exceptions of using halves in a dot product.

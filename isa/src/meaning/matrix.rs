@@ -7,11 +7,12 @@
 //! With floats, a chain moves only in every other phase. The second set then runs one phase behind
 //! the first, on the input before, so that the two take turns at the operands.
 
-use super::accumulate::{SET, check_halves, even, multiply_add, odd};
+use super::accumulate::{SET, check_halves, check_product, even, odd};
 use super::accumulate::{partials_at, read_floats, read_halves};
 use super::convert::rounds_stochastically;
 use super::status::Raised;
 use super::*;
+use crate::op::UNITS;
 use crate::{Arch, Argument};
 
 /// The immediate is the phase or weight set, and above it the engines, less one. Public compiler
@@ -96,6 +97,7 @@ struct Chains<M: Machine> {
 }
 
 impl<M: Machine> Chains<M> {
+    #[inline(always)]
     fn new(m: &mut M, o: &Operands, shape: Shape) -> Result<Self, Fault> {
         let flags = o[3].immediate();
         let (engines, phase) = ((flags >> ENGINES_SHIFT) + 1, flags % (1 << ENGINES_SHIFT));
@@ -114,32 +116,39 @@ impl<M: Machine> Chains<M> {
     }
 
     /// How many phases a set is behind the instruction.
+    #[inline(always)]
     fn lag(&self, set: u8) -> u8 {
         if self.shape.input == Input::Float { set } else { 0 }
     }
 
     /// Whether a set's chain moves when the set is in this phase.
+    #[inline(always)]
     fn moves(&self, phase: u8) -> bool {
         self.shape.input != Input::Float || phase.is_multiple_of(2)
     }
 
     /// The even or the odd accumulators of a set's enabled units.
+    #[inline(always)]
     fn read(&self, m: &mut M, set: u8, which: fn(u8) -> Slot) -> Row<M> {
         let mut row = [m.word(0); SET as usize];
-        for unit in 0..self.length {
-            row[usize::from(unit)] = m.get(which(set * SET + unit));
-        }
+        self.for_each_unit(|place| row[usize::from(place)] = m.get(which(set * SET + place)));
         row
     }
 
     /// A row one engine nearer the front, with the set's partial sums behind it.
-    fn moved(&self, set: u8, mut row: Row<M>) -> Row<M> {
-        row.copy_within(2.., 0);
-        row[usize::from(self.length - 2)..][..2].copy_from_slice(&self.partials[usize::from(set)]);
-        row
+    #[inline(always)]
+    fn moved(&self, set: u8, row: Row<M>) -> Row<M> {
+        let ([first, second], [_, _, a, b, c, d, e, f]) = (self.partials[usize::from(set)], row);
+        match self.length {
+            2 => [first, second, c, d, e, f, e, f],
+            4 => [a, b, first, second, e, f, e, f],
+            6 => [a, b, c, d, first, second, e, f],
+            _ => [a, b, c, d, e, f, first, second],
+        }
     }
 
     /// Adds each unit's product to its sum, and leaves the outcome in its even accumulator.
+    #[inline(always)]
     fn accumulate(&mut self, m: &mut M, input: Argument, steps: &[Step<M>; 2]) {
         let Shape { input: kind, sets, .. } = self.shape;
         let x = m.read(if kind == Input::Float { I32 } else { I64 }, input);
@@ -151,29 +160,73 @@ impl<M: Machine> Chains<M> {
         } else if kind == Input::Float && sets == 2 {
             inputs[1] = delay(m, x);
         }
-        // The compiler joins four steps in a row, so those whose sums travel together are neighbours.
-        let together = if kind == Input::Float { self.length } else { 2 };
-        for index in 0..sets * self.length {
-            let (run, within) = (index / together, index % together);
-            let (set, place) = (run % sets, run / sets * together + within);
-            let (step, x) = (&steps[usize::from(set)], inputs[usize::from(set)]);
-            let (unit, sum) = (set * SET + place, step.sums[usize::from(place)]);
+        let mut args = [[x; UNITS]; 3];
+        let [sums, factors, weights] = &mut args;
+        for (set, step) in (0..sets).zip(steps) {
+            let first = usize::from(set * SET);
             let column = if kind == Input::Float { step.phase / 2 } else { step.phase };
-            let weights = m.get(Slot::weight(4 * unit + column));
-            let sum = if let Some(x) = &quarters {
-                x.accumulate(m, sum, weights, &mut self.raised)
-            } else if kind == Input::Float {
-                let weight = m.unpack(weights)[usize::from(step.phase % 2)];
-                multiply_add(m, I32, [sum, x, weight], &mut self.raised)
-            } else {
-                check_halves(m, I64, weights, &mut self.raised);
-                m.apply::<op::HalfDot4>(I32, &[sum, x, weights])
-            };
-            m.set(even(unit), sum);
+            self.for_each_unit(|place| {
+                let (unit, word) = (
+                    first + usize::from(place),
+                    m.get(Slot::weight(4 * (set * SET + place) + column)),
+                );
+                (sums[unit], factors[unit]) =
+                    (step.sums[usize::from(place)], inputs[usize::from(set)]);
+                weights[unit] = match kind {
+                    Input::Float if step.phase % 2 == 0 => m.apply::<op::Low>(I32, &[word]),
+                    Input::Float => m.apply::<op::High>(I32, &[word]),
+                    _ => word,
+                };
+            });
+        }
+        if quarters.is_some() || m.mode().tracks_status() {
+            for unit in self.units() {
+                let raised = &mut self.raised;
+                match &quarters {
+                    Some(x) => sums[unit] = x.accumulate(m, sums[unit], weights[unit], raised),
+                    None if kind == Input::Float => {
+                        check_product(m, I32, [factors[unit], weights[unit]], raised)
+                    }
+                    None => check_halves(m, I64, weights[unit], raised),
+                }
+            }
+        }
+        let sums = match kind {
+            Input::Quarters => args[0],
+            Input::Halves => m.apply_for_units::<op::HalfDot4>(self.units(), &args),
+            Input::Float => m.apply_for_units::<op::FloatMulAdd>(self.units(), &args),
+        };
+        for (first, sums) in
+            [0, SET].into_iter().zip(sums.as_chunks::<{ SET as usize }>().0).take(sets.into())
+        {
+            self.for_each_unit(|place| m.set(even(first + place), sums[usize::from(place)]));
         }
     }
 
+    /// Calls `each` with the place of every enabled unit in a set. The loop can be unrolled.
+    #[inline(always)]
+    fn for_each_unit(&self, mut each: impl FnMut(u8)) {
+        for place in 0..SET {
+            if place < self.length {
+                each(place);
+            }
+        }
+    }
+
+    /// The enabled units of all sets. The compiler joins four steps in a row, so those whose sums
+    /// travel together are neighbours.
+    #[inline(always)]
+    fn units(&self) -> impl Iterator<Item = usize> + use<M> {
+        let (Shape { input, sets, .. }, length) = (self.shape, self.length);
+        let together = if input == Input::Float { length } else { 2 };
+        (0..sets * length).map(move |index| {
+            let (run, within) = (index / together, index % together);
+            usize::from(run % sets * SET + run / sets * together + within)
+        })
+    }
+
     /// Runs the instruction, given how each set prepares for its products.
+    #[inline(always)]
     fn run(
         mut self,
         m: &mut M,
@@ -209,28 +262,39 @@ fn delay<M: Machine>(m: &mut M, float: M::Value) -> M::Value {
 
 /// Phase 0 swaps finished sums for waiting partial sums. Those wait in the odd accumulators.
 pub fn amp<M: Machine>(m: &mut M, o: &Operands, shape: Shape) -> Outcome {
-    Chains::new(m, o, shape)?.run(m, o, |chains, m, set| {
-        let phase = chains.phase.wrapping_sub(chains.lag(set)) % 8;
-        let (sums, waiting) = (chains.read(m, set, even), chains.read(m, set, odd));
-        let (sums, waiting) = if phase == 0 { (waiting, sums) } else { (sums, waiting) };
-        if chains.moves(phase) {
-            for (unit, value) in (0..chains.length).zip(chains.moved(set, waiting)) {
-                m.set(odd(set * SET + unit), value);
+    Chains::new(m, o, shape)?.run(
+        m,
+        o,
+        #[inline(always)]
+        |chains, m, set| {
+            let phase = chains.phase.wrapping_sub(chains.lag(set)) % 8;
+            let (sums, waiting) = (chains.read(m, set, even), chains.read(m, set, odd));
+            let (sums, waiting) = if phase == 0 { (waiting, sums) } else { (sums, waiting) };
+            if chains.moves(phase) {
+                let moved = chains.moved(set, waiting);
+                chains.for_each_unit(|place| {
+                    m.set(odd(set * SET + place), moved[usize::from(place)])
+                });
             }
-        }
-        Step { phase, sums, front: m.pack(waiting[0], waiting[1]) }
-    })
+            Step { phase, sums, front: m.pack(waiting[0], waiting[1]) }
+        },
+    )
 }
 
 /// Each sum moves on by one engine with every input, and so meets each tap of the filter in turn.
 pub fn slic<M: Machine>(m: &mut M, o: &Operands, shape: Shape) -> Outcome {
-    Chains::new(m, o, shape)?.run(m, o, |chains, m, set| {
-        // Both sets use the same weight set, and only their halves of it differ.
-        let phase = chains.phase ^ chains.lag(set);
-        let before = chains.read(m, set, even);
-        let sums = if chains.moves(phase) { chains.moved(set, before) } else { before };
-        Step { phase, sums, front: m.pack(before[0], before[1]) }
-    })
+    Chains::new(m, o, shape)?.run(
+        m,
+        o,
+        #[inline(always)]
+        |chains, m, set| {
+            // Both sets use the same weight set, and only their halves of it differ.
+            let phase = chains.phase ^ chains.lag(set);
+            let before = chains.read(m, set, even);
+            let sums = if chains.moves(phase) { chains.moved(set, before) } else { before };
+            Step { phase, sums, front: m.pack(before[0], before[1]) }
+        },
+    )
 }
 
 /// Loads one word of weights, or two, and moves `CCCSLOAD` past them.

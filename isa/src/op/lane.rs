@@ -41,12 +41,22 @@ impl Bits for () {
     }
 }
 
-/// IEEE conversion between halves and floats: the one step that differs between CPUs.
+/// IEEE conversion between halves and floats, and the few other steps that differ between CPUs.
 pub trait Convert: Copy {
+    /// Whether code that has this also has a fused multiply-add as one instruction.
+    const FUSES: bool = cfg!(target_arch = "aarch64");
+
     /// Exact widening.
     fn widen<const N: usize>(self, halves: [u16; N]) -> [f32; N];
     /// Narrowing to nearest-even. A quiet NaN keeps the top of its payload.
     fn narrow<const N: usize>(self, floats: [f32; N]) -> [u16; N];
+
+    /// The floats at some constant places among 16 or 32. Left to itself, the compiler misses that
+    /// some CPUs have an instruction for this.
+    #[inline(always)]
+    fn pick<const N: usize>(self, floats: [f32; N], places: [u32; 16]) -> [f32; 16] {
+        each(|lane| floats[places[lane] as usize])
+    }
 }
 
 /// Conversion without special instructions.

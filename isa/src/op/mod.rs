@@ -20,7 +20,7 @@ pub use half::{
     INFINITY as HALF_INFINITY, MAX as HALF_MAX, NAN as HALF_NAN, OVERFLOW as HALF_OVERFLOW,
     QUIET as HALF_QUIET,
 };
-pub use lane::{Bits, Convert, Lane, Portable};
+pub use lane::{Bits, Convert, Lane, Portable, each};
 pub use prng::Prng;
 
 use crate::Ty;
@@ -28,6 +28,12 @@ use std::array::from_fn;
 
 /// The most arguments that an operation has.
 pub const MAX_ARGS: usize = 3;
+
+/// The units of the matrix engines, each of which adds a product to its sum in every step.
+pub const UNITS: usize = 16;
+
+/// Each argument of an operation, for each unit.
+pub type UnitArgs<Value = u64> = [[Value; UNITS]; MAX_ARGS];
 
 /// The sizes of an operation's lanes, in bytes.
 #[derive(Clone, Copy, Debug)]
@@ -113,6 +119,17 @@ pub fn evaluate<O: Lanewise>(convert: impl Convert, ty: Ty, args: [u64; MAX_ARGS
         4 => lanes::<O, 4>(convert, args),
         _ => 0,
     }
+}
+
+/// Applies an operation to one lane of the arguments of every unit.
+#[inline(always)]
+pub fn for_units<O: Lanewise>(convert: impl Convert, args: &UnitArgs) -> [u64; UNITS] {
+    #[inline(always)]
+    fn lanes<B: Bits>(words: &[u64; UNITS]) -> [B; UNITS] {
+        each(|unit| B::lane_of(words[unit], 0))
+    }
+    let results = apply::<O, UNITS>(convert, lanes(&args[0]), lanes(&args[1]), lanes(&args[2]));
+    each(|unit| Bits::join([results[unit]]))
 }
 
 /// Turns an [`Op`] into its type, by [`Op::visit`].

@@ -18,6 +18,8 @@ pub struct Activity {
     pub nest_iterations: u64,
     /// Times that vectors were used to find how far a loop's data lets it go.
     pub searches: u64,
+    /// Rows of matrix products that ran as a whole, and not instruction by instruction.
+    pub product_rows: u64,
     /// Times that a loop was compiled again for its strides and parameters.
     pub specialisations: u64,
     /// Bundles that were interpreted because compiling them had not yet come to pay.

@@ -8,13 +8,15 @@ use crate::containment::contained;
 use crate::memory::Executable;
 use crate::vector::{
     Routine, Runtime, Target, begin_nest, end_nest, origin, queue_step, run_logged_plan, run_plan,
+    run_product,
 };
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
 use cranelift_codegen::{Context, ir as clif};
 use ipujit_isa::op::Op;
-use ipujit_isa::{Capabilities, Cpu, Slot, Ty};
+use ipujit_isa::{Capabilities, Cpu, ProductShape, Slot, Ty};
+use ipujit_kernels::Multiplier;
 use ipujit_lowering::ir::{Function, Plan, Reason, Values};
 use ipujit_tile::Core;
 use std::sync::Arc;
@@ -37,13 +39,20 @@ pub struct Native {
     pub size: u64,
     margin: u64,
     is_logged: bool,
-    _routines: Vec<Arc<Routine>>,
+    _callees: Callees,
+}
+
+/// What a function passes to the runtime.
+#[derive(Default)]
+struct Callees {
+    routines: Vec<Arc<Routine>>,
+    multipliers: Vec<Arc<Multiplier>>,
 }
 
 struct Linker<'a> {
     backend: &'a Backend,
     name: &'a str,
-    routines: Result<Vec<Arc<Routine>>, String>,
+    callees: Result<Callees, String>,
 }
 
 impl ipujit_lowering::Linkage for Linker<'_> {
@@ -59,11 +68,11 @@ impl ipujit_lowering::Linkage for Linker<'_> {
         let &Backend { ref isa, cpu, is_eager } = self.backend;
         let target = Target { cpu, is_eager, isa: isa.clone(), name: self.name.into() };
         let mut place = 0;
-        match (Routine::new(plan, values, address, target), &mut self.routines) {
-            (Ok(routine), Ok(routines)) => {
+        match (Routine::new(plan, values, address, target), &mut self.callees) {
+            (Ok(routine), Ok(Callees { routines, .. })) => {
                 place = Arc::as_ptr(routines.push_mut(Arc::new(routine))).expose_provenance()
             }
-            (Err(why), routines) => *routines = Err(why),
+            (Err(why), callees) => *callees = Err(why),
             (Ok(_), Err(_)) => {}
         }
         let callee = match plan {
@@ -81,6 +90,17 @@ impl ipujit_lowering::Linkage for Linker<'_> {
     fn end_nest(&mut self, is_logged: bool) -> usize {
         let callee = if is_logged { end_nest::<true> } else { end_nest::<false> };
         (callee as *const ()).expose_provenance()
+    }
+
+    fn run_product(&mut self, shape: &ProductShape, is_logged: bool) -> [usize; 2] {
+        let multiplier = Multiplier::new(self.backend.cpu, shape.clone());
+        let multiplier = Arc::new(multiplier.expect("the lifter makes no other shape"));
+        let place = Arc::as_ptr(&multiplier).expose_provenance();
+        if let Ok(callees) = &mut self.callees {
+            callees.multipliers.push(multiplier);
+        }
+        let callee = if is_logged { run_product::<true> } else { run_product::<false> };
+        [(callee as *const ()).expose_provenance(), place]
     }
 }
 
@@ -110,13 +130,9 @@ impl Backend {
         Ok(Backend { isa, cpu, is_eager })
     }
 
-    fn lower(
-        &self,
-        function: &Function,
-        name: &str,
-    ) -> (clif::Function, Result<Vec<Arc<Routine>>, String>) {
-        let mut linker = Linker { backend: self, name, routines: Ok(Vec::new()) };
-        (ipujit_lowering::lower(function, self.isa.frontend_config(), &mut linker), linker.routines)
+    fn lower(&self, function: &Function, name: &str) -> (clif::Function, Result<Callees, String>) {
+        let mut linker = Linker { backend: self, name, callees: Ok(Callees::default()) };
+        (ipujit_lowering::lower(function, self.isa.frontend_config(), &mut linker), linker.callees)
     }
 
     /// The function as Cranelift IR.
@@ -126,7 +142,7 @@ impl Backend {
 
     /// The function's plans, as the vector compiler takes them and as it compiles them.
     pub fn vector_loops(&self, function: &Function) -> Result<String, String> {
-        let routines = self.lower(function, "dump").1?;
+        let routines = self.lower(function, "dump").1?.routines;
         if routines.is_empty() {
             return Ok("; no loop is vectorised".into());
         }
@@ -151,9 +167,9 @@ impl Backend {
     ) -> Result<Native, String> {
         // The host's safety rests on every access being checked, so that is never taken on trust.
         function.verify().map_err(|error| format!("the optimiser made invalid code:\n{error}"))?;
-        let (lowered, routines) = self.lower(function, name);
+        let (lowered, callees) = self.lower(function, name);
         poll()?;
-        let (routines, mut context) = (routines?, Context::for_function(lowered));
+        let (callees, mut context) = (callees?, Context::for_function(lowered));
         let compiled = context.compile(&*self.isa, &mut ControlPlane::default());
         compiled.map_err(|error| error.inner.to_string())?;
         let code = ipujit_lowering::machine_code(&context)?;
@@ -165,7 +181,7 @@ impl Backend {
             size,
             margin: function.margin,
             is_logged: function.is_logged,
-            _routines: routines,
+            _callees: callees,
         })
     }
 }

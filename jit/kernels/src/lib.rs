@@ -10,6 +10,7 @@ mod extreme;
 mod gather;
 mod jump;
 mod lanewise;
+mod product;
 mod random;
 mod reduce;
 mod search;
@@ -19,6 +20,7 @@ mod target;
 
 pub use jump::advanced;
 pub use lanewise::{GRANULE, SPLAT_BYTES};
+pub use product::{Multiplier, RowStream, Rows};
 pub use random::Generator;
 pub use reduce::TOGETHER;
 pub use table::HalfTable;

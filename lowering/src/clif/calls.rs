@@ -1,12 +1,12 @@
-//! Calls to helpers and plans.
+//! Calls to helpers, plans and products.
 
 use super::forms::Form;
 use super::{Lowering, signature};
 use crate::ir::*;
 use cranelift_codegen::ir::types::{F32X4, I32, I64};
 use cranelift_codegen::ir::{self as clif, InstBuilder, MemFlagsData};
-use ipujit_isa::Ty;
 use ipujit_isa::op::{MAX_ARGS, Op};
+use ipujit_isa::{Slot, Ty};
 
 impl Lowering<'_> {
     /// A function has a result exactly if it has no more than [`MAX_ARGS`] arguments, as helpers do.
@@ -94,17 +94,36 @@ impl Lowering<'_> {
     }
 
     pub(super) fn plan(&mut self, plan: &Plan) {
-        let values = &self.function.values;
-        let inputs = plan.inputs(values);
-        let slot = self.words(&inputs, plan.results.len());
-        let address = self.function.blocks[self.block].address;
-        let [callee, first] = self.linkage.run_plan(plan, values, address);
+        let (values, address) = (&self.function.values, self.function.blocks[self.block].address);
+        let callee = self.linkage.run_plan(plan, values, address);
+        let results: Vec<_> = plan.results.iter().map(|result| result[0]).collect();
+        self.call_runtime(callee, &plan.inputs(values), &results, None);
+    }
+
+    pub(super) fn product(&mut self, product: &Product) {
+        let callee = self.linkage.run_product(&product.shape, self.function.is_logged);
+        let (context, offset) = self.slot(Slot::weight(0));
+        let weights = self.b.ins().iadd_imm_u(context, i64::from(offset));
+        self.call_runtime(callee, &product.args, &product.results, Some(weights));
+    }
+
+    /// Calls a function of the [`Linkage`](super::Linkage) with an array of words.
+    fn call_runtime(
+        &mut self,
+        [callee, first]: [usize; 2],
+        inputs: &[Value],
+        results: &[Value],
+        last: Option<clif::Value>,
+    ) {
+        let slot = self.words(inputs, results.len());
         let (first, array) =
             (self.constant(I64, first as u64), self.b.ins().stack_addr(I64, slot, 0));
+        let args =
+            Vec::from_iter([first, self.memory, self.runtime, array].into_iter().chain(last));
         self.saving_arguments(|this| {
-            this.call(callee, &[first, this.memory, this.runtime, array]);
+            this.call(callee, &args);
         });
-        for (offset, &[result, ..]) in (8 * inputs.len() as i32..).step_by(8).zip(&plan.results) {
+        for (offset, &result) in (8 * inputs.len() as i32..).step_by(8).zip(results) {
             self.read((array, offset), result);
         }
     }

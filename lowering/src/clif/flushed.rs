@@ -44,8 +44,11 @@ impl FlushedValues {
         for data in dominators.order.iter().map(|&block| &function.blocks[block]) {
             copies.extend(passed(function, data));
             for inst in &data.insts {
-                let Inst::Vector(plan) = inst else { continue };
-                raw.extend(plan.results.iter().map(|result| result[0]));
+                match inst {
+                    Inst::Vector(plan) => raw.extend(plan.results.iter().map(|result| result[0])),
+                    Inst::Product(product) => raw.extend(product.results),
+                    _ => {}
+                }
             }
         }
         copies.sort_unstable();

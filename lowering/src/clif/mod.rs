@@ -45,7 +45,7 @@ use forms::{Form, Forms};
 use groups::Groups;
 use hoist::Nest;
 use ipujit_isa::op::Op;
-use ipujit_isa::{Capabilities, SlotSet, Ty};
+use ipujit_isa::{Capabilities, ProductShape, SlotSet, Ty};
 use log::Log;
 use register_classes::RegisterClasses;
 
@@ -62,6 +62,9 @@ pub trait Linkage {
     /// The other arguments are the compiled function's 1 and 2, and an array of 64-bit words that
     /// holds [`Plan::inputs`]. It leaves the results after them, where there is room.
     fn run_plan(&mut self, plan: &Plan, values: &Values, address: u32) -> [usize; 2];
+
+    /// The same for a product. The array holds its arguments, and a fifth is the weight registers.
+    fn run_product(&mut self, shape: &ProductShape, is_logged: bool) -> [usize; 2];
 
     /// The function for [`Def::BeginNest`]. It takes the compiled function's argument 2, and the guest
     /// address of the nest.
@@ -335,6 +338,7 @@ impl Lowering<'_> {
                 self.exit_if(condition, exit);
             }
             Inst::Check(base, window, exit) => self.check(base, window, exit),
+            Inst::Product(ref product) => self.product(product),
             Inst::Vector(ref plan) => self.plan(plan),
         }
     }

@@ -10,6 +10,7 @@ pub mod loops;
 mod parse;
 mod plan;
 mod print;
+mod product;
 mod values;
 mod verify;
 
@@ -17,6 +18,7 @@ pub use dominators::Dominators;
 pub use parse::ParseError;
 pub use plan::{Plan, StreamStore, lane_arrays};
 pub use print::{Annotate, Printer};
+pub use product::Product;
 pub use values::{Address, Args, Def, Span, Value, Values};
 pub use verify::VerifyError;
 
@@ -97,6 +99,8 @@ pub enum Inst {
     Guard(Value, Exit),
     /// Runs some iterations of a loop as vectors.
     Vector(Box<Plan>),
+    /// Computes and stores rows of a matrix product.
+    Product(Box<Product>),
 }
 
 /// The values `first`, `first + align`, and so on, that are less than `size` past `first`.
@@ -288,6 +292,7 @@ impl Function {
                 each(value);
                 self.exits[exit].iter().for_each(|&(_, value)| each(value));
             }
+            Inst::Product(ref product) => product.args.iter().copied().for_each(each),
             Inst::Vector(ref plan) => plan.inputs(&self.values).into_iter().for_each(each),
         }
     }

@@ -1,9 +1,10 @@
 //! Reading the text form.
 
 use super::print::REQUESTS;
+use super::product::ELEMENTS;
 use super::*;
-use ipujit_isa::Ty;
 use ipujit_isa::op::Op;
+use ipujit_isa::{ProductShape, Ty};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Why text is not a function.
@@ -262,6 +263,24 @@ impl<'a> Parser<'a> {
         }
     }
 
+    fn product(&mut self) -> Result<Product> {
+        let Ok(results) = self.list(Self::param)?.try_into() else {
+            return self.error("a product has three results".into());
+        };
+        let named = |name| Some(ELEMENTS.iter().find(|element| element.0 == name)?.1);
+        let shape = ProductShape {
+            inputs: self.read("half or float", |name| named(name)?)?,
+            partials: self.read("half, float or zero", named)?,
+            results: self.read("half or float", |name| named(name)?)?,
+            channels: self.labelled("channels")? as usize,
+            saturates: self.labelled("saturates")? != 0,
+            results_per_draw: Some(self.labelled("draws")? as usize).filter(|&count| count > 0),
+            weights: self.word("weights").and_then(|()| self.list(Self::small))?,
+        };
+        self.word("args")?;
+        Ok(Product { shape, args: self.list(Self::value)?, results })
+    }
+
     fn reason(&mut self) -> Result<Reason> {
         let mut names = ["jump", "branch", "interpret"].into_iter().chain(REQUESTS);
         self.read("a reason to leave", |t| Reason::from_code(names.position(|n| n == t)? as u32))
@@ -279,6 +298,7 @@ impl<'a> Parser<'a> {
                 "set" => Inst::Set(self.slot()?, self.value()?),
                 "guard" => Inst::Guard(self.value()?, self.otherwise()?),
                 "check" => Inst::Check(self.value()?, self.window()?, self.otherwise()?),
+                "product" => Inst::Product(Box::new(self.product()?)),
                 name @ ("vector" | "step") => Inst::Vector(Box::new(self.plan(name == "step")?)),
                 "jump" => return Ok((insts, Terminator::Jump(self.edge()?))),
                 "leave" => return Ok((insts, Terminator::Leave(self.reason()?))),

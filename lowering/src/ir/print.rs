@@ -1,5 +1,6 @@
 //! The text form, which `parse` reads back. `docs/ir.md` describes it.
 
+use super::product::ELEMENTS;
 use super::*;
 use ipujit_isa::Ty;
 use rustc_hash::FxHashMap;
@@ -156,6 +157,21 @@ impl<'a> Printer<'a> {
         format!("{name} {count} {{\n        {}\n    }}", lines.join("\n        "))
     }
 
+    fn product(&self, Product { shape, args, results }: &Product) -> String {
+        let [inputs, partials, stored] = [Some(shape.inputs), shape.partials, Some(shape.results)]
+            .map(|element| ELEMENTS.iter().find(|it| it.1 == element).expect("each has a name").0);
+        format!(
+            "product ({}) = {inputs}, {partials}, {stored} channels {} saturates {} draws {}\n        \
+             weights({})\n        args({})",
+            list(results, |&result| self.typed(result)),
+            shape.channels,
+            u8::from(shape.saturates),
+            shape.results_per_draw.unwrap_or(0),
+            list(&shape.weights, u8::to_string),
+            self.values(args),
+        )
+    }
+
     fn inst(&self, inst: &Inst) -> String {
         match *inst {
             Inst::Define(value) => self.definition(value),
@@ -167,6 +183,7 @@ impl<'a> Printer<'a> {
             Inst::Guard(value, exit) => {
                 format!("guard {} else {}", self.value(value), self.exit(exit))
             }
+            Inst::Product(ref product) => self.product(product),
             Inst::Vector(ref plan) => self.plan(plan),
         }
     }

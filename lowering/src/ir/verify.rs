@@ -160,6 +160,7 @@ impl Verifier<'_> {
                 self.require(sound, "the window is malformed");
                 self.checks.entry(value).or_default().extend(sound.then_some((self.block, window)));
             }
+            Inst::Product(ref product) => self.product(product),
             Inst::Vector(ref plan) => self.plan(plan),
         }
         if let Some(exit) = inst.exit() {
@@ -271,6 +272,21 @@ impl Verifier<'_> {
         };
         self.require(gives == ty, &format!("it gives {gives}, not {ty}"));
         self.defines(value);
+    }
+
+    /// A product tests its own accesses.
+    fn product(&mut self, Product { shape, args, results }: &Product) {
+        let is_whole = shape.is_supported() && args.len() == Product::ARGS.len() + shape.terms();
+        self.require(is_whole, "the product is malformed");
+        for (&arg, ty) in
+            args.iter().zip(Product::ARGS.into_iter().chain(std::iter::repeat(Ty::I32)))
+        {
+            self.uses(arg, ty, "an argument");
+        }
+        for (&result, ty) in results.iter().zip(Product::RESULTS) {
+            self.defines(result);
+            self.uses(result, ty, "a result");
+        }
     }
 
     fn plan(&mut self, plan: &Plan) {

@@ -107,7 +107,17 @@ impl<'a> BlockLifter<'a> {
 
     pub fn write_constant(&mut self, slot: Slot, bits: u32) {
         let value = self.word(bits);
+        self.write_at_once(slot, value);
+    }
+
+    /// Writes a slot between bundles.
+    pub fn write_at_once(&mut self, slot: Slot, value: Value) {
         self.lifted.outputs.insert(slot, value);
+    }
+
+    /// Makes exits lead to this address.
+    pub fn start_bundle(&mut self, address: u32) {
+        (self.address, self.exit) = (address, None);
     }
 
     /// Adds to the cycles that the context has waited.
@@ -171,7 +181,7 @@ impl<'a> BlockLifter<'a> {
         })
     }
 
-    fn push(&mut self, inst: Inst) {
+    pub fn push(&mut self, inst: Inst) {
         self.function.blocks[self.lifted.block].insts.push(inst);
     }
 

@@ -7,11 +7,13 @@
 
 mod block;
 mod link;
+mod product;
 mod survey;
 
 use crate::ir::{Block, Edge, Function, Reason, Terminator};
 use block::{BlockLifter, Lifted, Next, Way};
 use ipujit_isa::{Fault, Mode, Placed, Program, Request, Slot};
+use product::{Emitter, Made, Pipeline};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::RangeInclusive;
@@ -51,7 +53,10 @@ pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
     (function, extent)
 }
 
-fn lift_blocks(program: &Program, entry: u32, mode: Mode, survey: Survey) -> Lifter<'_> {
+fn lift_blocks(program: &Program, entry: u32, mode: Mode, mut survey: Survey) -> Lifter<'_> {
+    let around = |&first: &u32| Pipeline::around(program, mode, first);
+    let pipelines: Vec<_> = survey.repeats.iter().filter_map(around).collect();
+    survey.joins.extend(pipelines.iter().flat_map(|pipeline| [pipeline.head, pipeline.end]));
     let mut lifter = Lifter {
         program,
         mode,
@@ -67,9 +72,17 @@ fn lift_blocks(program: &Program, entry: u32, mode: Mode, survey: Survey) -> Lif
     let first = lifter.go_to(entry, &Path { is_first_lap: true, ..Path::default() });
     lifter.function.blocks[Function::ENTRY].end = Terminator::Jump(first);
     while let Some((block, path)) = lifter.queue.pop() {
-        lifter.lift_block(block, &path);
+        let address = lifter.function.blocks[block].address;
+        match pipelines.iter().find(|pipeline| pipeline.head == address) {
+            Some(pipeline) if !lifter.is_full() => lifter.lift_pipeline(block, pipeline, &path),
+            _ => lifter.lift_block(block, &path),
+        }
     }
     lifter
+}
+
+fn is_full(bundles: usize, values: usize) -> bool {
+    bundles >= MAX_BUNDLES || values >= MAX_VALUES
 }
 
 /// What tells one copy of the code from another.
@@ -126,9 +139,35 @@ impl Lifter<'_> {
         Edge { to, args: Vec::new() }
     }
 
+    fn is_full(&self) -> bool {
+        is_full(self.extent.bundles.len(), self.function.values.count())
+    }
+
+    /// Lifts a pipeline as a product, with its bundles as the way round.
+    fn lift_pipeline(&mut self, head: Block, pipeline: &Pipeline, path: &Path) {
+        let [product, tail, bundles] = [(); 3].map(|()| Edge {
+            to: self.function.add_block(pipeline.head, Terminator::Leave(Reason::Jump)),
+            args: Vec::new(),
+        });
+        let (end, mut made) = (self.go_to(pipeline.end, path), Made::default());
+        let mut emit = |block, body: &dyn Fn(&mut Emitter) -> Terminator| {
+            let mut lifter = BlockLifter::new(&mut self.function, block, self.program, self.mode);
+            let end = body(&mut Emitter::new(pipeline, &mut lifter, &mut made));
+            self.lifted.push(lifter.finish());
+            self.function.blocks[block].end = end;
+        };
+        emit(head, &|it| Terminator::Branch(it.obstacles(), [bundles.clone(), product.clone()]));
+        emit(product.to, &|it| Terminator::Branch(it.product(), [tail.clone(), bundles.clone()]));
+        emit(tail.to, &|it| {
+            it.tail();
+            Terminator::Jump(end.clone())
+        });
+        self.extent.bundles.extend(&pipeline.bundles);
+        self.lift_block(bundles.to, path);
+    }
+
     fn lift_block(&mut self, block: Block, path: &Path) {
         let mut address = self.function.blocks[block].address;
-        let is_full = |bundles, values| bundles >= MAX_BUNDLES || values >= MAX_VALUES;
         let mut lifter = BlockLifter::new(&mut self.function, block, self.program, self.mode);
         if self.survey.backward.contains(&address) {
             lifter.test_deadline(address);

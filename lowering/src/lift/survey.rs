@@ -21,6 +21,8 @@ pub struct Survey {
     pub joins: FxHashSet<u32>,
     /// The targets of backward jumps. Every loop holds one.
     pub backward: FxHashSet<u32>,
+    /// The first bundle of each `rpt` body.
+    pub repeats: Vec<u32>,
     /// The branches that go the same way in every iteration of their loop, each with that loop.
     pub switches: FxHashMap<u32, RangeInclusive<u32>>,
     /// If the entry is inside a loop, the rest of the innermost such loop. That is lifted once more,
@@ -79,6 +81,7 @@ impl Survey {
         survey.starts_in_a_loop = loops.iter().chain(&bodies).any(|it| it.contains(&entry));
         let ends = loops.iter().filter(|it| *it.start() < entry).map(|it| *it.end());
         survey.first_lap = ends.filter(|&end| entry <= end).min().map(|end| entry..=end);
+        survey.repeats = bodies.iter().map(|body| *body.start()).collect();
         // A jump into a `rpt` body gets its own copy of the rest, so that the loop has one way in.
         for inside in bodies.into_iter().flat_map(|body| body.step_by(8).skip(1)) {
             survey.joins.remove(&inside);

@@ -172,6 +172,10 @@ impl Rebuilder<'_> {
                 let passes = self.function.values.as_constant(value) == Some(0);
                 (!passes).then_some(Inst::Guard(value, exit))
             }
+            Inst::Product(mut product) => {
+                product.args.iter_mut().for_each(|arg| *arg = self.aliases.resolve(*arg));
+                Some(Inst::Product(product))
+            }
             Inst::Vector(_) => unreachable!("plans are made after simplifying"),
         }
     }

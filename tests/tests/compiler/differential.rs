@@ -6,7 +6,7 @@ use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{
     Shape, banks_case, columns_case, frame_case, lanewise_case, loop_case, nest_case, patch_case,
-    rows_case, search_case, shaped_case, shared_case, soup_case,
+    pipeline_case, rows_case, search_case, shaped_case, shared_case, soup_case,
 };
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
@@ -20,6 +20,7 @@ const SEARCHED: Feature =
 const NESTS: Feature =
     ("ran outer iterations side by side", |run| run.activity.nest_iterations > 0);
 const JOINT: Feature = ("joined several loops", |run| run.activity.joint_iterations > 0);
+const PRODUCTS: Feature = ("ran matrix products", |run| run.activity.product_rows > 0);
 const TABLES: Feature = ("used tables", |run| run.again.table_iterations > 0);
 const SPECIALISED: Feature = ("ran loops that were specialised more than once", |run| {
     run.activity.specialisations > 1 && run.again.specialised_iterations > 0
@@ -71,6 +72,7 @@ pub fn trials() -> Vec<Trial> {
                 0.05,
             )
         }),
+        Trial::test("differential/pipelines", || compare(pipeline_case, seeds(200), PRODUCTS, 0.2)),
         Trial::test("differential/forks", move || crate::forks::compare(forks)),
         Trial::test("differential/text-form", text_form),
     ];
@@ -135,6 +137,7 @@ fn text_form() -> Result<(), Failed> {
             banks_case(seed),
             search_case(seed),
             nest_case(seed),
+            pipeline_case(seed),
         ]
     }) {
         let tile =
@@ -143,7 +146,11 @@ fn text_form() -> Result<(), Failed> {
         let (arch, control) = (program.arch(), Default::default());
         let mode =
             Mode { arch, role: Role::Worker, control, status_is_read: false, is_logged: false };
-        let entry = program.symbol("main").ok_or("there is no `main`")?.address;
+        let entry = program
+            .symbol("worker")
+            .or(program.symbol("main"))
+            .ok_or("there is no `main`")?
+            .address;
         let (mut function, _) = ipujit_lowering::lift(program, entry, mode);
         crate::ir_files::round_trip(&function)?;
         ipujit_lowering::optimise(&mut function);

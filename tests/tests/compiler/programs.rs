@@ -35,6 +35,9 @@ fn produce(source: &str) -> Result<String, Failed> {
     if let lanes @ 1.. = outcome.activity.nest_iterations {
         text += &format!("outer iterations side by side: {lanes}\n");
     }
+    if let rows @ 1.. = outcome.activity.product_rows {
+        text += &format!("product rows: {rows}\n");
+    }
     let coverage = module.compile(entry, kind)?;
     for remark in coverage.loops {
         text += &format!("loop: {}\n", remark.obstacle.unwrap_or("vectorised"));

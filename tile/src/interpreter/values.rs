@@ -6,7 +6,7 @@ use crate::fetch::{Floors, check_fetch};
 use crate::{AccessKind, Context, Journal, Memory};
 use ipujit_isa::access_log::HOME;
 use ipujit_isa::memory_map::SIZE;
-use ipujit_isa::op::{self, Lanewise, Op, Portable};
+use ipujit_isa::op::{self, Lanewise, Op, Portable, UNITS, UnitArgs};
 use ipujit_isa::{Arch, Evaluator, Fault, FpControl, Machine, Mode, Program, Request, Role};
 use ipujit_isa::{Slot, Transfer, Ty, Width};
 use std::ops::Range;
@@ -167,6 +167,15 @@ impl<W: Way> Machine for Values<'_, W> {
         } else {
             evaluate::<O, true>(args)
         }
+    }
+
+    #[inline(always)]
+    fn apply_for_units<O: Lanewise>(
+        &mut self,
+        _: impl Iterator<Item = usize>,
+        args: &UnitArgs,
+    ) -> [u64; UNITS] {
+        self.evaluator.for_units::<O>(args)
     }
 
     #[inline(always)]

@@ -10,7 +10,8 @@ use std::ops::Range;
 pub const ADDRESS: u32 = PAIR - 1;
 /// The tag of a record. The entries before it hold its stride, length, count and loop, and its end.
 pub const RECORD: u32 = STORE << 1;
-/// The tag of a page that has been saved, plus its number.
+/// The tag of a page that has been saved, plus its number. Past the last page, it counts on to the
+/// first of some pieces.
 pub const SAVED: u32 = STORE << 2;
 /// The tag that ends a context's entries, plus its index.
 pub const CONTEXT_END: u32 = STORE << 3;

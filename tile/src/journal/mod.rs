@@ -19,6 +19,9 @@ use std::ops::Range;
 /// The bytes that are saved together.
 const PAGE: usize = 256;
 const PAGES: usize = SIZE as usize / PAGE;
+/// The same for short rows that are far apart, until a window has saved this many.
+const PIECE: usize = 32;
+const MAX_PIECES: usize = 1 << 15;
 
 /// The accesses of one instruction in many iterations of a loop.
 #[derive(Clone, Debug)]
@@ -59,6 +62,8 @@ pub struct Journal {
     /// The old contents of each page, and the attempt that they were saved in.
     pages: Vec<[u8; PAGE]>,
     saved_in: Vec<u64>,
+    /// The numbers and old contents of pieces, in the order in which they were saved.
+    pieces: Vec<(u32, [u8; PIECE])>,
     /// The old registers and homes of the contexts that have `begun`.
     registers: [Registers; WORKERS + 1],
     begun: Contexts,
@@ -90,6 +95,7 @@ impl Journal {
             attempt: 0,
             pages: bytemuck::zeroed_vec(PAGES),
             saved_in: vec![0; PAGES],
+            pieces: Vec::new(),
             registers: [[0; _]; _],
             begun: Contexts::default(),
             has_nest: false,
@@ -119,6 +125,7 @@ impl Journal {
     pub(crate) fn open(&mut self) {
         (self.log[COUNT], self.begun, self.has_nest) = (0, Contexts::default(), false);
         (self.attempt, self.latest) = (self.attempt + 1, 0);
+        self.pieces.clear();
     }
 
     /// Starts the entries of a context, which runs once in a window.
@@ -158,13 +165,18 @@ impl Journal {
     #[cold]
     pub(crate) fn undo(&mut self, memory: &mut Memory, contexts: &mut [Context; WORKERS + 1]) {
         self.take_lines_back();
-        let memory = memory.all_mut();
+        let (memory, mut pieces) = (memory.all_mut(), &self.pieces[..]);
         for (index, entry) in entries::backwards(self.tags()) {
             match entry {
                 Entry::Access { address, length, is_store: true, .. } => {
                     let old: &[u8] = bytemuck::cast_slice(&self.log[OLD + 2 * index..][..2]);
                     let length = length as usize;
                     memory[(address - BASE) as usize..][..length].copy_from_slice(&old[..length]);
+                }
+                Entry::Saved { page } if let Some(first) = page.checked_sub(PAGES) => {
+                    for &(piece, old) in pieces.split_off(first..).expect("they were saved") {
+                        memory.as_chunks_mut().0[piece as usize] = old;
+                    }
                 }
                 Entry::Saved { page } => memory.as_chunks_mut().0[page] = self.pages[page],
                 Entry::Home { bytes, context } => {
@@ -270,6 +282,22 @@ impl Journal {
             self.save_pages(memory, set.hull());
         } else {
             set.items().for_each(|item| self.save_pages(memory, item));
+        }
+    }
+
+    /// The same, for rows whose neighbours are not about to be stored to as well.
+    #[inline]
+    pub fn save_rows(&mut self, memory: &[u8], set: Strided) {
+        let [_, stride, length, _] = set.parts();
+        if stride as usize <= PAGE || length as usize > 2 * PIECE || self.pieces.len() > MAX_PIECES
+        {
+            return self.save(memory, set);
+        }
+        self.push(SAVED + (PAGES + self.pieces.len()) as u32, 0);
+        for Range { start, end } in set.items().map(offsets) {
+            for piece in start / PIECE..end.div_ceil(PIECE) {
+                self.pieces.push((piece as u32, memory.as_chunks().0[piece]));
+            }
         }
     }
 

@@ -9,6 +9,7 @@ mod fused_tests;
 mod map;
 mod nest;
 mod prepare;
+mod product;
 mod run;
 mod runtime;
 mod table;
@@ -16,6 +17,7 @@ mod versions;
 
 pub use map::Map;
 pub(crate) use nest::Refusals;
+pub(crate) use product::run_product;
 pub(crate) use runtime::{
     Runtime, begin_nest, end_nest, origin, queue_step, run_logged_plan, run_plan,
 };

@@ -259,6 +259,17 @@ impl<'a> Runtime<'a> {
         }
     }
 
+    /// The journal of the code that is running.
+    ///
+    /// # Safety
+    /// That code is logged.
+    #[inline(always)]
+    pub(super) unsafe fn journal(&mut self) -> &mut Journal {
+        let (mut journal, _) = self.logged.expect("logged code has a journal");
+        // SAFETY: the core, which lends the journal, is borrowed for as long as compiled code runs.
+        unsafe { journal.as_mut() }
+    }
+
     /// The job of a plan and its results, of which those that need no running are filled in.
     #[inline(always)]
     unsafe fn start<'w>(

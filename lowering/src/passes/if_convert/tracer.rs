@@ -158,7 +158,7 @@ impl<'a, 'b> Tracer<'a, 'b> {
             Inst::Set(slot, value) => self.iteration.write(Cell::Slot(slot), self.copy(value))?,
             Inst::Check(base, window, _) => self.iteration.check(self.copy(base), window)?,
             Inst::Guard(condition, _) => self.iteration.guard(self.copy(condition)),
-            Inst::Store(..) | Inst::Vector(_) => return Err(Stop::Unfit),
+            Inst::Store(..) | Inst::Product(_) | Inst::Vector(_) => return Err(Stop::Unfit),
         }
         Ok(())
     }

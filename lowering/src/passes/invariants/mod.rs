@@ -67,6 +67,7 @@ fn homes(function: &Function, dominators: &Dominators) -> Homes {
         for inst in &data.insts {
             match inst {
                 Inst::Define(value) => homes[*value] = Some(block),
+                Inst::Product(it) => it.results.iter().for_each(|&it| homes[it] = Some(block)),
                 Inst::Vector(plan) => plan.results.iter().for_each(|it| homes[it[0]] = Some(block)),
                 _ => {}
             }

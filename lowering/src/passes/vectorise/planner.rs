@@ -249,7 +249,7 @@ impl Planner<'_> {
                     }
                 }
             }
-            Inst::Vector(_) => return Err("it is vectorised already"),
+            Inst::Product(_) | Inst::Vector(_) => return Err("it is vectorised already"),
         }
         Ok(false)
     }

@@ -267,7 +267,7 @@ impl<'a> Copier<'a> {
                 let condition = self.uniform_condition(self.lanes(condition))?;
                 self.require_zero(condition)
             }
-            Inst::Vector(_) => Err(Unfit),
+            Inst::Product(_) | Inst::Vector(_) => Err(Unfit),
         }
     }
 
