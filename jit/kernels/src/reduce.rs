@@ -190,7 +190,8 @@ impl<const N: usize> Body for Sum<N> {
                 }
             }
         }
-        // That is right, NaN payloads aside, unless it met a denormal. Twice a float's bits, less one, is in the order of magnitude, with zero last.
+        // That is right, NaN payloads aside, unless it met a denormal.
+        // Twice a float's bits, less one, is in the order of magnitude, with zero last.
         let size = |bits: u32| (bits << 1).wrapping_sub(1);
         let mut smallest = sums.into_iter().map(size).fold(u32::MAX, u32::min);
         for index in 0..terms as usize {

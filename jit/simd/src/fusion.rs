@@ -10,6 +10,12 @@ use ipujit_isa::Cpu;
 use ipujit_isa::op::Op;
 use rustc_hash::FxHashMap;
 
+/// A broadcast doubles a pack and a shuffle makes another, so a chain of them needs limits. Past
+/// either, a pack is merged from its nodes.
+const MAX_PACK_BYTES: usize = 4 * fused::MAX_STEP as usize;
+const PACKS_PER_NODE: usize = 4;
+const SPARE_PACKS: usize = 64;
+
 /// An array with an item of each of some nodes for each iteration, and where it goes.
 pub type Output = (Array, Vec<Id>);
 
@@ -78,7 +84,11 @@ impl Fusion<'_> {
         if let Some(lanes) = known.get(ids) {
             return lanes.clone();
         }
-        let lanes = match self.recipe(ids) {
+        let bytes = ids.len() * self.body.nodes[ids[0]].ty.bytes();
+        let has_room =
+            bytes <= MAX_PACK_BYTES && known.len() < PACKS_PER_NODE * self.ids.len() + SPARE_PACKS;
+        let recipe = if has_room || ids.len() == 1 { self.recipe(ids) } else { Recipe::Merge };
+        let lanes = match recipe {
             Recipe::Same(others) => self.pack(graph, &others, known),
             Recipe::Read(source) => graph.source(source),
             Recipe::Apply(op, args) => {

@@ -16,3 +16,5 @@ pub mod schedule;
 mod scheduler;
 pub mod streams;
 pub mod text;
+
+pub use scheduler::LEAST_BLOCK;

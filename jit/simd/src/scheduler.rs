@@ -10,7 +10,8 @@ use ipujit_kernels::{BlockKernel, Generator, SPLAT_BYTES};
 
 /// The arrays of one block should take about this much of the first-level cache.
 const CACHE_BYTES: usize = 24 * 1024;
-const LEAST_BLOCK: usize = 128;
+/// No schedule has shorter blocks.
+pub const LEAST_BLOCK: usize = 128;
 const LONGEST_BLOCK: usize = 1024;
 /// Arrays are this much further apart than they are long, so that they fall in different sets.
 const STAGGER: usize = 64;
@@ -302,6 +303,7 @@ impl Scheduler<'_> {
                 // It lasts from block to block, so its array is never freed.
                 self.uses[id] += 1;
                 self.places[id] = Some(Place::Workspace(place));
+                // A short first block would shift the pattern.
                 self.schedule.aligned = None;
                 return;
             }

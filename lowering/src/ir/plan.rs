@@ -6,8 +6,9 @@ use rustc_hash::FxHashSet;
 
 /// Some iterations of a loop, as values that have one lane for each.
 ///
-/// Running a plan does the stores of iterations `0..count`, in any order. Its results are lanes of
-/// iteration `count`. Any value that is not one of its nodes is the same in every iteration.
+/// Running a plan does the stores of iterations `0..count` in any order, except that one whose address
+/// stands still leaves its last lane. Its results are lanes of iteration `count`. Any value that is not
+/// one of its nodes is the same in every iteration.
 ///
 /// A plan tests nothing. The code before it has shown that the order makes no difference, and by a
 /// [`Def::Span`] that each stream stays in tile memory.
@@ -77,6 +78,12 @@ impl Plan {
             watched: None,
         }
     }
+
+    /// Whether it is a step of a nest.
+    pub fn is_step(&self) -> bool {
+        self.watched.is_some()
+    }
+
     /// Its count, and then each other value from outside that it needs and that is no constant.
     pub fn inputs(&self, values: &Values) -> Vec<Value> {
         let mut seen: FxHashSet<_> = self.nodes.iter().copied().collect();

@@ -153,7 +153,7 @@ impl<'a> Printer<'a> {
             format!("watch {} {}", width.bytes(), self.address(address))
         };
         lines.extend(plan.watched.iter().flatten().map(watch));
-        let name = if plan.watched.is_some() { "step" } else { "vector" };
+        let name = if plan.is_step() { "step" } else { "vector" };
         format!("{name} {count} {{\n        {}\n    }}", lines.join("\n        "))
     }
 

@@ -295,7 +295,7 @@ impl Verifier<'_> {
         plan.nodes.iter().for_each(|&node| self.definition(node, true));
         self.fixed(plan.count, Ty::I32);
         let logs = plan.clocks.is_some();
-        let is_step = plan.watched.is_some();
+        let is_step = plan.is_step();
         self.require(
             logs == (self.function.is_logged && !is_step),
             "a plan has clocks exactly if it is logged",

@@ -24,9 +24,9 @@ pub fn nest_case(seed: u64) -> String {
     let rng = &mut Rng::with_seed(seed);
     let workers = if rng.u8(..4) == 0 { 6 } else { 1 };
     let lanes = match rng.u8(..8) {
-        0 if workers == 1 => rng.i32(120..300),
-        1 => rng.i32(1..16),
-        _ => rng.i32(14..40),
+        0 | 2 if workers == 1 => rng.i32(120..300),
+        1 => rng.i32(1..40),
+        _ => rng.i32(50..100),
     };
     let (items, size) = (rng.i32(0..if lanes > 100 { 5 } else { 9 }), [4, 8, 8][rng.usize(..3)]);
     // A little less room than is needed makes the lanes meet.
@@ -78,7 +78,7 @@ pub fn nest_case(seed: u64) -> String {
         }
         _ => format!("1:\n{inside}brnzdec $m7, 1b\n"),
     };
-    text + &whole + "exitz $mzero\n"
+    text + &whole + "3:\nexitz $mzero\n"
 }
 
 struct Writer<'a> {
@@ -155,7 +155,12 @@ impl Writer<'_> {
             self.body.lines.rotate_left(by);
         }
         let top = self.label();
-        text += &match self.body.rng.u8(..6) {
+        text += &match self.body.rng.u8(..7) {
+            6 => format!(
+                "mov $m6, $m5\n{top}:\n{}{}brnzdec $m6, {top}\n",
+                self.text(),
+                self.way_out()
+            ),
             0..3 => repeat("$m5", &std::mem::take(&mut self.body.lines)),
             3 => format!("mov $m6, $m5\n{top}:\n{}brnzdec $m6, {top}\n", self.text()),
             // The end is a pointer, so the test is on two ramps.
@@ -171,6 +176,20 @@ impl Writer<'_> {
             }
         };
         text
+    }
+
+    /// Leaves the whole nest from an inner loop, on a register that the outer loop may carry.
+    fn way_out(&mut self) -> String {
+        let rng = &mut self.body.rng;
+        if rng.bool() {
+            format!("add $m7, $m7, -1\ncmpeq $m10, $m7, {}\nbrnz $m10, 3f\n", rng.u8(..8))
+        } else {
+            let edge = DATA.start + 0x1000 + 4 * rng.u32(..0x100);
+            let Geometry { inner, .. } = self.geometry;
+            format!(
+                "add $m2, $m2, {inner}\nsetzi $m10, {edge}\nsub $m10, $m2, $m10\nbrz $m10, 3f\n"
+            )
+        }
     }
 
     /// Code between the inner loops, some of it behind a branch that the lanes may not agree on.

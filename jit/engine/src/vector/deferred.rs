@@ -15,8 +15,8 @@ use super::run::Job;
 use ipujit_isa::WORKERS;
 use ipujit_simd::body::Kind;
 
-/// The most columns that are run as one. No block is shorter.
-const MAX_COLUMNS: usize = 128;
+/// The most columns that are run as one, so that a block holds a whole row.
+const MAX_COLUMNS: usize = ipujit_simd::LEAST_BLOCK;
 
 /// The plans of one window.
 #[derive(Default)]

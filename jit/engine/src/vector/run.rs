@@ -351,6 +351,7 @@ impl<'a, L: Fn(&[u64], usize, usize) -> (*mut u8, i64)> Run<'a, L> {
             hulls: &mut [],
         }
     }
+
     #[inline(always)]
     fn place(&self, place: Place) -> *const u8 {
         match place {

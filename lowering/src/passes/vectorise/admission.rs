@@ -17,7 +17,6 @@ use super::lanes::Lanes;
 use super::limits::{self, Limit, reach};
 use super::ramps::Ramps;
 use super::{Obstacle, search};
-
 use crate::ir::*;
 use crate::passes::arithmetic::Arithmetic;
 use ipujit_isa::Ty::{I32, I64};

@@ -115,8 +115,10 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
     let retry = function.values.constant(Ty::I32, RETRY_ITERATIONS);
     let [after_plan, after_refusal] = if may_recur { [warm_up, retry] } else { [left; 2] };
     // An if-converted copy only pays as vectors, so the loop that it stands for takes over.
-    let declined =
-        leave_copy(function, cycle).unwrap_or_else(|| to_header(&cycle.carried, after_refusal));
+    let way_out = leave_copy(function, cycle);
+    // A hazard shows only after a whole search, so trying again could take quadratic time.
+    let [declined, abandoned] = [after_refusal, left]
+        .map(|left| way_out.clone().unwrap_or_else(|| to_header(&cycle.carried, left)));
     let mut add_block = |insts, end| {
         let to = function.blocks.push(BlockData { address, params: Vec::new(), insts, end });
         Edge { to, args: Vec::new() }
@@ -124,7 +126,11 @@ fn install(function: &mut Function, dominators: &Dominators, cycle: &Cycle, plan
     let declined = add_block(Vec::new(), Terminator::Jump(declined));
     let resume = add_block(insts, Terminator::Jump(to_header(&next_iteration, after_plan)));
     let run = add_block(vec![Inst::Vector(Box::new(plan))], Terminator::Jump(resume));
-    let mut onward = declined.clone();
+    let mut onward = if may_recur {
+        add_block(Vec::new(), Terminator::Jump(abandoned))
+    } else {
+        declined.clone()
+    };
     for Test { insts, value } in tests.hazard.into_iter().rev() {
         onward = match function.values.as_constant(value) {
             Some(0) => add_block(insts, Terminator::Jump(run.clone())),

@@ -11,7 +11,6 @@ pub struct Lattice {
     start: i64,
     length: i64,
     lane_stride: i64,
-
     row_stride: i64,
     rows: i64,
 }
@@ -78,7 +77,7 @@ impl Lattice {
     }
 
     /// Whether no byte is in one lane of this and in another of that, as far as quick tests show. Two
-    /// stores to fixed places may meet, since the scalar iteration after the nest repeats both.
+    /// stores to fixed places may meet, since the last lane of the later one is left there, as in the guest.
     fn keeps_to_its_lanes(&self, other: &Lattice, lanes: i64) -> bool {
         if self.lane_stride != other.lane_stride {
             return false;

@@ -37,7 +37,6 @@ const FAR_COST: usize = 2;
 pub struct Step {
     /// Which of its accesses are to tile memory. The others are lane arrays.
     pub streams: Vec<usize>,
-
     /// What scalar code takes for one lane.
     scalar_cost: usize,
 }

@@ -152,6 +152,9 @@ impl<'a> Copier<'a> {
             return Err(Unfit);
         };
         let out = edges.iter().position(|edge| !body.contains(edge.to)).ok_or(Unfit)?;
+        if self.source.may_repeat(block) {
+            return Err(Unfit);
+        }
         let condition = self.foreseen(condition, MAX_DEPTH)?;
         let is_counted = self.varies(condition) && dominators.dominates(block, back_edge.0);
         let limit = limits::of(self, condition, out == 1).filter(|_| is_counted).ok_or(Unfit)?;
@@ -167,7 +170,7 @@ impl<'a> Copier<'a> {
     }
 
     /// The lanes of a value that needs no inner loop to have run. What the back edge passes is such a
-    /// value, since the end of the copy tests that.
+    /// value, since the end of the copy tests that. It must be used where it has its last value in the iteration.
     fn foreseen(&mut self, value: Value, depth: u32) -> Result<Value, Unfit> {
         let source = self.source;
         let (params, ty) = (&source.header().params, self.function.values.ty(value));

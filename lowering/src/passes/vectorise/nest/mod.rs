@@ -29,7 +29,7 @@ use copier::Copier;
 use ipujit_isa::Ty::I32;
 use joins::Kinds;
 use liveness::Liveness;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Larger nests get no copy.
 const MAX_BLOCKS: usize = 96;
@@ -48,6 +48,19 @@ struct Source<'a> {
     back_edge: (Block, usize),
     /// What that passes for each parameter.
     carried: Vec<Value>,
+}
+
+impl Source<'_> {
+    /// Whether a block is on a cycle within one outer iteration.
+    fn may_repeat(&self, block: Block) -> bool {
+        let (mut seen, mut work) = (FxHashSet::default(), vec![block]);
+        while let Some(from) = work.pop() {
+            let onward = self.blocks[&from].end.edges().iter().map(|edge| edge.to);
+            let is_inside = |to| to != self.body.header && self.body.contains(to);
+            work.extend(onward.filter(|&to| is_inside(to) && seen.insert(to)));
+        }
+        seen.contains(&block)
+    }
 }
 
 /// A copy, which nothing jumps to yet.
