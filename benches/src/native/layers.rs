@@ -60,7 +60,7 @@ pub fn softmax<T: Real, const WIDTH: usize>(out: &mut [T], data: &[T]) {
         for (out, rows) in out.chunks_mut(ROWS * WIDTH).zip(data.chunks(ROWS * WIDTH)) {
             for (shifted, row) in scratch.iter_mut().zip(rows.chunks_exact(WIDTH)) {
                 let mut most = Floats::load(isa, row);
-                for vector in row.chunks_exact(lanes(isa)).skip(1) {
+                for vector in row[lanes(isa)..].chunks_exact(lanes(isa)) {
                     most = most.max(Floats::load(isa, vector));
                 }
                 let most = most.greatest();
@@ -70,7 +70,7 @@ pub fn softmax<T: Real, const WIDTH: usize>(out: &mut [T], data: &[T]) {
             update::<_, f32, _, 0>(isa, shifted, [], |x, []| x.apply::<Exp>());
             for (out, powers) in out.chunks_exact_mut(WIDTH).zip(&scratch) {
                 let mut sums = Floats::load(isa, powers);
-                for vector in powers.chunks_exact(lanes(isa)).skip(1) {
+                for vector in powers[lanes(isa)..].chunks_exact(lanes(isa)) {
                     sums = sums + Floats::load(isa, vector);
                 }
                 let scale = sums.sum().recip();

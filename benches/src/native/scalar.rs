@@ -46,14 +46,15 @@ pub fn local_alignment(
     row: &mut [i32],
 ) -> i32 {
     at_level!(|_| {
-        let mut best = 0;
+        // If the compiler knows the floor, it applies that last, which lengthens the chain of cells.
+        let (mut best, floor) = (0, std::hint::black_box(0));
         row.fill(0);
         for &letter in target {
             let (scores, mut diagonal, mut left) = (&table[usize::from(letter)], 0, 0);
             for (cell, &letter) in row.iter_mut().zip(query) {
                 let matched = diagonal + scores[usize::from(letter) % LETTERS];
                 diagonal = *cell;
-                left = matched.max(diagonal - gap).max(0).max(left - gap);
+                left = matched.max(diagonal - gap).max(floor).max(left - gap);
                 *cell = left;
                 best = best.max(left);
             }
