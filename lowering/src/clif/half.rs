@@ -26,6 +26,10 @@ impl Lowering<'_> {
                 };
                 (Form::Bits, self.narrowed(result, f32::INFINITY))
             }
+            Op::Narrow | Op::NarrowOrNan if self.is_gaussian(args[0]) => {
+                let floats = self.unflushed(args[0]);
+                (Form::Bits, self.narrow_floats(floats))
+            }
             Op::Narrow | Op::NarrowOrNan => {
                 let limit = if op == Op::Narrow { f32::INFINITY } else { HALF_OVERFLOW };
                 let floats = self.unflushed(args[0]);
@@ -65,6 +69,13 @@ impl Lowering<'_> {
         let values = &self.function.values;
         let word = values.as_apply(value, Op::Pack).map_or(value, |[low, _]| low);
         *values.def(word) == Def::Param
+    }
+
+    /// Whether a pair is of the generator's nearly normal floats, which are far within a half's range.
+    fn is_gaussian(&self, pair: Value) -> bool {
+        let values = &self.function.values;
+        let is_drawn = |word| values.as_apply::<1>(word, Op::Gaussian).is_some();
+        values.as_apply::<2>(pair, Op::Pack).is_some_and(|words| words.into_iter().all(is_drawn))
     }
 
     /// The nearest finite halves, or NaN from `limit` on.
