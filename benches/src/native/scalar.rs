@@ -2,6 +2,7 @@
 //! does not branch where the data would make that slow.
 
 use super::level::at_level;
+use std::hint::select_unpredictable;
 
 pub fn crc32(bytes: &[u8], table: &[u32; 256]) -> u32 {
     !bytes.iter().fold(!0, |crc: u32, byte| table[usize::from(crc as u8 ^ byte)] ^ (crc >> 8))
@@ -46,15 +47,16 @@ pub fn local_alignment(
     row: &mut [i32],
 ) -> i32 {
     at_level!(|_| {
-        // If the compiler knows the floor, it applies that last, which lengthens the chain of cells.
-        let (mut best, floor) = (0, std::hint::black_box(0));
+        let mut best = 0;
         row.fill(0);
         for &letter in target {
             let (scores, mut diagonal, mut left) = (&table[usize::from(letter)], 0, 0);
             for (cell, &letter) in row.iter_mut().zip(query) {
                 let matched = diagonal + scores[usize::from(letter) % LETTERS];
                 diagonal = *cell;
-                left = matched.max(diagonal - gap).max(floor).max(left - gap);
+                // Written as `max`, this puts the floor on the chain of cells, or becomes a branch.
+                let (fresh, onward) = (matched.max(diagonal - gap).max(0), left - gap);
+                left = select_unpredictable(fresh.wrapping_sub(onward) < 0, onward, fresh);
                 *cell = left;
                 best = best.max(left);
             }
