@@ -44,9 +44,10 @@ pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
     if lifter.function.values.count() >= MAX_VALUES {
         lifter = lift_blocks(program, entry, mode, Survey::of_page(program, entry));
     }
-    let Lifter { mut function, lifted, extent, stalls, survey, .. } = lifter;
+    let Lifter { mut function, lifted, extent, stalls, survey, in_products, .. } = lifter;
     // No path between two tests of the deadline runs a lifted bundle twice.
-    function.margin = (extent.bundles.len().max(1) as u64) * mode.role.cycles_per_issue() + stalls;
+    let bundles = extent.bundles.len() - in_products;
+    function.margin = (bundles.max(1) as u64) * mode.role.cycles_per_issue() + stalls;
     function.is_logged = mode.is_logged;
     function.starts_in_a_loop = survey.starts_in_a_loop;
     link::link(&mut function, lifted);
@@ -67,6 +68,7 @@ fn lift_blocks(program: &Program, entry: u32, mode: Mode, mut survey: Survey) ->
         lifted: Vec::new(),
         extent: Extent::default(),
         stalls: 0,
+        in_products: 0,
     };
     lifter.function.add_block(entry, Terminator::Leave(Reason::Jump));
     let first = lifter.go_to(entry, &Path { is_first_lap: true, ..Path::default() });
@@ -107,6 +109,8 @@ struct Lifter<'a> {
     extent: Extent,
     /// The cycles that all lifted bundles together can take beyond one turn each.
     stalls: u64,
+    /// How many of the extent's bundles are in products, each of which tests the deadline itself.
+    in_products: usize,
 }
 
 impl Lifter<'_> {
@@ -163,6 +167,7 @@ impl Lifter<'_> {
             Terminator::Jump(end.clone())
         });
         self.extent.bundles.extend(&pipeline.bundles);
+        self.in_products += pipeline.bundles.len();
         self.lift_block(bundles.to, path);
     }
 

@@ -3,7 +3,7 @@
 
 use super::Runtime;
 use ipujit_isa::memory_map::{BASE, SIZE};
-use ipujit_isa::op::Prng;
+use ipujit_isa::op::{Prng, each};
 use ipujit_isa::{Element, Strided};
 use ipujit_kernels::{Multiplier, RowStream, Rows};
 use ipujit_lowering::ir::Product;
@@ -23,18 +23,19 @@ pub unsafe extern "C" fn run_product<const IS_LOGGED: bool>(
     words: *mut u64,
     weights: &[u64; 64],
 ) {
-    let terms = multiplier.terms();
+    let first_result = Product::ARGS.len() + multiplier.terms();
+    // SAFETY: this is the caller's promise. The words have just been stored one by one, and a wider
+    // load would have to wait for them all.
+    let word = |index: usize| unsafe { words.add(index).read_volatile() };
     // SAFETY: this is the caller's promise.
-    let (memory, &args, inputs, results) = unsafe {
-        let inputs = words.add(Product::ARGS.len());
+    let (memory, results) = unsafe {
         (
             std::slice::from_raw_parts_mut(memory.wrapping_add(BASE as usize), SIZE as usize),
-            &*words.cast::<[u64; Product::ARGS.len()]>(),
-            std::slice::from_raw_parts(inputs, terms),
-            &mut *inputs.add(terms).cast::<[u64; Product::RESULTS.len()]>(),
+            &mut *words.add(first_result).cast::<[u64; Product::RESULTS.len()]>(),
         )
     };
-    let [count, start, end, first, second, to, to_step, from, from_step, input_step] = args;
+    let [count, start, end, first, second, to, to_step, from, from_step, input_step] =
+        each::<_, { Product::ARGS.len() }>(word);
     let offset = |address: u64| (address as u32).wrapping_sub(BASE);
     let mut rows = Rows {
         count: count as u32,
@@ -44,8 +45,8 @@ pub unsafe extern "C" fn run_product<const IS_LOGGED: bool>(
         input_step: input_step as i32,
         generator: Prng([first, second]),
     };
-    for (start, &address) in rows.inputs.iter_mut().zip(inputs) {
-        *start = offset(address);
+    for (start, index) in rows.inputs.iter_mut().zip(Product::ARGS.len()..first_result) {
+        *start = offset(word(index));
     }
     if IS_LOGGED {
         // SAFETY: this is the caller's promise.

@@ -30,7 +30,7 @@ impl Emitter<'_, '_> {
         let late = [self.block.get(Slot::DEADLINE), self.clock_after()];
         let mut zeros = vec![Builder::apply(self.block, Op::Ult64, Ty::I32, &late)];
         zeros.extend(pipeline.zeros.iter().map(|&term| self.term(term)));
-        for &term in pipeline.non_zeros.iter().filter(|&&term| term != pipeline.iterations) {
+        for &term in &pipeline.non_zeros {
             let value = self.term(term);
             zeros.push(self.with(Op::Eq, value, 0));
         }

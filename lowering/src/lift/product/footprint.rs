@@ -138,7 +138,7 @@ impl Footprint {
         index
     }
 
-    /// Adds the accesses of some bundles. `reduce` gives each address as it is when they last run.
+    /// Adds the accesses of some bundles. `reduce` simplifies each address by the equations.
     pub fn add(&mut self, notes: &Notes, reduce: impl Fn(&Affine) -> Affine) {
         for access in &notes.accesses {
             let (address, bytes) = (reduce(&access.address), access.width.bytes() as i32);

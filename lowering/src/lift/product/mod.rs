@@ -84,7 +84,8 @@ impl Pipeline {
         for Stage { notes, .. } in fill.iter().chain([last]) {
             footprint.add(notes, reduce);
         }
-        footprint.add(&trace.steady.notes, |address| reduce(&address.later(-1)));
+        // This covers one iteration more than there are, whose accesses the code after the loop repeats.
+        footprint.add(&trace.steady.notes, reduce);
         let tail = Tail::of(tracer, last, &rows, &mut footprint, least)?;
 
         let [before, each, after] = [&fill[0], &trace.steady, last].map(|stage| &stage.notes);

@@ -64,6 +64,7 @@ impl Trace {
         }
         let head = prologue(tracer, program, repeat)?;
         let iterations = tracer.get(Slot::REPEAT_COUNT);
+        tracer.terms.is_known(iterations).then_some(())?;
         let mut fill = vec![Stage { state: tracer.state.clone(), notes: take(&mut tracer.notes) }];
         fill.push(iteration(tracer, body, &fill[0].state)?);
         let steady = loop {
@@ -79,14 +80,14 @@ impl Trace {
         Some(Trace { head, iterations, fill, steady, ends })
     }
 
-    /// The fewest iterations after which the state is the steady one, which is never none.
+    /// The fewest iterations after which the state is the steady one.
     pub fn least_iterations(&self, terms: &mut Terms, equations: &Equations) -> usize {
         let (steady, most) = (&self.steady.state, self.fill.len() - 1);
         let is_steady = |&count: &usize| {
             let expected = steady.zip(steady, terms, &|sum, _| Some(sum.at(count as i32).into()));
             expected.is_some_and(|state| agree(terms, [&state, &self.fill[count].state], equations))
         };
-        (1..most).find(is_steady).unwrap_or(most)
+        (0..most).find(is_steady).unwrap_or(most)
     }
 }
 
@@ -97,7 +98,9 @@ fn agree(terms: &mut Terms, [a, b]: [&State; 2], equations: &Equations) -> bool 
 /// Runs the code up to the loop, and gives the address that it starts at. That is the first load or
 /// step after the last bundle that cannot be traced.
 fn prologue(tracer: &mut Tracer, program: &Program, repeat: &Placed) -> Option<u32> {
-    let earlier = |placed: &&Placed| before(program, placed.address);
+    // The tracer would not count the iterations of another loop.
+    let earlier =
+        |placed: &&Placed| before(program, placed.address).filter(|it| it.body().is_none());
     let bundles = Vec::from_iter(std::iter::successors(Some(repeat), earlier).take(MAX_BUNDLES));
     let mut head = None;
     for placed in bundles.into_iter().rev() {

@@ -117,6 +117,7 @@ impl<'a> Tracer<'a> {
         let mut way = Way { to: placed.next, ..Way::default() };
         match self.transfer {
             None => {}
+            Some(_) if placed.body().is_some() => {}
             Some(Transfer::Jump(target)) => way = Way::taken(self.program, placed, target),
             Some(Transfer::IfNonZero(test, _)) if self.terms.is_known(test) => {
                 self.notes.zeros.push(test)
@@ -193,13 +194,6 @@ impl Machine for Tracer<'_> {
     fn set(&mut self, slot: Slot, value: Term) {
         self.is_unfit |= self.terms.depth(value) > MAX_DEPTH;
         self.writes.extend((slot < Slot::SINK).then_some((slot, value)));
-    }
-
-    /// Only `rpt` asks for this, and its count is taken not to be zero.
-    fn set_on_branch(&mut self, test: Term, slot: Slot, bits: u32) {
-        self.notes.non_zeros.push(test);
-        let value = self.word(bits);
-        self.set(slot, value);
     }
 
     #[inline(never)]
