@@ -34,6 +34,7 @@ pub(crate) mod tests {
     }
 
     /// A short vector loop whose stride is in a register. It starts often enough to be specialised.
+    /// `$m7` depends on its own past, so the rows do not run side by side.
     const ROWS: &str = "
 main:   setzi $m3, 5000
         ld32 $m5, $m12, $mzero, 0
@@ -47,6 +48,8 @@ word:   ld32step $m2, $mzero, $m0+=, $m5
         add $m2, $m2, 1
         st32step $m2, $mzero, $m6+=, 1
         brnzdec $m1, word
+        mul $m7, $m7, $m7
+        add $m7, $m7, 3
         brnzdec $m3, row
         br $lr
 ";
