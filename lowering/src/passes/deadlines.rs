@@ -15,10 +15,10 @@ pub fn run(function: &mut Function) {
         if !is_plain(function, &dominators, &body) {
             continue;
         }
-        let (Function { values, blocks, .. }, mut tested_in) = (&mut *function, Vec::new());
+        let (Function { values, blocks, margin, .. }, mut tested_in) = (&mut *function, Vec::new());
         for &block in &body.blocks {
             blocks[block].insts.retain(|inst| {
-                if !tests_deadline(values, inst) {
+                if !tests_deadline(values, inst, *margin) {
                     return true;
                 }
                 let is_first = !tested_in.iter().any(|&it| dominators.dominates(it, block));
@@ -42,10 +42,12 @@ fn is_plain(function: &Function, dominators: &Dominators, body: &Loop) -> bool {
     })
 }
 
-fn tests_deadline(values: &Values, inst: &Inst) -> bool {
+fn tests_deadline(values: &Values, inst: &Inst, margin: u64) -> bool {
     let Inst::Guard(test, _) = *inst else { return false };
     let limit = values
         .as_apply(test, Op::Ult64)
         .and_then(|[limit, _]| values.as_apply_constant(limit, Op::Add64));
-    limit.is_some_and(|(deadline, _)| *values.def(deadline) == Def::Get(Slot::DEADLINE))
+    limit.is_some_and(|(deadline, less)| {
+        *values.def(deadline) == Def::Get(Slot::DEADLINE) && less == margin.wrapping_neg()
+    })
 }

@@ -10,6 +10,10 @@ use ipujit_isa::{Cpu, Slot, Ty, Width, memory_map};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
+/// Past these a word is left as the operations that made it, so that tracing takes linear time.
+const MAX_FIELDS: usize = 8;
+const MAX_ADDS: u32 = 6;
+
 pub type Operands = SmallVec<[Term; MAX_ARGS]>;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -190,12 +194,13 @@ impl Terms {
         }
     }
 
-    /// A sum that has the same bits as a word under a mask of low bits.
-    fn low_bits(&self, term: Term, low: u32) -> Option<Affine> {
+    /// A sum that has the same bits as a word under a mask of low bits. It looks through `depth` adds.
+    fn low_bits(&self, term: Term, low: u32, depth: u32) -> Option<Affine> {
         match self.node(term) {
             Node::Apply(op @ (Op::Add | Op::Sub), Ty::I32, args) => {
-                let sign = if *op == Op::Add { 1 } else { -1 };
-                Some(self.low_bits(args[0], low)?.plus(sign, &self.low_bits(args[1], low)?))
+                let (sign, depth) = (if *op == Op::Add { 1 } else { -1 }, depth.checked_sub(1)?);
+                let first = self.low_bits(args[0], low, depth)?;
+                Some(first.plus(sign, &self.low_bits(args[1], low, depth)?))
             }
             _ => self.masked_sum(term, low).or_else(|| self.as_sum(term)),
         }
@@ -216,6 +221,10 @@ impl Terms {
     pub fn as_address(&self, term: Term) -> Option<Affine> {
         let address_bits = memory_map::END.next_power_of_two() - 1;
         self.masked_sum(term, address_bits).or_else(|| self.as_sum(term))
+    }
+
+    fn field_count(&self, term: Term) -> usize {
+        if let Node::Fields(fields) = self.node(term) { fields.len() } else { 1 }
     }
 
     /// The OR of some fields, any of whose sources may be made of fields too.
@@ -245,7 +254,7 @@ impl Terms {
     pub fn masked(&mut self, mut source: Term, mask: u32) -> Term {
         if mask.wrapping_add(1).is_power_of_two()
             && matches!(self.node(source), Node::Apply(Op::Add | Op::Sub, ..))
-            && let Some(sum) = self.low_bits(source, mask)
+            && let Some(sum) = self.low_bits(source, mask, MAX_ADDS)
         {
             source = self.sum(sum);
         }
@@ -303,7 +312,9 @@ impl Terms {
                 self.fields([Field { shift: -(count as i32), ..whole(a) }])
             }
             (Op::Or, None) if self.as_constant(a) == Some(0) => b,
-            (Op::Or, None) => self.fields([whole(a), whole(b)]),
+            (Op::Or, None) if self.field_count(a) + self.field_count(b) <= MAX_FIELDS => {
+                self.fields([whole(a), whole(b)])
+            }
             _ => return None,
         })
     }

@@ -23,6 +23,8 @@ const MAX_OFFSET: i64 = 1 << 20;
 const GUARD_COST: u64 = 2;
 /// An inner loop is taken to go round this often.
 const ITERATIONS: u64 = 8;
+/// Deeper loops weigh no more, so that the weights cannot overflow.
+const MAX_DEPTH: u32 = 8;
 
 /// The places, near one fixed base, that a loop loads from.
 pub struct Frame {
@@ -70,8 +72,10 @@ impl Hoister<'_> {
                 }
                 _ => continue,
             };
-            let (accesses, weight) =
-                (all.entry(address.base).or_default(), ITERATIONS.pow(self.depths[block]));
+            let (accesses, weight) = (
+                all.entry(address.base).or_default(),
+                ITERATIONS.pow(self.depths[block].min(MAX_DEPTH)),
+            );
             accesses.places.push((address.offset, width));
             (accesses.total, accesses.most) = (accesses.total + weight, accesses.most.max(weight));
             accesses.is_in_every_iteration |= self.dominators.dominates(block, self.every_time);
@@ -86,13 +90,16 @@ impl Hoister<'_> {
         if all_stores().count() > MAX_STORES || !all_stores().all(is_near) {
             return Vec::new();
         }
+        // A frame's own base is fixed, so it passes this too.
+        if !stores.keys().all(|&base| self.may_guard(base)) {
+            return Vec::new();
+        }
+        let guards: u64 =
+            stores.iter().filter(|it| !self.is_fixed(*it.0)).map(|it| it.1.most).sum();
         let frame = |(base, loads): (Value, Accesses)| {
-            let others = || stores.iter().filter(|it| *it.0 != base);
-            let guards: u64 = others().filter(|it| !self.is_fixed(*it.0)).map(|it| it.1.most).sum();
             let is_wanted = self.is_fixed(base)
                 && loads.is_in_every_iteration
-                && loads.total >= GUARD_COST * guards
-                && others().all(|(&other, _)| self.may_guard(other));
+                && loads.total >= GUARD_COST * guards;
             let own = stores.get(&base).map_or(&[][..], |it| &it.places);
             let mut cells = Vec::new();
             for cell in loads.places.into_iter().filter(|cell| is_wanted && is_near(cell)) {

@@ -110,6 +110,12 @@ fn plan_given(
     }
 
     planner.lanes.stop_at_changes()?;
+    // A gather and a sum in order each go an item at a time, so the plan would only be in the way.
+    let is_ordered =
+        |&it: &Value| matches!(planner.lanes.values.def(it), Def::Reduce(Op::FloatAdd, _));
+    if params.iter().any(is_ordered) && !planner.lanes.gathers().is_empty() {
+        return Err("it gathers, and sums floats in order");
+    }
 
     let accesses = planner.accesses(&params)?;
     let Planner { mut lanes, stores, clock, .. } = planner;
