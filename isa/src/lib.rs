@@ -43,7 +43,7 @@ pub use placed::{Placed, RepeatError, stall_for_target};
 pub use product::ProductShape;
 pub use program::{Arch, ChainKind, ChainMachine, Program, ProgramError, Step, Symbol};
 pub use slot::{Slot, SlotSet};
-pub use strided::Strided;
+pub use strided::{Strided, gcd};
 pub use table::{Gap, Issue, Opcode, Row, execute_aux, execute_main, run_chain};
 
 #[cfg(target_arch = "aarch64")]

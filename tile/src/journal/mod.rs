@@ -19,6 +19,8 @@ use std::ops::Range;
 /// The bytes that are saved together.
 const PAGE: usize = 256;
 const PAGES: usize = SIZE as usize / PAGE;
+/// The entries of the log that a [`Record`] takes.
+const RECORD_ENTRIES: usize = 5;
 /// The same for short rows that are far apart, until a window has saved this many.
 const PIECE: usize = 32;
 const MAX_PIECES: usize = 1 << 15;
@@ -265,7 +267,8 @@ impl Journal {
             return;
         }
         let tag = if kind == AccessKind::Store { RECORD + STORE } else { RECORD };
-        let tags = [stride, length, count, deferred.unwrap_or(0), tag + (start & ADDRESS)];
+        let tags: [_; RECORD_ENTRIES] =
+            [stride, length, count, deferred.unwrap_or(0), tag + (start & ADDRESS)];
         let times = [0, 0, 0, clocks.end as u32, clocks.start as u32];
         let index = self.count().min(CAPACITY - tags.len());
         self.log[TAGS + index..][..tags.len()].copy_from_slice(&tags);
@@ -321,8 +324,8 @@ impl Journal {
     /// Whether a nest may add this many records. Each has the times of the whole nest, which will not do
     /// where the order of contexts matters.
     pub fn allow_nest(&mut self, records: usize) -> bool {
-        let is_allowed =
-            !self.habits.needs_close_times && self.count() + 5 * records + PAGES < FULL;
+        let is_allowed = !self.habits.needs_close_times
+            && self.count() + RECORD_ENTRIES * records + PAGES < FULL;
         self.has_nest |= is_allowed;
         is_allowed
     }

@@ -127,10 +127,8 @@ pub unsafe extern "C" fn end_nest<const IS_LOGGED: bool>(
 ) -> u64 {
     let Some((lanes, lattices)) = runtime.queue.admit(IS_LOGGED) else { return 0 };
     if IS_LOGGED {
-        let (mut journal, _) = runtime.logged.expect("logged code has a journal");
-        // SAFETY: the core, which lends the journal, is borrowed for as long as compiled code runs.
-        // Nothing writes tile memory until it has been saved.
-        let (journal, bytes) = unsafe { (journal.as_mut(), tile_bytes(memory)) };
+        // SAFETY: the caller promises a journal, and nothing writes tile memory until it has been saved.
+        let (journal, bytes) = unsafe { (runtime.journal(), tile_bytes(memory)) };
         if !journal.allow_nest(lattices.len()) {
             return 0;
         }

@@ -1,6 +1,6 @@
 //! The bytes that a nest accesses, and whether any lane could see another's.
 
-use ipujit_isa::Strided;
+use ipujit_isa::{Strided, gcd};
 use ipujit_simd::streams::Access;
 use std::ops::Range;
 
@@ -19,10 +19,6 @@ pub struct Lattice {
 fn swept(range: Range<i64>, stride: i64, count: i64) -> Range<i64> {
     let travel = stride * (count - 1);
     range.start + travel.min(0)..range.end + travel.max(0)
-}
-
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a.abs() } else { gcd(b, a % b) }
 }
 
 impl Lattice {
@@ -92,7 +88,8 @@ impl Lattice {
             return true;
         }
         // Each lane has a column.
-        let period = gcd(self.row_stride, other.row_stride);
+        let [own, others] = [self, other].map(|it| it.row_stride.unsigned_abs() as u32);
+        let period = i64::from(gcd(own, others));
         period > 0 && lanes * stride <= period && {
             let phase = (other.start - self.start).rem_euclid(period);
             [phase, phase - period]
