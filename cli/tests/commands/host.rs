@@ -95,7 +95,7 @@ fn cpu_limits_the_code(folder: &Folder) {
 
 fn large_frames_are_probed(folder: &Folder) {
     let sum = ".align 8\nnop\nrpt $m3, 0\n{ ld64step $a0:1, $mzero, $m0+=, 1; f32v2add $a2:3, $a0:1, $a2:3 }";
-    folder.write("f.S", &format!("f:\n.rept 299\n{sum}\n.endr\nexitz $mzero\n"));
+    folder.write("f.S", &format!("f:\n.rept 499\n{sum}\n.endr\nexitz $mzero\n"));
     assert_has(&folder.run(0, "dump f.S --entry f --stage native").out, "stack_probe_loop");
 }
 
