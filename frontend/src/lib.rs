@@ -20,6 +20,8 @@
 //! assert_eq!(linked.debug.register_names(start)[0].name, "total");
 //! # Ok::<(), ipujit_frontend::Diagnostic>(())
 //! ```
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![warn(clippy::disallowed_types)]
 
 mod assemble;

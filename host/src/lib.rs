@@ -2,6 +2,8 @@
 //!
 //! That process is someone else's. It may have changed the floating-point mode, and it may fork at
 //! any moment. Neither may change a result, repeat noise or hang a call.
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![warn(clippy::disallowed_types)]
 
 mod descriptor;

@@ -3,6 +3,8 @@
 //! A row of the [table](Opcode) gives its encodings, and names a function that says what the instruction does, in terms of
 //! the [`Machine`] trait and the primitive [operations](op). The interpreter runs that function on
 //! values, and the compiler runs it on SSA names.
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![warn(clippy::disallowed_types)]
 
 pub mod access_log;

@@ -2,6 +2,8 @@
 //!
 //! [`lift`] turns the code that is reachable from one address into a [`ir::Function`],
 //! [`optimise`] runs the [`passes`] on it, and [`lower`] writes it as Cranelift IR.
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![warn(clippy::disallowed_types)]
 
 mod clif;

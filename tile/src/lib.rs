@@ -2,6 +2,8 @@
 //!
 //! A [`Tile`] keeps its supervisor and six workers in order, and hands each to an [`Executor`].
 //! The [`Interpreter`] is one executor. With [`Tile::run_in_lockstep`] it is the reference.
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![warn(clippy::disallowed_types)]
 
 mod breakpoints;

@@ -2,6 +2,8 @@
 //!
 //! All executable memory is made, called and freed here. Without the `jit` feature, a stand-in
 //! leaves everything to the interpreter.
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![warn(clippy::disallowed_types)]
 
 #[cfg(not(feature = "jit"))]

@@ -3,6 +3,8 @@
 //! A kernel applies one step of a loop to a block of iterations. Each is written once, as a plain
 //! loop over the lane functions of [`ipujit_isa::op`], and the compiler builds it for every
 //! [`CpuLevel`](ipujit_isa::CpuLevel). Only half conversion and one look-up are written in intrinsics.
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![warn(clippy::disallowed_types)]
 #![allow(unsafe_code)]
 

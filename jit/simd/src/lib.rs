@@ -4,6 +4,8 @@
 //! block of iterations through it, one kernel for each step. Those are block kernels, which are
 //! written in Rust, and [`fused`] kernels, which are made here. Nothing in this crate runs any of
 //! them. All of it can be seen as [`text`].
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![forbid(unsafe_code)]
 #![warn(clippy::disallowed_types)]
 

@@ -2,6 +2,8 @@
 //! function is a class too, whose fields are its results and arguments.
 //!
 //! It knows nothing of the values of fields, or of running a vertex.
+//!
+//! This crate is internal to `ipujit`, and any version may change it.
 #![forbid(unsafe_code)]
 #![warn(clippy::disallowed_types)]
 
