@@ -49,7 +49,7 @@ fn best(tile: &mut Tile, fields: &[u32], during: Duration) -> f64 {
     let entry = tile.module().address("main").expect("there is an entry");
     tile.write_values(STATE, fields).expect("it is tile memory");
     let (start, mut least) = (Instant::now(), Duration::MAX);
-    for _ in (0..).take_while(|&launches| launches < 3 || start.elapsed() < during) {
+    for _ in (0..).take_while(|&launches| launches < 20 || start.elapsed() < during) {
         let start = Instant::now();
         tile.launch(Launch { entry, kind: VertexKind::Vertex, state: STATE });
         assert!(matches!(tile.run(u64::MAX), Stop::Exit(_)));
