@@ -90,12 +90,13 @@ impl Tile {
         self.context(owner).get(slot)
     }
 
-    /// Writes a context's register. All share `DBG_DATA` and the weights.
+    /// Writes a context's register. All share `DBG_DATA` and the weights, and the workers' status
+    /// follows from the workers alone.
     #[inline]
     pub fn set_register(&mut self, id: ContextId, slot: Slot, value: u64) {
         if slot == Slot::DBG_DATA || SlotSet::WEIGHTS.contains(slot) {
             self.contexts.iter_mut().for_each(|context| context.set(slot, value));
-        } else {
+        } else if slot != Slot::WORKER_STATUS {
             self.context_mut(id).set(slot, value);
         }
     }

@@ -190,3 +190,16 @@ fn the_engines_agree_whatever_the_host_puts_in_registers() {
         }
     }
 }
+
+#[test]
+fn the_host_cannot_make_workers_seem_active() {
+    let source = "// run: workers=0\n.supervisor\nmain:\nget $m0, $CTXT_STS\nbr $lr\n";
+    for engine in ENGINES {
+        let mut tile = case::launch(source, CpuLevel::Baseline).unwrap();
+        tile.set_engine(engine);
+        let mut untouched = tile.clone();
+        tile.set_register(ContextId::SUPERVISOR, Slot::WORKER_STATUS, u64::MAX);
+        assert_eq!(tile.run(BUDGET), untouched.run(BUDGET));
+        assert_same_state(&tile, &untouched, "CTXT_STS");
+    }
+}
