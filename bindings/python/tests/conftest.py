@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 from pathlib import Path
 
 import ipujit
@@ -8,6 +9,8 @@ import pytest
 
 # Most tests are too short to pay for compiling. The first tile reads this.
 os.environ.setdefault("IPUJIT_COMPILE_AT_ONCE", "1")
+# A background job starts with Ctrl-C ignored, and the tests of it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 DATA = Path(__file__).parents[3] / "cli/tests/data"
 
