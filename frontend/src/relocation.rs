@@ -191,7 +191,10 @@ fn with_operand(word: u32, index: usize, value: i64) -> Result<Instruction> {
         Operand::Immediate(bits) => Written::Immediate(bits.into()),
     });
     let mut written: SmallVec<[Written; MAX_OPERANDS]> = as_written.collect();
-    written[index] = Written::Immediate(value);
+    let Some(operand) = written.get_mut(index) else {
+        bail!("another relocation has written over this instruction");
+    };
+    *operand = Written::Immediate(value);
     let mnemonic = row.mnemonic;
     match Instruction::assemble(arch, mnemonic, &written) {
         Ok(new) if old == old.with_signed_immediate() => Ok(new.with_signed_immediate()),
@@ -200,5 +203,18 @@ fn with_operand(word: u32, index: usize, value: i64) -> Result<Instruction> {
             bail!("`{mnemonic}` needs {expected} here, and the value is {value}")
         }
         Err(error) => bail!("`{mnemonic}`: {error}"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_operand_that_has_been_written_over_is_an_error() {
+        let exit_with_one_operand = 0x43F0_4000_u32;
+        let mut bytes = exit_with_one_operand.to_le_bytes();
+        let outcome = Kind::Operand { index: 2, packing: Some(BITS_16) }.apply(&mut bytes, 1);
+        assert!(outcome.unwrap_err().message.contains("written over this instruction"));
     }
 }
