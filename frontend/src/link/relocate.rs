@@ -174,7 +174,7 @@ impl Relocator<'_> {
     fn placeholder(&mut self, name: Arc<str>) -> Result<i64> {
         let list = &mut self.debug.undefined;
         let address = END + UNDEFINED_STRIDE * list.len() as u32;
-        if address >= HOST_RETURN {
+        if address >= HOST_RETURN && !self.undefined.contains_key(&name) {
             self.mentions.clear();
             bail!("more than {} symbols are undefined, `{name}` among them", list.len());
         }
@@ -258,4 +258,18 @@ enum Use {
     Branch,
     Operand,
     Data,
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::Assembler;
+
+    #[test]
+    fn only_a_new_undefined_symbol_counts_toward_the_limit() {
+        let most: String = (0..12_288).map(|number| format!(".long u{number}\n")).collect();
+        let with = |last| Assembler::new().text("a.S", format!(".data\n{most}{last}")).assemble();
+        assert_eq!(with(".long u0").unwrap().debug.undefined().count(), 12_288);
+        let error = with(".long another").unwrap_err();
+        assert_eq!(error.message(), "more than 12288 symbols are undefined, `another` among them");
+    }
 }
