@@ -32,19 +32,23 @@ impl TraceFilter {
         mut show: impl FnMut(&str) -> ControlFlow<()>,
     ) -> Stop {
         let end = self.count.map_or(u64::MAX, |count| self.skip.saturating_add(count));
-        let (mut tracer, mut seen) = (Tracer::new(regions), 0);
+        let (mut tracer, mut seen, mut is_done) = (Tracer::new(regions), 0, false);
         let stop = tile.run_traced(budget, |tile, footprint| {
             tracer.follow_views(footprint);
             if self.contexts.is_empty() || self.contexts.contains(&footprint.context) {
                 if (self.skip..end).contains(&seen) {
-                    show(&tracer.line(tile, footprint))?;
+                    is_done = show(&tracer.line(tile, footprint)).is_break();
                 }
                 seen += 1;
             }
-            if seen < end { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+            is_done |= seen >= end;
+            if is_done { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         });
-        let is_done = stop == Stop::Interrupt;
-        if is_done { tile.run(budget - tile.instructions()) } else { stop }
+        // The tile's interrupt handle gives the same stop as a `Break`, and must end the run.
+        match stop {
+            Stop::Interrupt if is_done => tile.run(budget - tile.instructions()),
+            _ => stop,
+        }
     }
 }
 
@@ -193,5 +197,31 @@ fn alike(writes: &[(Slot, u64)]) -> u8 {
         1
     } else {
         (0..).zip(writes).take_while(follows).count() as u8
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Assembler, Bindings, Error, InterruptHandle, Module, RunOptions};
+
+    #[test]
+    fn an_interrupt_ends_the_run_and_a_break_only_the_trace() {
+        let module = Module::new(Assembler::new().text("f.S", "f: bri f").assemble().unwrap());
+        let handle = InterruptHandle::default();
+        let entry = module.entry("void f()").unwrap().with_interrupt_handle(&handle);
+        let stop_after = |show: &dyn Fn(&str) -> ControlFlow<()>| {
+            let options = RunOptions { budget: 1000, ..RunOptions::default() };
+            match entry.trace(&Bindings::new(), &options, &TraceFilter::default(), show) {
+                Err(Error::Stopped { stop, .. }) => stop,
+                other => panic!("{other:?}"),
+            }
+        };
+        assert_eq!(stop_after(&|_| ControlFlow::Break(())), Stop::Budget);
+        let interrupt = |_: &str| {
+            handle.interrupt();
+            ControlFlow::Continue(())
+        };
+        assert_eq!(stop_after(&interrupt), Stop::Interrupt);
     }
 }
