@@ -149,6 +149,20 @@ impl Error {
         }
     }
 
+    /// Gives an [`Error::Element`] its place in C order, where the array was run as it lies, in
+    /// Fortran order with these dimensions. Any other error stays as it is.
+    #[must_use]
+    pub fn placed_in_c_order(mut self, dimensions: &[usize]) -> Error {
+        if let Error::Element { index, .. } = &mut self {
+            let mut rest = std::mem::take(index);
+            for &length in dimensions.iter().filter(|&&length| length > 0) {
+                *index = *index * length + rest % length;
+                rest /= length;
+            }
+        }
+        self
+    }
+
     /// Adds the seed, if there is one, to the report of a run that went wrong.
     pub(crate) fn with_seed(mut self, seed: Option<u64>) -> Error {
         let diagnostic = match &mut self {

@@ -8,7 +8,7 @@ use crate::signals::{Signals, interruptible};
 use ipujit::array::Shape;
 use ipujit::library::Conversion;
 use ipujit::run::Progress;
-use ipujit::{CastOptions, Caster, ElementType, Error};
+use ipujit::{CastOptions, Caster, ElementType};
 use numpy::{PyArrayDescr, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use std::ops::ControlFlow;
@@ -87,7 +87,10 @@ fn run<'py>(options: &CastOptions, x: &Any<'py>, out: Option<&Any<'py>>) -> PyRe
                 Some(array) => caster.cast_into(array, room, progress),
                 None => caster.cast_in_place(from, room, progress),
             }
-            .map_err(|error| placed_in_c_order(error, order, &dimensions))
+            .map_err(|error| match order {
+                Order::C => error,
+                Order::Fortran => error.placed_in_c_order(&dimensions),
+            })
         })?;
         match given.filter(|_| !is_direct) {
             Some(out) => {
@@ -121,15 +124,4 @@ fn check_out<'a, 'py>(
         return Ok(out);
     };
     Err(InputError::new_err(format!("`out` {problem}")))
-}
-
-/// A bad element is named by its place in C order, whatever the layout.
-fn placed_in_c_order(error: Error, order: Order, dimensions: &[usize]) -> Error {
-    match (error, order) {
-        (Error::Element { field, index, problem }, Order::Fortran) => {
-            let digit = |(place, rest), &length| (place * length + rest % length, rest / length);
-            Error::Element { field, index: dimensions.iter().fold((0, index), digit).0, problem }
-        }
-        (other, _) => other,
-    }
 }

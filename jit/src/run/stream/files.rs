@@ -98,3 +98,27 @@ impl Chunk for FileChunk<'_> {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::library::Conversion;
+    use crate::run::Progress;
+    use crate::{CastOptions, Caster, ElementType, Format};
+
+    #[test]
+    fn a_bad_element_of_a_fortran_file_is_named_in_c_order() {
+        let folder = tempfile::tempdir().unwrap();
+        let [input, output] = ["in.npy", "out.npy"].map(|name| folder.path().join(name));
+        let mut bytes = Vec::new();
+        Header::write(&mut bytes, ElementType::F32, &[2, 3], true).unwrap();
+        // The second element in the file is the first of the second row.
+        bytes.extend(Array::from(&[0.0, f32::NAN, 0.0, 0.0, 0.0, 0.0]).bytes());
+        std::fs::write(&input, bytes).unwrap();
+
+        let without_nan = CastOptions::new(Format { infinities: false, ..Format::new(4, 3) });
+        let options = CastOptions { conversion: Conversion::Encode, ..without_nan };
+        let outcome = Caster::new(&options).unwrap().cast_file(input, output, Progress::ignore);
+        assert!(matches!(outcome, Err(Error::Element { index: 3, .. })), "{outcome:?}");
+    }
+}

@@ -175,16 +175,20 @@ impl Stream {
     ) -> Result<()> {
         let (mut files, shape) =
             self.arrange(inputs, |file| (file.header.element, file.header.shape()))?;
-        // A lone input's order is kept. Several are matched up, and their elements named, in C order.
+        // A lone input's order is kept. Several are matched up in C order.
         if files.len() > 1 {
             files = files.into_iter().map(InputFile::in_c_order).collect::<Result<_>>()?;
         }
+        let header = &files[0].header;
+        let (dimensions, is_fortran) = (header.dimensions.clone(), header.fortran_order);
         let written = write_whole(output, |writer| {
-            let Header { dimensions, fortran_order, .. } = &files[0].header;
-            Header::write(writer, self.output_type(), dimensions, *fortran_order)?;
+            Header::write(writer, self.output_type(), &dimensions, is_fortran)?;
             let job =
                 (Files::new(files, (output, self.output_type().size()), writer), shape.elements());
             threads::run(&mut self.pipeline, &mut self.lanes, self.threads, job, &mut progress)
+                .map_err(
+                    |error| if is_fortran { error.placed_in_c_order(&dimensions) } else { error },
+                )
                 .map_err(io::Error::other)
         });
         written.map_err(|error| error.downcast().unwrap_or_else(Error::file(output)))
