@@ -34,7 +34,11 @@ impl Number {
                 return unless_overflow(Array::scalar(half), half.is_finite(), f16::MAX.into());
             }
             ElementType::F32 => {
-                let single = float as f32;
+                // By way of a double, a large integer would be rounded twice.
+                let single = match self {
+                    Number::Integer(integer) => integer as f32,
+                    Number::Float(float) => float as f32,
+                };
                 return unless_overflow(Array::scalar(single), single.is_finite(), f32::MAX);
             }
             ElementType::F64 => return Ok(Array::scalar(float)),
@@ -149,6 +153,13 @@ mod tests {
         ] {
             assert_eq!(convert(text, element).unwrap(), bytes, "{text}");
         }
+    }
+
+    #[test]
+    fn a_large_integer_is_rounded_once() {
+        let above_a_tie = Number::Integer((1 << 60) + (1 << 36) + 1);
+        let next_float = ((1_u64 << 60) + (1 << 37)) as f32;
+        assert_eq!(above_a_tie.to_array(F32).unwrap().bytes(), next_float.to_le_bytes());
     }
 
     #[test]
