@@ -1,7 +1,9 @@
 //! `check`.
 
 use crate::args::Check;
-use crate::output::{Failure, Outcome, Output, brief, message, warn_if_interpreted};
+use crate::output::{
+    Failure, Outcome, Output, brief, message, warn_if_interpreted, warn_if_no_entries,
+};
 use ipujit::{Entry, Error};
 use serde_json::json;
 
@@ -46,9 +48,7 @@ fn judge(entry: &Entry) -> (Verdict, Option<String>) {
 pub fn check(args: &Check, output: &mut Output) -> Outcome {
     let module = args.sources.module()?;
     let entries = module.entries();
-    if entries.is_empty() {
-        message("warning: there are no entry points, as no label in the code is `.globl`");
-    }
+    warn_if_no_entries(&entries);
     let (mut verdicts, mut objects) = (Vec::new(), Vec::new());
     for entry in &entries {
         let (verdict, error) = judge(entry);

@@ -1,14 +1,12 @@
 //! `list` and `dump`.
 
 use crate::args::{Dump, List, Stage};
-use crate::output::{Destinations, Outcome, Output, message};
+use crate::output::{Destinations, Outcome, Output, message, warn_if_no_entries};
 
 pub fn list(args: &List, output: &mut Output) -> Outcome {
     let entries = args.sources.module()?.entries();
     let classes = args.sources.classes(&args.vertex)?;
-    if entries.is_empty() {
-        message("warning: there are no entry points, as no label in the code is `.globl`");
-    }
+    warn_if_no_entries(&entries);
     if let Some(classes) = &classes
         && !entries.iter().any(|entry| classes.declares(entry.symbol()))
     {

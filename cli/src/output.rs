@@ -147,6 +147,12 @@ pub fn warn_if_interpreted(entry: &Entry, places: &[Diagnostic]) -> Option<Strin
     Some(why)
 }
 
+pub fn warn_if_no_entries(entries: &[Entry]) {
+    if entries.is_empty() {
+        message("warning: there are no entry points, as no label in the code is `.globl`");
+    }
+}
+
 /// Warns if no code at all can be compiled.
 pub fn warn_if_no_jit(subject: impl Display) {
     if let Some(why) = ipujit::why_no_jit() {

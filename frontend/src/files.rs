@@ -334,7 +334,8 @@ fn text_of(name: &str, bytes: &[u8]) -> Result<String> {
 /// Where there are both, the one has most likely been made from the other.
 pub fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
     for extensions in [&["s"][..], &["o", "a", "gp"]] {
-        let sources = files_in(folder, extensions)?;
+        let sources =
+            files_in(folder, extensions).map_err(|(path, error)| unreadable(&path, &error))?;
         if !sources.is_empty() {
             return Ok(sources);
         }
@@ -342,11 +343,13 @@ pub fn sources_in(folder: &Path) -> Result<Vec<PathBuf>> {
     bail!("the folder `{}` holds no .S, .s, .o, .a or .gp file", folder.display())
 }
 
-fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>> {
+/// The files in a folder and below it that have one of these extensions, in order of name. Hidden
+/// files and pipes are passed over. An error comes with the folder that could not be read.
+pub fn files_in(folder: &Path, extensions: &[&str]) -> Result<Vec<PathBuf>, (PathBuf, io::Error)> {
     let mut sources = Vec::new();
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
-        let failed = |error| unreadable(&folder, &error);
+        let failed = |error| (folder.clone(), error);
         for entry in folder.read_dir().map_err(failed)? {
             let entry = entry.map_err(failed)?;
             let path = entry.path();

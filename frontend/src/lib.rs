@@ -48,7 +48,7 @@ pub use assembler::{Assembler, Linked, ObjectFile, PreprocessedCpp, Source};
 pub use compiled::CompiledClass;
 pub use debug::{DebugInfo, Reach, RegisterName};
 pub use diagnostic::Diagnostic;
-pub use files::SavedFile;
+pub use files::{SavedFile, files_in};
 pub use source_map::Location;
 
 /// What the symbol of every vertex starts with.

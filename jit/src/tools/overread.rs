@@ -99,9 +99,7 @@ impl<'a> Reruns<'a> {
     ) -> Reruns<'a> {
         let budget = instructions.saturating_mul(2).saturating_add(SPARE_INSTRUCTIONS);
         // Other bytes would set the traps off even in a lane that is dropped.
-        let traps =
-            FpControl::TRAP_INVALID | FpControl::TRAP_DIVIDE_BY_ZERO | FpControl::TRAP_OVERFLOW;
-        let fp_control = FpControl::from_bits(flags.bits() & !traps.bits());
+        let fp_control = flags.without_traps();
         let options = RunOptions { budget, fp_control, ..RunOptions::default() };
         Reruns { gaps: gaps(tile, vertex), tile, vertex, guard, options, watch }
     }

@@ -2,7 +2,7 @@
 
 mod bindings;
 mod bound;
-pub(crate) mod builtin;
+mod builtin;
 mod call;
 mod class;
 mod class_file;

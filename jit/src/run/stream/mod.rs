@@ -99,10 +99,7 @@ impl Stream {
 
     /// Runs on arrays of one shape, given by field name. The output has that shape too.
     pub fn run(&mut self, inputs: &[(&str, Array)]) -> Result<Array<'static>> {
-        let (_, shape) = self
-            .arrange(inputs.iter().map(|(name, array)| (*name, array)), |array| {
-                (array.element(), array.shape().clone())
-            })?;
+        let (_, shape) = self.arrange_arrays(inputs)?;
         let mut output = slices::zeros(shape.elements() * self.output_type().size());
         self.run_into(inputs, &mut output, Progress::ignore)?;
         Array::from_bytes(self.output_type(), shape, output)
@@ -115,10 +112,7 @@ impl Stream {
         output: &mut [u8],
         mut progress: impl FnMut(Progress) -> ControlFlow<()>,
     ) -> Result<()> {
-        let (arrays, shape) = self
-            .arrange(inputs.iter().map(|(name, array)| (*name, array)), |array| {
-                (array.element(), array.shape().clone())
-            })?;
+        let (arrays, shape) = self.arrange_arrays(inputs)?;
         let (total, element) = (shape.elements(), self.output_type());
         if output.len() != total * element.size() {
             return Err(Error::Value(format!(
@@ -192,6 +186,14 @@ impl Stream {
                 .map_err(io::Error::other)
         });
         written.map_err(|error| error.downcast().unwrap_or_else(Error::file(output)))
+    }
+
+    fn arrange_arrays<'i, 'a>(
+        &self,
+        inputs: &'i [(&str, Array<'a>)],
+    ) -> Result<(Vec<&'i Array<'a>>, Shape)> {
+        let named = inputs.iter().map(|(name, array)| (*name, array));
+        self.arrange(named, |array| (array.element(), array.shape().clone()))
     }
 
     /// Checks the inputs' names, types and shapes, and puts them in the order of the fields.

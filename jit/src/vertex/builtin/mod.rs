@@ -3,10 +3,10 @@
 //! To add some, write a table of [`Builtin`] and list it in [`FAMILIES`].
 
 mod bundled;
-pub(crate) mod cast;
+mod cast;
 mod gfloat;
 mod preconditions;
-pub(crate) mod select;
+mod select;
 
 use super::{Rules, VertexClass};
 use crate::{Error, Result};

@@ -15,15 +15,13 @@ macro_rules! vertex {
     };
 }
 
-pub(crate) const SELECT: Builtin = Builtin {
-    name: "popops::Select",
-    description: "Take each element from in1 where in3 is true, and from in2 elsewhere",
-    declaration: vertex!("Table<T> in1, in2; Table<bool> in3; Spans<T, 4> out;"),
-    rules: |values| values.same_shape("in1", &["in2", "in3", "out"]),
-};
-
 pub(super) const FAMILY: &[Builtin] = &[
-    SELECT,
+    Builtin {
+        name: "popops::Select",
+        description: "Take each element from in1 where in3 is true, and from in2 elsewhere",
+        declaration: vertex!("Table<T> in1, in2; Table<bool> in3; Spans<T, 4> out;"),
+        rules: |values| values.same_shape("in1", &["in2", "in3", "out"]),
+    },
     Builtin {
         name: "popops::BroadcastSelect",
         description: "Give the number in1 where in3 is true, and the number in2 elsewhere",

@@ -6,7 +6,7 @@ mod tests;
 
 use super::{VertexClass, builtin};
 use crate::{Error, Result};
-use ipujit_frontend::{Assembler, Source};
+use ipujit_frontend::{Assembler, Source, files_in};
 use ipujit_vertex::Declarations;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -46,12 +46,11 @@ impl ClassFile {
         if !path.is_dir() {
             return Ok(vec![path.to_owned()]);
         }
-        let mut sources = Vec::new();
-        add_sources(path, &mut sources).map_err(Error::file(path))?;
+        let sources = files_in(path, &["cpp", "cc", "cxx"])
+            .map_err(|(path, source)| Error::File { path, source })?;
         if sources.is_empty() {
             return Err(Error::file(path)(io::Error::other("it holds no .cpp, .cc or .cxx file")));
         }
-        sources.sort();
         Ok(sources)
     }
 
@@ -89,23 +88,4 @@ impl FromIterator<ClassFile> for ClassFile {
     fn from_iter<I: IntoIterator<Item = ClassFile>>(files: I) -> ClassFile {
         ClassFile(files.into_iter().flat_map(|file| file.0).collect())
     }
-}
-
-/// Hidden files, pipes and links to folders are passed over, as they are among assembly sources.
-fn add_sources(folder: &Path, sources: &mut Vec<PathBuf>) -> io::Result<()> {
-    for entry in folder.read_dir()? {
-        let entry = entry?;
-        let path = entry.path();
-        let has_extension = |it| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(it));
-        if entry.file_name().as_encoded_bytes().starts_with(b".") {
-            continue;
-        } else if entry.file_type()?.is_dir() {
-            add_sources(&path, sources)?;
-        } else if ["cpp", "cc", "cxx"].into_iter().any(has_extension)
-            && !path.metadata().is_ok_and(|metadata| !metadata.is_file())
-        {
-            sources.push(path);
-        }
-    }
-    Ok(())
 }
