@@ -72,19 +72,17 @@ pub struct Section {
 
 impl Section {
     pub fn new(name: Arc<str>, contents: Contents) -> Section {
-        let (group, address, is_writable, describes, bytes, relocations, code) = Default::default();
-        let alignment = 1;
         Section {
             name,
             contents,
-            group,
-            alignment,
-            address,
-            is_writable,
-            describes,
-            bytes,
-            relocations,
-            code,
+            group: None,
+            alignment: 1,
+            address: None,
+            is_writable: false,
+            describes: None,
+            bytes: Vec::new(),
+            relocations: Vec::new(),
+            code: Vec::new(),
         }
     }
 
@@ -174,8 +172,15 @@ pub struct Symbol {
 impl Symbol {
     /// A local symbol that is not yet defined.
     pub fn new(name: Option<Arc<str>>, origin: Origin) -> Symbol {
-        let (definition, used, elf_type, size) = Default::default();
-        Symbol { name, binding: Binding::Local, definition, origin, used, elf_type, size }
+        Symbol {
+            name,
+            binding: Binding::Local,
+            definition: None,
+            origin,
+            used: false,
+            elf_type: object::elf::STT_NOTYPE,
+            size: 0,
+        }
     }
 }
 

@@ -49,8 +49,13 @@ pub struct Sections {
 impl Sections {
     /// Starts in `.text`.
     pub fn new(object: &mut Object) -> Sections {
-        let (first, (stack, by_name, drafts)) = (SectionId(0), Default::default());
-        let mut sections = Sections { current: first, previous: first, stack, by_name, drafts };
+        let mut sections = Sections {
+            current: SectionId(0),
+            previous: SectionId(0),
+            stack: Vec::new(),
+            by_name: FxHashMap::default(),
+            drafts: Vec::new(),
+        };
         sections.enter(object, ".text", Attributes::default());
         sections
     }

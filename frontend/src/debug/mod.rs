@@ -70,15 +70,13 @@ pub struct DebugInfo {
 impl DebugInfo {
     pub(crate) fn new(mut classes: Vec<CompiledClass>) -> DebugInfo {
         classes.sort_by(|a, b| a.symbol.cmp(&b.symbol));
-        let (map, places, code_references, data_references, undefined, local_labels) =
-            Default::default();
         DebugInfo {
-            map,
-            places,
-            code_references,
-            data_references,
-            undefined,
-            local_labels,
+            map: SourceMap::default(),
+            places: Vec::new(),
+            code_references: Vec::new(),
+            data_references: Vec::new(),
+            undefined: Vec::new(),
+            local_labels: Vec::new(),
             unlinked: Vec::new(),
             paths: Vec::new(),
             classes,

@@ -19,6 +19,7 @@ struct Owned {
     id: SymbolId,
 }
 
+#[derive(Default)]
 pub struct Linker {
     arch: Arch,
     bank_conflicts: bool,
@@ -36,8 +37,7 @@ pub struct Linker {
 
 impl Linker {
     pub fn new(arch: Arch, bank_conflicts: bool) -> Linker {
-        let (objects, globals, groups, imports, offered, classes) = Default::default();
-        Linker { arch, bank_conflicts, objects, globals, groups, imports, offered, classes }
+        Linker { arch, bank_conflicts, ..Linker::default() }
     }
 
     pub fn add(&mut self, mut object: Object) -> Result<()> {

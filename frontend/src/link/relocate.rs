@@ -42,7 +42,7 @@ pub fn relocate(
     layout: &Layout,
     debug: DebugInfo,
 ) -> Result<(Program, DebugInfo)> {
-    let (undefined, mentions) = Default::default();
+    let (undefined, mentions) = (FxHashMap::default(), Vec::new());
     let mut relocator = Relocator { linker, layout, debug, undefined, mentions };
     let (sections, mut image) = (layout.sections(linker), vec![0; layout.size]);
     relocator.debug.places.reserve(sections.iter().map(|it| it.1.code.len()).sum());

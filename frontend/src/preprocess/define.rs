@@ -86,8 +86,13 @@ impl Define {
     }
 
     pub fn computed(name: Arc<str>, computed: Computed) -> Define {
-        let (body, active) = Default::default();
-        Define { name, body, signature: None, computed: Some(computed), active }
+        Define {
+            name,
+            body: "".into(),
+            signature: None,
+            computed: Some(computed),
+            active: Cell::new(false),
+        }
     }
 }
 

@@ -39,8 +39,15 @@ pub struct Preprocessor<'a, 'f> {
 
 impl<'a, 'f> Preprocessor<'a, 'f> {
     pub fn new(files: &'a mut Files<'f>, map: &'a mut SourceMap, budget: &'a mut Budget) -> Self {
-        let (expander, (once, out)) = (Expander::new(), Default::default());
-        Preprocessor { files, map, budget, expander, once, depth: 0, out }
+        Preprocessor {
+            files,
+            map,
+            budget,
+            expander: Expander::new(),
+            once: FxHashSet::default(),
+            depth: 0,
+            out: Preprocessed::default(),
+        }
     }
 
     /// Reads the files as if they were one.

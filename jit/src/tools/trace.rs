@@ -70,7 +70,7 @@ struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     fn new(regions: &'a Regions) -> Tracer<'a> {
-        let (bundles, stored_views) = Default::default();
+        let (bundles, stored_views) = (FxHashMap::default(), FxHashMap::default());
         Tracer { regions, bundles, views: [[View::Bits; _]; _], stored_views }
     }
 

@@ -29,8 +29,13 @@ pub struct RunOptions {
 
 impl Default for RunOptions {
     fn default() -> RunOptions {
-        let (engine, fp_control) = Default::default();
-        RunOptions { engine, verify: false, seed: None, fp_control, budget: DEFAULT_BUDGET }
+        RunOptions {
+            engine: Engine::default(),
+            verify: false,
+            seed: None,
+            fp_control: FpControl::default(),
+            budget: DEFAULT_BUDGET,
+        }
     }
 }
 

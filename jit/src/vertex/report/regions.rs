@@ -103,9 +103,15 @@ impl Buffer {
 impl Regions {
     /// The program and the stacks of a tile, for a vertex that is laid out by hand.
     pub fn new(tile: &Tile) -> Regions {
-        let (module, stacks) = (tile.module.clone(), tile.state.stacks());
-        let (fields, pieces, structures, given, results) = Default::default();
-        Regions { module, stacks, fields, pieces, structures, given, results }
+        Regions {
+            module: tile.module.clone(),
+            stacks: tile.state.stacks(),
+            fields: Vec::new(),
+            pieces: BTreeMap::new(),
+            structures: Vec::new(),
+            given: Vec::new(),
+            results: Vec::new(),
+        }
     }
 
     /// Adds a field, whose elements are in these runs of addresses. No two fields may overlap.
