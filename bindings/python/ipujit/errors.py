@@ -26,4 +26,4 @@ class InputError(Error, ValueError):
 
 
 class RunError(Error, RuntimeError):
-    """A vertex faulted, trapped or ran out of budget, or the two engines differ."""
+    """A vertex stopped early or failed a check, the two engines differ, or a tile is in use."""

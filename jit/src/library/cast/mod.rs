@@ -103,8 +103,8 @@ impl Caster {
         Caster { cpu_limit: Some(limit), streams: Vec::new(), ..self }
     }
 
-    /// Lends a caster. Each thread keeps its last few, so that
-    /// a caller with nowhere to keep one does not pay for new tiles and code on each array.
+    /// Lends a caster. Each thread keeps its last few, so that a caller with nowhere to keep one
+    /// does not pay for new tiles and code on each array.
     pub fn lend<T>(options: &CastOptions, work: impl FnOnce(&mut Caster) -> T) -> Result<T> {
         const KEPT: usize = 8;
         thread_local! {
