@@ -80,7 +80,7 @@ impl Lowering<'_> {
         let pick = if op == Op::FloatMin { Self::lesser } else { Self::greater };
         let (a, b) = (self.number(args[0]), self.number(args[1]));
         let (has_nan, usual) = (self.b.ins().fcmp(FloatCC::Unordered, a, b), pick(self, a, b));
-        self.usually((has_nan, self.ty(args[0])), usual, |this| {
+        self.usually((has_nan, self.ty(args[0]).bytes()), usual, |this| {
             // A lone quiet NaN loses.
             let (a, b) = (this.unless_nan(a, b), this.unless_nan(b, a));
             let picked = pick(this, a, b);

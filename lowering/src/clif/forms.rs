@@ -2,8 +2,8 @@
 //!
 //! A value is made in one form, and others are derived from it when they are first needed. So a run
 //! of float operations flushes each value once, and only picks the IPU's NaN where bits are seen.
-//! Splitting and joining pairs, and adding a constant, also wait until they are needed, which is
-//! often only in an exit.
+//! Splitting and joining pairs, and adding a constant, also wait until they are needed, as does
+//! whatever [only exits need](super::sink).
 
 use super::flushed::flush;
 use super::groups::Words;
@@ -74,6 +74,7 @@ impl Lowering<'_> {
     pub(super) fn is_deferred(&self, value: Value) -> bool {
         let values = &self.function.values;
         match values.def(value) {
+            _ if self.sunk[value] => true,
             Def::Apply(Op::Pack, _) => true,
             Def::Apply(Op::Low | Op::High | Op::SplatHalf, _) => self.ty(value) == Ty::I32,
             Def::Apply(op @ (Op::Add | Op::Add64), args) => {

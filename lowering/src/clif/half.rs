@@ -5,7 +5,7 @@ use super::float::comparison;
 use super::forms::Form;
 use crate::ir::{Def, Value};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32X4, I16X8};
+use cranelift_codegen::ir::types::{F32X4, I16X8, I32X4};
 use cranelift_codegen::ir::{self as clif, InstBuilder};
 use ipujit_isa::Ty;
 use ipujit_isa::op::{FLOAT_NAN, HALF_INFINITY, HALF_MAX, HALF_NAN, HALF_OVERFLOW, HALF_QUIET, Op};
@@ -24,7 +24,7 @@ impl Lowering<'_> {
                     Op::HalfSub => self.b.ins().fsub(a, b),
                     _ => self.b.ins().fmul(a, b),
                 };
-                (Form::Bits, self.narrowed(result, f32::INFINITY))
+                (Form::Bits, self.narrowed(result, ty, f32::INFINITY))
             }
             Op::Narrow | Op::NarrowOrNan if self.is_gaussian(args[0]) => {
                 let floats = self.unflushed(args[0]);
@@ -33,7 +33,7 @@ impl Lowering<'_> {
             Op::Narrow | Op::NarrowOrNan => {
                 let limit = if op == Op::Narrow { f32::INFINITY } else { HALF_OVERFLOW };
                 let floats = self.unflushed(args[0]);
-                (Form::Bits, self.narrowed(floats, limit))
+                (Form::Bits, self.narrowed(floats, ty, limit))
             }
             Op::HalfLt | Op::HalfLe => {
                 let (a, b) = (widened(self, 0), widened(self, 1));
@@ -79,14 +79,27 @@ impl Lowering<'_> {
     }
 
     /// The nearest finite halves, or NaN from `limit` on.
-    fn narrowed(&mut self, floats: clif::Value, limit: f32) -> clif::Value {
+    fn narrowed(&mut self, floats: clif::Value, ty: Ty, limit: f32) -> clif::Value {
+        let [magnitude, greatest] = [u32::MAX >> 1, HALF_OVERFLOW.to_bits() - 1].map(|bits| {
+            let constant = self.floats(bits);
+            self.cast(constant, I32X4)
+        });
+        let bits = self.cast(floats, I32X4);
+        let size = self.b.ins().band(bits, magnitude);
+        let overflows = self.b.ins().icmp(IntCC::SignedGreaterThan, size, greatest);
+        let saturate = |this: &mut Self| this.saturated(floats, limit);
+        let in_range = self.usually((overflows, 2 * ty.bytes()), floats, saturate);
+        self.narrow_floats(in_range)
+    }
+
+    /// The floats within the range of halves, or NaN from `limit` on.
+    fn saturated(&mut self, floats: clif::Value, limit: f32) -> clif::Value {
         let [most, least, limit] = [HALF_MAX, -HALF_MAX, limit].map(|it| self.floats(it.to_bits()));
         let [magnitude, nan] = [u32::MAX >> 1, FLOAT_NAN].map(|bits| self.floats(bits));
         let lowered = self.choose((FloatCC::LessThan, floats, most), floats, most);
         let limited = self.choose((FloatCC::LessThan, least, lowered), lowered, least);
         let size = self.b.ins().band(floats, magnitude);
-        let result = self.choose((FloatCC::LessThan, size, limit), limited, nan);
-        self.narrow_floats(result)
+        self.choose((FloatCC::LessThan, size, limit), limited, nan)
     }
 
     fn uniform(&mut self, bits: Value) -> clif::Value {
@@ -168,7 +181,7 @@ impl Lowering<'_> {
         let greatest = self.b.ins().smax(sizes[0], sizes[1]);
         let has_nan = self.against_infinity(IntCC::SignedGreaterThan, greatest);
         let usual = self.pick(is_greater, [a, b]);
-        self.usually((has_nan, ty), usual, |this| {
+        self.usually((has_nan, ty.bytes()), usual, |this| {
             // A lone quiet NaN loses.
             let nans = [a, b].map(|it| this.is_nan(it));
             let numbers =

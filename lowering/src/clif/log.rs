@@ -7,6 +7,7 @@
 use super::Lowering;
 use super::access::Condition;
 use super::forms::Form;
+use super::paths::Frequency;
 use crate::ir::*;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
@@ -82,21 +83,19 @@ impl Lowering<'_> {
         log.clocks[self.block] = log.clocks[self.dominators.parent(self.block)];
         if log.must_test[self.block] {
             let count = self.b.ins().load(I32, MemFlagsData::trusted(), log.base, at(COUNT));
-            let onward = self.b.func.dfg.make_block();
-            self.unless_full(count, onward);
-            self.start(onward);
+            self.leave_if_full(count);
         }
     }
 
     /// Leaves if the log is full. The window is then undone, so no state need be written back.
-    fn unless_full(&mut self, count: clif::Value, onward: clif::Block) {
+    fn leave_if_full(&mut self, count: clif::Value) {
         let full = self.constant(I32, FULL as u64);
         let is_full = self.b.ins().icmp(IntCC::UnsignedGreaterThanOrEqual, count, full);
         let known = self.log.as_ref().and_then(|log| log.when_full);
         let out = known.unwrap_or_else(|| self.aside(|this| this.leave(Reason::Interpret)));
         self.log.iter_mut().for_each(|log| log.when_full = Some(out));
-        self.b.func.layout.set_cold(out);
-        self.b.ins().brif(is_full, out, &[], onward, &[]);
+        let onward = self.b.func.dfg.make_block();
+        self.rarely(is_full, out, onward);
     }
 
     /// Notes the time at an exit.
@@ -130,17 +129,15 @@ impl Lowering<'_> {
         let Some(base) = self.log_for(address, width) else { return };
         let (state, quiet) = (self.state_of_line(base, address), self.constant(I8, QUIET.into()));
         let is_logged = self.b.ins().icmp(IntCC::UnsignedLessThan, state, quiet);
-        let onward = self.b.func.dfg.make_block();
-        let logged = self.aside(|this| {
+        self.detour(is_logged, Frequency::Rare, |this| {
             let (tag, clock) = match this.clock_of(load) {
                 Some(clock) => (EXACT, clock),
                 None => (0, this.earlier_clock()),
             };
             let [_, count] =
                 this.add_entry(base, address, tag + access_log::tag(width, false), clock);
-            this.unless_full(count, onward);
+            this.leave_if_full(count);
         });
-        self.rarely(is_logged, logged, onward);
     }
 
     pub(super) fn log_store(
@@ -153,19 +150,16 @@ impl Lowering<'_> {
         let (state, own) = (self.state_of_line(base, address), self.constant(I8, OWN.into()));
         let state = condition.map_or(state, |condition| self.if_taken(condition, state, own));
         let is_logged = self.b.ins().icmp(IntCC::NotEqual, state, own);
-        let onward = self.b.func.dfg.make_block();
-        // Workers often share lines, so this is not cold.
-        let logged = self.aside(|this| {
+        // Workers often share lines.
+        self.detour(is_logged, Frequency::Common, |this| {
             let clock = this.earlier_clock();
             let [index, count] = this.add_entry(base, address, access_log::tag(width, true), clock);
             let ((memory, offset), flags) = (this.place(address), MemFlagsData::trusted());
             let old = this.b.ins().load(super::int_type(width.ty()), flags, memory, offset);
             let place = this.scaled(base, index, 8);
             this.b.ins().store(flags, old, place, at(OLD));
-            this.unless_full(count, onward);
+            this.leave_if_full(count);
         });
-        self.b.ins().brif(is_logged, logged, &[], onward, &[]);
-        self.start(onward);
     }
 
     /// The clock at which a load issues, if that can still be had.

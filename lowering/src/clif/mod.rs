@@ -26,15 +26,17 @@ mod hoist;
 mod integer;
 mod log;
 mod matrix;
+mod paths;
 mod register_classes;
 mod simd;
+mod sink;
 mod stand_ins;
 
 pub use stand_ins::{listing, machine_code};
 
 use crate::ir::*;
 use crate::unit::Unit;
-use cranelift_codegen::cursor::{Cursor, CursorPosition, FuncCursor};
+use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::types::{F32X4, I32, I64};
 use cranelift_codegen::ir::{self as clif, AbiParam, BlockArg, InstBuilder};
 use cranelift_codegen::isa::{CallConv, TargetFrontendConfig};
@@ -91,6 +93,7 @@ pub fn lower(
         function,
         dominators: &dominators,
         groups: Groups::of(function, &dominators, &classes),
+        sunk: sink::values_off_the_path(function, &dominators, &classes),
         classes,
         flushed_values: FlushedValues::of(function, &dominators),
         nest: Nest::of(&dominators),
@@ -141,6 +144,8 @@ struct Lowering<'a> {
     function: &'a Function,
     dominators: &'a Dominators,
     classes: RegisterClasses,
+    /// The values that are worked out only off the main path.
+    sunk: SecondaryMap<Value, bool>,
     flushed_values: FlushedValues,
     groups: Groups,
     nest: Nest,
@@ -192,69 +197,6 @@ impl Lowering<'_> {
     fn start(&mut self, block: clif::Block) {
         self.b.func.layout.append_block(block);
         self.b.goto_bottom(block);
-    }
-
-    /// Makes a block off the current path. The values that it makes are of no use afterwards.
-    fn aside(&mut self, fill: impl FnOnce(&mut Self)) -> clif::Block {
-        let (position, mark) = (self.b.position(), self.forms.mark());
-        let (vectors, block) = (std::mem::take(&mut self.vectors), self.b.func.dfg.make_block());
-        self.start(block);
-        let was_aside = std::mem::replace(&mut self.is_aside, true);
-        fill(self);
-        self.is_aside = was_aside;
-        self.forms.forget_since(mark);
-        self.vectors = vectors;
-        self.b.set_position(position);
-        block
-    }
-
-    /// Goes to `block` if the condition holds, and else to `onward`, where lowering carries on.
-    fn rarely(&mut self, condition: clif::Value, block: clif::Block, onward: clif::Block) {
-        self.b.func.layout.set_cold(block);
-        self.b.ins().brif(condition, block, &[], onward, &[]);
-        self.start(onward);
-    }
-
-    /// The vector that `general` makes, taken from `usual` unless a lane of `is_rare` is set.
-    /// A branch that is predicted keeps the rare case out of an accumulator's chain.
-    fn usually(
-        &mut self,
-        (is_rare, ty): (clif::Value, Ty),
-        usual: clif::Value,
-        general: impl FnOnce(&mut Self) -> clif::Value,
-    ) -> clif::Value {
-        // Hoisted code goes into a block that is finished, and runs once.
-        if !matches!(self.b.position(), CursorPosition::After(_)) {
-            return general(self);
-        }
-        let (onward, vector_type) =
-            (self.b.func.dfg.make_block(), self.b.func.dfg.value_type(usual));
-        let rare = self.aside(|this| {
-            let result = general(this);
-            this.b.ins().jump(onward, &[result.into()]);
-        });
-        self.b.func.layout.set_cold(rare);
-        let bytes = self.cast(is_rare, clif::types::I8X16);
-        let (bits, own) =
-            (self.b.ins().vhigh_bits(I32, bytes), self.constant(I32, (1 << ty.bytes()) - 1));
-        let any = self.b.ins().band(bits, own);
-        self.b.ins().brif(any, rare, &[], onward, &[usual.into()]);
-        self.start(onward);
-        self.b.func.dfg.append_block_param(onward, vector_type)
-    }
-
-    fn exit_if(&mut self, condition: clif::Value, exit: Exit) {
-        let out = match self.exits[exit] {
-            Some((out, made_in)) if self.dominators.dominates(made_in, self.block) => out,
-            _ => self.aside(|this| {
-                this.function.exits[exit].iter().for_each(|&(slot, value)| this.set(slot, value));
-                this.leave(Reason::Interpret);
-            }),
-        };
-        self.exits[exit] = Some((out, self.block));
-        let onward = self.b.func.dfg.make_block();
-        self.rarely(condition, out, onward);
-        self.log_passes_exit(exit);
     }
 
     fn block(&mut self, block: Block) {
@@ -333,10 +275,7 @@ impl Lowering<'_> {
             Inst::Define(value) => self.define(value),
             Inst::Store(address, width, value) => self.store(address, width, value),
             Inst::Set(slot, value) => self.set(slot, value),
-            Inst::Guard(condition, exit) => {
-                let condition = self.condition(condition);
-                self.exit_if(condition, exit);
-            }
+            Inst::Guard(condition, exit) => self.guard(condition, exit),
             Inst::Check(base, window, exit) => self.check(base, window, exit),
             Inst::Product(ref product) => self.product(product),
             Inst::Vector(ref plan) => self.plan(plan),

@@ -10,6 +10,8 @@ use ipujit_isa::op::Op;
 
 /// The bits that choose a bank, below interleaved memory and in it.
 const BITS: [u32; 2] = [bank_bits(INTERLEAVED - 1), bank_bits(INTERLEAVED)];
+/// Addresses that differ in any of these are in different banks, wherever they are.
+pub const BITS_OF_ANY_BANK: u32 = BITS[0] & BITS[1];
 
 /// 1 if two tile addresses are in one bank, else 0.
 pub fn same_bank(builder: &mut impl Builder, [a, b]: [Value; 2]) -> Value {

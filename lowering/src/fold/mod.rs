@@ -7,7 +7,7 @@
 mod banks;
 mod bits;
 
-pub use banks::{as_same_bank, same_bank};
+pub use banks::{BITS_OF_ANY_BANK, as_same_bank, same_bank};
 
 use crate::ir::{Address, Args, Def, Value, Values};
 use ipujit_isa::op::Op::{self, *};
