@@ -5,6 +5,7 @@ use crate::ir::{Block, Def, Exit, Function, Inst, Reason, Value, Values, Window}
 use ipujit_isa::op::{Lanewise, Op};
 use ipujit_isa::{Fault, Machine, Mode, Placed, Program, Slot, Transfer, Ty, Width};
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 /// A block in terms of slots.
 pub struct Lifted {
@@ -16,7 +17,6 @@ pub struct Lifted {
     /// Its exits. So far they hold only what the block itself wrote.
     pub exits: Vec<Exit>,
 }
-use std::ops::Range;
 
 /// One way out of a bundle, with what happens only on that way.
 #[derive(Clone, Default)]
@@ -51,10 +51,8 @@ pub enum Next {
         target: Way,
         back: u32,
     },
-    /// To the latest return address if the value is not zero, else to the PC.
-    Return(Value),
-    /// To the PC.
-    Indirect,
+    /// To the first of these addresses whose value is not zero, or else to the PC.
+    Indirect(Vec<(u32, Value)>),
     Leave(u32, Reason),
 }
 
@@ -77,12 +75,16 @@ pub struct BlockLifter<'a> {
 
 impl<'a> BlockLifter<'a> {
     pub fn new(function: &'a mut Function, block: Block, program: &'a Program, mode: Mode) -> Self {
-        let (inputs, outputs, exits) = Default::default();
         BlockLifter {
             function,
             program,
             mode,
-            lifted: Lifted { block, inputs, outputs, exits },
+            lifted: Lifted {
+                block,
+                inputs: BTreeMap::new(),
+                outputs: BTreeMap::new(),
+                exits: Vec::new(),
+            },
             address: 0,
             next_address: 0,
             exit: None,
@@ -140,12 +142,13 @@ impl<'a> BlockLifter<'a> {
         self.push(Inst::Guard(late, exit));
     }
 
-    /// Fails if the bundle faults whatever the values are.
+    /// Fails if the bundle faults whatever the values are. A branch through a register is tested for
+    /// each of the `expected` targets.
     pub fn bundle(
         &mut self,
         address: u32,
         placed: &Placed,
-        expected_return: Option<u32>,
+        expected: impl Iterator<Item = u32>,
     ) -> Result<Next, Fault> {
         (self.address, self.next_address, self.exit) = (address, placed.next, None);
         placed.execute(self)?;
@@ -174,9 +177,8 @@ impl<'a> BlockLifter<'a> {
             Some(Transfer::Request(request)) => Next::Leave(placed.next, Reason::Request(request)),
             Some(Transfer::Indirect(target)) => {
                 self.lifted.outputs.insert(Slot::PC, target);
-                expected_return.map_or(Next::Indirect, |back| {
-                    Next::Return(self.apply_constant(Op::Eq, Ty::I32, target, back.into()))
-                })
+                let test = |to: u32| (to, self.apply_constant(Op::Eq, Ty::I32, target, to.into()));
+                Next::Indirect(expected.map(test).collect())
             }
         })
     }

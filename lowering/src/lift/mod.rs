@@ -2,17 +2,20 @@
 //!
 //! Blocks are lifted one by one, each in terms of the slots that it reads, and then linked. A call
 //! is inlined: a block is made for each address and chain of return addresses, and `br` goes
-//! straight to the latest return address if that is where it points. In the same way a loop is
-//! copied for each outcome of a branch that its iterations cannot change, so each copy is straight.
+//! straight to the latest return address, or to a [likely target](pointers), if that is where it
+//! points. A loop is copied for each outcome of a branch that its iterations cannot change, so each
+//! copy is straight.
 
 mod block;
 mod link;
+mod pointers;
 mod product;
 mod survey;
 
 use crate::ir::{Block, Edge, Function, Reason, Terminator};
 use block::{BlockLifter, Lifted, Next, Way};
 use ipujit_isa::{Fault, Mode, Placed, Program, Request, Slot};
+use pointers::Targets;
 use product::{Emitter, Made, Pipeline};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -40,9 +43,13 @@ pub struct Extent {
 
 /// The SSA form of the code that is reachable from `entry`, for as long as the mode holds.
 pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
-    let mut lifter = lift_blocks(program, entry, mode, Survey::of(program, entry));
+    let lift_by = |survey| lift_blocks(program, entry, mode, survey);
+    let mut lifter = lift_by(Survey::of(program, entry, Targets::guess(program, entry)));
+    if lifter.is_full() && !lifter.survey.targets.is_empty() {
+        lifter = lift_by(Survey::of(program, entry, Targets::default()));
+    }
     if lifter.function.values.count() >= MAX_VALUES {
-        lifter = lift_blocks(program, entry, mode, Survey::of_page(program, entry));
+        lifter = lift_by(Survey::of_page(program, entry));
     }
     let Lifter { mut function, lifted, extent, stalls, survey, in_products, .. } = lifter;
     // No path between two tests of the deadline runs a lifted bundle twice.
@@ -190,7 +197,8 @@ impl Lifter<'_> {
             self.extent.bundles.push(address);
             self.stalls += placed.stall();
             last = Some(placed);
-            match lifter.bundle(address, placed, path.returns.last().copied()) {
+            let expected = path.returns.last().into_iter().chain(self.survey.targets.of(address));
+            match lifter.bundle(address, placed, expected.copied()) {
                 Ok(Next::Onward(next))
                     if !self.survey.joins.contains(&next) && !lifter.changed_mode() =>
                 {
@@ -253,16 +261,36 @@ impl Lifter<'_> {
                 deeper.returns.push(back);
                 Terminator::Jump(go(&target, &deeper, path.returns.len() < MAX_CALL_DEPTH))
             }
-            Next::Return(test) => {
-                let mut outer = path.clone();
-                let back = outer.returns.pop().expect("only a call can be returned from");
-                let way = Way::taken(program, last.expect("a bundle returns"), back);
-                let returned = go(&way, &outer, true);
-                Terminator::Branch(test, [returned, self.leave(None, indirect)])
+            Next::Indirect(tests) => {
+                let mut branches = Vec::new();
+                for (to, test) in tests {
+                    let mut onward = path.clone();
+                    if onward.returns.last() == Some(&to) {
+                        onward.returns.pop();
+                    }
+                    let way = Way::taken(program, last.expect("a bundle branches"), to);
+                    branches.push((test, go(&way, &onward, true)));
+                }
+                let mut end = Terminator::Jump(self.leave(None, indirect));
+                for (test, taken) in branches.into_iter().rev() {
+                    end = Terminator::Branch(test, [taken, self.edge_for(end)]);
+                }
+                end
             }
-            Next::Indirect => Terminator::Jump(self.leave(None, indirect)),
             Next::Leave(address, reason) => Terminator::Jump(self.leave(Some(address), reason)),
         }
+    }
+
+    /// An edge that does no more than a block's end would.
+    fn edge_for(&mut self, end: Terminator) -> Edge {
+        if let Terminator::Jump(edge) = end {
+            return edge;
+        }
+        let address = self.function.blocks[end.edges()[0].to].address;
+        let to = self.function.add_block(address, end);
+        let lifter = BlockLifter::new(&mut self.function, to, self.program, self.mode);
+        self.lifted.push(lifter.finish());
+        Edge { to, args: Vec::new() }
     }
 
     /// An edge that does what belongs to a way, and then follows `onward`.

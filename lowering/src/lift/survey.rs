@@ -1,6 +1,7 @@
 //! What must be known about the code before any of it is lifted.
 
 use super::MAX_BUNDLES;
+use super::pointers::{Targets, successors};
 use ipujit_isa::{Flow, Opcode, Operand, Placed, Program, SlotSet};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::RangeInclusive;
@@ -21,6 +22,8 @@ pub struct Survey {
     pub joins: FxHashSet<u32>,
     /// The targets of backward jumps. Every loop holds one.
     pub backward: FxHashSet<u32>,
+    /// Where branches through registers are likely to go.
+    pub targets: Targets,
     /// The first bundle of each `rpt` body.
     pub repeats: Vec<u32>,
     /// The branches that go the same way in every iteration of their loop, each with that loop.
@@ -35,13 +38,15 @@ pub struct Survey {
 }
 
 impl Survey {
-    pub fn of(program: &Program, entry: u32) -> Survey {
-        Survey::within(program, entry, None).unwrap_or_else(|| Survey::of_page(program, entry))
+    pub fn of(program: &Program, entry: u32, targets: Targets) -> Survey {
+        let whole = Survey::within(program, entry, Survey { targets, ..Survey::default() });
+        whole.unwrap_or_else(|| Survey::of_page(program, entry))
     }
 
     /// The part that is in the entry's page.
     pub fn of_page(program: &Program, entry: u32) -> Survey {
-        Survey::within(program, entry, Some(entry / PAGE)).expect("a page has few bundles")
+        let page = Survey { page: Some(entry / PAGE), ..Survey::default() };
+        Survey::within(program, entry, page).expect("a page has few bundles")
     }
 
     /// Whether the function may cover an address.
@@ -49,8 +54,8 @@ impl Survey {
         self.page.is_none_or(|page| address / PAGE == page)
     }
 
-    fn within(program: &Program, entry: u32, page: Option<u32>) -> Option<Survey> {
-        let mut survey = Survey { page, ..Survey::default() };
+    /// Fills in a survey that has only its page and its targets.
+    fn within(program: &Program, entry: u32, mut survey: Survey) -> Option<Survey> {
         let (mut seen, mut loops, mut bodies) = (FxHashSet::default(), Vec::new(), Vec::new());
         let mut work = vec![entry];
         while let Some(address) = work.pop() {
@@ -63,20 +68,17 @@ impl Survey {
                 return None;
             }
             let flow = placed.bundle.effects(address).flow;
-            let (target, falls_through) = match flow {
-                Flow::Next => (placed.repeats_from, true),
-                Flow::Jump(target) => (Some(target), false),
-                Flow::Branch(target) | Flow::Call(target) => (Some(target), true),
-                Flow::Indirect | Flow::Exit => (None, false),
-            };
+            let (target, next) = successors(placed, flow);
             if let Some(first) =
                 target.filter(|&to| to <= address && !matches!(flow, Flow::Call(_)))
             {
                 survey.backward.insert(first);
                 if flow == Flow::Next { &mut bodies } else { &mut loops }.push(first..=address);
             }
-            survey.joins.extend(target);
-            work.extend(target.into_iter().chain(falls_through.then_some(placed.next)));
+            let guessed = survey.targets.of(address);
+            survey.backward.extend(guessed.iter().filter(|&&to| to <= address));
+            survey.joins.extend(target.iter().chain(guessed));
+            work.extend(target.iter().chain(guessed).chain(&next));
         }
         survey.starts_in_a_loop = loops.iter().chain(&bodies).any(|it| it.contains(&entry));
         let ends = loops.iter().filter(|it| *it.start() < entry).map(|it| *it.end());

@@ -6,7 +6,7 @@ use ipujit_isa::Mode;
 use ipujit_tests::case::{self, Failure, Outcome};
 use ipujit_tests::generate::{
     Shape, banks_case, columns_case, frame_case, lanewise_case, loop_case, nest_case, patch_case,
-    pipeline_case, rows_case, search_case, shaped_case, shared_case, soup_case,
+    pipeline_case, pointer_case, rows_case, search_case, shaped_case, shared_case, soup_case,
 };
 use libtest_mimic::{Failed, Trial};
 use std::ops::Range;
@@ -33,6 +33,10 @@ const CONFLICTS: Feature = ("met a bank conflict after using vectors", |run| {
 /// One reason is that a store has reached a word that was being kept in a value.
 const RESUMED: Feature = ("left compiled code before their end", |run| {
     matches!(run.stop, Stop::Exit(_)) && (2..6).contains(&run.activity.native_calls)
+});
+
+const FOLLOWED: Feature = ("followed their pointers without leaving compiled code", |run| {
+    matches!(run.stop, Stop::Exit(_)) && run.activity.native_calls == 1
 });
 
 /// The linked code makes only a few calls before it changes.
@@ -73,6 +77,7 @@ pub fn trials() -> Vec<Trial> {
             )
         }),
         Trial::test("differential/pipelines", || compare(pipeline_case, seeds(200), PRODUCTS, 0.2)),
+        Trial::test("differential/pointers", || compare(pointer_case, seeds(100), FOLLOWED, 0.15)),
         Trial::test("differential/forks", move || crate::forks::compare(forks)),
         Trial::test("differential/text-form", text_form),
     ];
