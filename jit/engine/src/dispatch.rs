@@ -38,7 +38,7 @@ impl CodeCache {
         };
         if jit.cold_bundles > 0 {
             std::hint::cold_path();
-            jit.runtime.activity.cold_bundles += jit.cold_bundles;
+            jit.runtime.runner.activity.cold_bundles += jit.cold_bundles;
             // What the compiled part of a run has saved pays for the rest.
             self.account.earn((tile.instructions() - before).saturating_sub(jit.cold_bundles));
         }
@@ -78,7 +78,7 @@ impl Jit<'_> {
             self.cold_bundles += bundles;
             cache.account.earn(bundles);
         } else {
-            self.runtime.activity.fallbacks += 1;
+            self.runtime.runner.activity.fallbacks += 1;
         }
         pause
     }
@@ -106,7 +106,7 @@ impl Executor for Jit<'_> {
                 }
             };
             let Ok(native) = &region.native else {
-                self.runtime.activity.fallbacks += 1;
+                self.runtime.runner.activity.fallbacks += 1;
                 if self.cache.why_no_jit().is_some() {
                     break;
                 }
@@ -116,7 +116,7 @@ impl Executor for Jit<'_> {
                 }
             };
             let reason = native.run(core, &mut self.runtime);
-            self.runtime.specialise();
+            self.runtime.runner.specialise();
             match reason {
                 Reason::Jump => {}
                 Reason::Branch => core.wait_for_target(),

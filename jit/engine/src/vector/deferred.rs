@@ -13,17 +13,20 @@ use super::Routine;
 use super::nest::{self, Lattice};
 use super::run::Job;
 use ipujit_isa::WORKERS;
-use ipujit_simd::body::Kind;
+use smallvec::SmallVec;
 
 /// The most columns that are run as one, so that a block holds a whole row.
 const MAX_COLUMNS: usize = ipujit_simd::LEAST_BLOCK;
+
+/// Most launches have one plan for each worker, and these need no allocation.
+type Inputs = SmallVec<[u64; 16 * WORKERS]>;
 
 /// The plans of one window.
 #[derive(Default)]
 pub struct Deferred<'r> {
     /// In the order in which they came.
-    plans: Vec<Entry<'r>>,
-    inputs: Vec<u64>,
+    plans: SmallVec<[Entry<'r>; WORKERS]>,
+    inputs: Inputs,
 }
 
 #[derive(Clone, Copy)]
@@ -42,14 +45,17 @@ impl<'r> Deferred<'r> {
 
     #[inline(always)]
     pub fn push(&mut self, worker: usize, job: Job<'r, '_>) {
-        if self.is_empty() {
-            self.plans.reserve(WORKERS);
-            self.inputs.reserve(WORKERS * job.inputs.len());
-        }
         self.plans.push(Entry { routine: job.routine, worker, inputs: self.inputs.len() });
         self.inputs.extend_from_slice(job.inputs);
     }
 
+    #[inline]
+    pub fn clear(&mut self) {
+        self.plans.clear();
+        self.inputs.clear();
+    }
+
+    #[inline(always)]
     fn job(&self, Entry { routine, inputs, .. }: Entry<'r>) -> Job<'r, '_> {
         Job::whole(routine, &self.inputs[inputs..][..routine.inputs])
     }
@@ -65,7 +71,7 @@ impl<'r> Deferred<'r> {
 
     fn columns_from<'a>(&'a self, job: Job<'r, 'a>, plans: &[Entry<'r>]) -> Option<Job<'r, 'a>> {
         let (first, second, routine) = (plans[0], plans[1], job.routine);
-        let is_alike = |plan: &Entry| {
+        let is_alike = |plan: &Entry<'r>| {
             plan.worker == first.worker
                 && std::ptr::eq(plan.routine, routine)
                 && self.job(*plan).iterations == job.iterations
@@ -107,7 +113,7 @@ impl<'r> Deferred<'r> {
 
     /// Gives every iteration of every plan to `run`, which may refuse a joint job by returning
     /// false.
-    pub fn release(mut self, mut run: impl FnMut(Job<'r, '_>) -> bool) {
+    pub fn release(&mut self, mut run: impl FnMut(Job<'r, '_>) -> bool) {
         if !self.plans.iter().any(|&plan| has_room_for(WORKERS, self.job(plan)))
             || self.columns(&self.plans).is_some()
         {
@@ -118,7 +124,7 @@ impl<'r> Deferred<'r> {
         for plans in self.plans.chunk_by(|a, b| a.worker == b.worker) {
             queues[plans[0].worker] = plans;
         }
-        let mut inputs = Vec::new();
+        let mut inputs = Inputs::new();
         // Workers that have more plans go first, which brings the others level with them.
         while let most @ 1.. = queues.iter().map(|queue| queue.len()).max().unwrap_or(0) {
             let mut done = [0; WORKERS];
@@ -159,13 +165,12 @@ fn take_turns<'r, 'a>(count: usize, share: impl Fn(usize) -> Job<'r, 'a>) -> boo
         };
         std::ptr::eq(share(index).routine, routine) && (0..routine.accesses.len()).all(follows)
     };
-    let counts = || routine.body.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
-    (1..count).all(is_next) && has_room_for(count, first) && !counts()
+    !routine.counts && (1..count).all(is_next) && has_room_for(count, first)
 }
 
 /// One job for the iterations that the workers' shares take in turn. Each of its items is an item of
 /// some share.
-fn join<'r, 'a>(shares: &[Job<'r, '_>; WORKERS], inputs: &'a mut Vec<u64>) -> Option<Job<'r, 'a>> {
+fn join<'r, 'a>(shares: &[Job<'r, '_>; WORKERS], inputs: &'a mut Inputs) -> Option<Job<'r, 'a>> {
     if !take_turns(WORKERS, |worker| shares[worker]) {
         return None;
     }

@@ -11,6 +11,7 @@ mod nest;
 mod prepare;
 mod product;
 mod run;
+mod runner;
 mod runtime;
 mod table;
 mod versions;
@@ -81,6 +82,8 @@ pub(crate) struct Routine {
     results: Vec<Final>,
     /// Whether its results can be known without running it, and it has stores to wait with.
     can_wait: bool,
+    /// Whether a value in it is a ramp, which would differ in a joint job.
+    counts: bool,
     /// Present if it is a step of a nest.
     step: Option<nest::Step>,
     /// The part of the body that a table could stand for.

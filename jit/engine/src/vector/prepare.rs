@@ -195,6 +195,7 @@ impl Routine {
             results: plan.results.iter().map(|result| names.result(result[1])).collect(),
             // What a gather has loaded is known, and logged, only once it has run.
             can_wait: body.reductions.is_empty() && !body.stores.is_empty() && !body.gathers(),
+            counts: body.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_))),
             step: plan.is_step().then(|| Step::new(&names.accesses, &body)),
             footprints: names.footprints(),
             part: Part::find(&body, target.cpu),

@@ -53,7 +53,7 @@ pub unsafe extern "C" fn run_product<const IS_LOGGED: bool>(
         log(multiplier, &rows, start..end, unsafe { runtime.journal() }, memory);
     }
     let has_run = multiplier.run(memory, weights, &mut rows);
-    runtime.activity.product_rows += if has_run { count } else { 0 };
+    runtime.runner.activity.product_rows += if has_run { count } else { 0 };
     results[0] = has_run.into();
     if multiplier.shape().results_per_draw.is_some() {
         results[1..].copy_from_slice(&rows.generator.0);

@@ -2,11 +2,11 @@
 #![allow(unsafe_code)]
 
 use super::deferred::Deferred;
-use super::nest::{Queue, Refusals, Rows};
-use super::run::{Job, Outcome, run_rows};
-use super::versions::{KnownVersions, Sample, Version};
+use super::nest::{Queue, Refusals};
+use super::run::{Job, Outcome};
+use super::runner::Runner;
 use super::{Final, Routine};
-use crate::{Activity, Local};
+use crate::Local;
 use ipujit_isa::memory_map::{BASE, SIZE};
 use ipujit_isa::op::Prng;
 use ipujit_isa::{Slot, Strided, WORKERS};
@@ -15,7 +15,6 @@ use ipujit_lowering::ir::lane_arrays::STRIP;
 use ipujit_simd::fused::TURN;
 use ipujit_simd::streams::Access;
 use ipujit_tile::{AccessKind, Core, Journal, Memory, Record};
-use std::ops::Range;
 use std::ptr::NonNull;
 
 /// The bits of `WSR` that hold the worker's number.
@@ -23,10 +22,7 @@ const WORKER_NUMBER: u32 = 7;
 
 /// The state that lasts for one run of a tile.
 pub(crate) struct Runtime<'a> {
-    pub activity: &'a mut Activity,
-    versions: &'a mut KnownVersions,
-    /// Jobs for the dispatcher to look at, once compiled code has returned.
-    samples: Vec<Sample<'a>>,
+    pub runner: Runner<'a>,
     deferred: Deferred<'a>,
     queue: Queue<'a>,
     refusals: &'a mut Refusals,
@@ -54,7 +50,7 @@ pub unsafe extern "C" fn run_plan<'a>(
     // SAFETY: this is the caller's promise.
     unsafe {
         let (job, results) = runtime.start(routine, memory, words);
-        runtime.run(job, memory, |outcome| routine.late_results(&outcome, results));
+        runtime.runner.run(job, memory, |outcome| routine.late_results(&outcome, results));
     }
 }
 
@@ -91,7 +87,7 @@ pub unsafe extern "C" fn run_logged_plan<'a>(
         }
     };
     // SAFETY: this is the caller's promise.
-    unsafe { runtime.run(job, memory, finish) };
+    unsafe { runtime.runner.run(job, memory, finish) };
     log_streams(Job { iterations, ..job }, None, journal);
 }
 
@@ -141,19 +137,18 @@ pub unsafe extern "C" fn end_nest<const IS_LOGGED: bool>(
             journal.record(Record { set, kind, clocks: start..end, deferred: None });
         }
     }
-    let queue = std::mem::take(&mut runtime.queue);
+    let Runtime { queue, runner, refusals, .. } = runtime;
     // Strips of equal length leave no short one at the end.
     let strip = lanes.div_ceil(lanes.div_ceil(STRIP as usize)).next_multiple_of(TURN / 4);
     for first in (0..lanes).step_by(strip) {
         for rows in queue.rows().filter(|rows| !rows.routine.body.stores.is_empty()) {
             // SAFETY: spans covered these lanes when each row was queued, and every tile's memory has
             // the same addresses.
-            unsafe { runtime.run_rows(rows, memory, first..lanes.min(first + strip)) };
+            unsafe { runner.run_rows(rows, memory, first..lanes.min(first + strip)) };
         }
     }
-    runtime.activity.nest_iterations += lanes as u64;
-    runtime.refusals.forgive(queue.address);
-    runtime.queue = queue;
+    runner.activity.nest_iterations += lanes as u64;
+    refusals.forgive(queue.address);
     1
 }
 
@@ -237,9 +232,7 @@ impl<'a> Runtime<'a> {
     #[inline]
     pub fn new(Local { activity, versions, refusals, .. }: &'a mut Local) -> Self {
         Runtime {
-            activity,
-            versions,
-            samples: Vec::new(),
+            runner: Runner::new(activity, versions),
             deferred: Deferred::default(),
             queue: Queue::default(),
             refusals,
@@ -250,7 +243,7 @@ impl<'a> Runtime<'a> {
     /// Gets ready for a call of compiled code.
     #[inline(always)]
     pub fn enter(&mut self, core: &mut Core<'_>) {
-        self.activity.native_calls += 1;
+        self.runner.activity.native_calls += 1;
         if let Some(journal) = core.journal.as_deref_mut() {
             let worker = (core.context.word(Slot::WSR) & WORKER_NUMBER) as usize % WORKERS;
             self.logged = Some((journal.into(), worker));
@@ -283,57 +276,14 @@ impl<'a> Runtime<'a> {
         let (inputs, results) = words.split_at_mut(routine.inputs);
         let job = Job::whole(routine, inputs);
         if routine.body.sought.is_none() {
-            self.activity.vector_iterations += job.iterations as u64;
+            self.runner.activity.vector_iterations += job.iterations as u64;
         } else {
-            self.activity.searches += 1;
+            self.runner.activity.searches += 1;
         }
         // No load sees a store, so they can come first. Afterwards they would wait for a masked store.
         // SAFETY: the caller of a plan promises the spans.
         unsafe { routine.early_results(inputs, memory, results) };
         (job, results)
-    }
-
-    /// Runs a job in the best way that there is. It returns whether it could, which only a joint job can
-    /// fail to.
-    #[inline(always)]
-    unsafe fn run(
-        &mut self,
-        job: Job<'a, '_>,
-        memory: *mut u8,
-        finish: impl FnOnce(Outcome),
-    ) -> bool {
-        let code = match self.versions.choose(job, &mut self.samples) {
-            Some(version) => {
-                let (code, iterations) = (version.code(), job.iterations as u64);
-                self.activity.specialised_iterations += iterations;
-                self.activity.table_iterations += if code.1.is_some() { iterations } else { 0 };
-                self.activity.joint_iterations += if job.is_joint() { iterations } else { 0 };
-                code
-            }
-            None if job.is_joint() => return false,
-            None => (&job.routine.general, None),
-        };
-        // SAFETY: the code suits the job, and the rest is the caller's promise.
-        unsafe { job.run(code, memory, finish) };
-        true
-    }
-
-    /// Runs some rows in the best version that suits them all.
-    unsafe fn run_rows(&mut self, rows: Rows<'a, '_>, memory: *mut u8, strip: Range<usize>) {
-        let (routine, iterations) = (rows.routine, rows.count * strip.len());
-        let mut jobs = rows.iter().map(|inputs| Job { iterations, ..Job::whole(routine, inputs) });
-        let first = jobs.next().expect("there is a row");
-        let mut version = self.versions.choose(first, &mut self.samples);
-        while let Some(chosen) = version
-            && let Some(job) = jobs.next()
-        {
-            version = chosen.suits(job).then_some(chosen);
-        }
-        self.activity.vector_iterations += iterations as u64;
-        self.activity.specialised_iterations += version.map_or(0, |_| iterations as u64);
-        let code = version.map_or((&routine.general, None), Version::code);
-        // SAFETY: the code suits each row, and the rest is the caller's promise.
-        unsafe { run_rows(rows, code, memory, strip) };
     }
 
     /// Runs the plans that were deferred.
@@ -346,29 +296,16 @@ impl<'a> Runtime<'a> {
 
     #[inline(never)]
     fn run_deferred(&mut self, memory: &mut Memory) {
-        let memory = origin(memory);
-        std::mem::take(&mut self.deferred).release(|job| {
-            if job.is_joint() {
-                self.versions.provide_for(job);
-            }
-            // SAFETY: the memory is borrowed for the call, and every tile's has the same addresses.
-            // A span has covered each item of these streams, for one of the workers.
-            unsafe { self.run(job, memory, |_| {}) }
-        });
-        self.specialise();
+        let (memory, runner) = (origin(memory), &mut self.runner);
+        // SAFETY: the memory is borrowed for the call, and every tile's has the same addresses. A span
+        // has covered each item of these streams, for one of the workers.
+        self.deferred.release(|job| unsafe { runner.run_deferred(job, memory) });
+        self.deferred.clear();
+        runner.specialise();
     }
 
     /// Forgets the plans that were deferred.
     pub fn discard(&mut self) {
-        self.deferred = Deferred::default();
-    }
-
-    /// Specialises the routines that have come to deserve it. Compiled code must have returned.
-    #[inline(always)]
-    pub fn specialise(&mut self) {
-        if !self.samples.is_empty() {
-            std::hint::cold_path();
-            self.activity.specialisations += self.versions.learn(std::mem::take(&mut self.samples));
-        }
+        self.deferred.clear();
     }
 }

@@ -128,7 +128,10 @@ impl Version {
         let Assumptions { is_joint, inputs, uneven, .. } = &self.assumptions;
         *is_joint == job.is_joint()
             && inputs.iter().all(|&(index, bits)| job.inputs[index] == bits)
-            && self.doubtful.fits(|access| job.stream(access))
+            && self.doubtful.fits(
+                #[inline(always)]
+                |access| job.stream(access),
+            )
             && (!is_joint || job.uneven_inputs().all(|index| uneven.contains(&index)))
     }
 
