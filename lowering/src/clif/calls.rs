@@ -94,6 +94,10 @@ impl Lowering<'_> {
     }
 
     pub(super) fn plan(&mut self, plan: &Plan) {
+        // A nest finds room for all its steps at once.
+        if !plan.is_step() {
+            self.log_needs_room();
+        }
         let (values, address) = (&self.function.values, self.function.blocks[self.block].address);
         let callee = self.linkage.run_plan(plan, values, address);
         let results: Vec<_> = plan.results.iter().map(|result| result[0]).collect();
@@ -101,6 +105,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn product(&mut self, product: &Product) {
+        self.log_needs_room();
         let callee = self.linkage.run_product(&product.shape, self.function.is_logged);
         let (context, offset) = self.slot(Slot::weight(0));
         let weights = self.b.ins().iadd_imm_u(context, i64::from(offset));

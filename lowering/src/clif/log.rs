@@ -25,8 +25,6 @@ pub struct Log {
     /// The latest clock that an exit writes back, as far as each block has been lowered. The context
     /// has reached that time, and has made every store before it.
     clocks: SecondaryMap<Block, Option<Value>>,
-    /// The blocks that test whether plans have filled the log. A scalar entry has a test of its own.
-    must_test: SecondaryMap<Block, bool>,
     /// The code that leaves because it is full.
     when_full: Option<clif::Block>,
     /// The state of the line that this block last looked up. No state changes while code runs.
@@ -34,41 +32,15 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn of(function: &Function, dominators: &Dominators, base: clif::Value) -> Option<Log> {
-        let must_test = function.is_logged.then(|| places_to_test(function, dominators))?;
-        Some(Log {
-            base,
-            clocks: SecondaryMap::new(),
-            must_test,
-            when_full: None,
-            latest_line: None,
-        })
+    pub fn of(function: &Function, base: clif::Value) -> Option<Log> {
+        let log = Log { base, clocks: SecondaryMap::new(), when_full: None, latest_line: None };
+        function.is_logged.then_some(log)
     }
 }
 
 fn is_at_home(function: &Function, address: Address, width: Width) -> bool {
     *function.values.def(address.base) == Def::Get(Slot::WORKER_BASE)
         && address.offset.wrapping_add(HOME) <= 2 * HOME - width.bytes()
-}
-
-/// The headers of the loops whose plans add to the log.
-fn places_to_test(function: &Function, dominators: &Dominators) -> SecondaryMap<Block, bool> {
-    let logs = |inst: &Inst| !inst.is_scalar();
-    // How many blocks before each position add to the log.
-    let mut logging = vec![0];
-    for (position, &block) in dominators.order.iter().enumerate() {
-        logging
-            .push(logging[position] + usize::from(function.blocks[block].insts.iter().any(logs)));
-    }
-    let mut must_test = SecondaryMap::new();
-    for (last, &latch) in dominators.order.iter().enumerate() {
-        for &Edge { to: header, .. } in function.blocks[latch].end.edges() {
-            // Each block of a cycle lies within the span of one of its backward edges.
-            let first = dominators.position(header);
-            must_test[header] |= first <= last && logging[first] < logging[last + 1];
-        }
-    }
-    must_test
 }
 
 /// The displacement of a word of the log.
@@ -81,10 +53,13 @@ impl Lowering<'_> {
         let Some(log) = &mut self.log else { return };
         log.latest_line = None;
         log.clocks[self.block] = log.clocks[self.dominators.parent(self.block)];
-        if log.must_test[self.block] {
-            let count = self.b.ins().load(I32, MemFlagsData::trusted(), log.base, at(COUNT));
-            self.leave_if_full(count);
-        }
+    }
+
+    /// Sees to it that a plan or a product has room for its records.
+    pub(super) fn log_needs_room(&mut self) {
+        let Some(log) = &self.log else { return };
+        let count = self.b.ins().load(I32, MemFlagsData::trusted(), log.base, at(COUNT));
+        self.leave_if_full(count);
     }
 
     /// Leaves if the log is full. The window is then undone, so no state need be written back.

@@ -98,7 +98,7 @@ pub fn lower(
         flushed_values: FlushedValues::of(function, &dominators),
         nest: Nest::of(&dominators),
         written: access::written_slots(function),
-        log: Log::of(function, &dominators, log),
+        log: Log::of(function, log),
         is_aside: false,
         linkage,
         b: FuncCursor::new(&mut lowered),
