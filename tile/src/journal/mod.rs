@@ -281,7 +281,7 @@ impl Journal {
     pub fn save(&mut self, memory: &[u8], set: Strided) {
         let [_, stride, length, _] = set.parts();
         // Gaps that the other workers are likely to fill are saved too.
-        if stride as usize <= PAGE.max(WORKERS * length as usize) {
+        if stride <= WORKERS as u32 * length.next_multiple_of(log::LINE) {
             self.save_pages(memory, set.hull());
         } else {
             set.items().for_each(|item| self.save_pages(memory, item));
@@ -333,6 +333,6 @@ impl Journal {
     /// Whether deferring the loop at this address is likely to pass the check.
     #[inline]
     pub fn may_defer(&self, address: u32) -> bool {
-        !self.habits.eager_loops.contains(&address)
+        self.habits.eager_loops.iter().all(|&eager| eager != address)
     }
 }
