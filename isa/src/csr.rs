@@ -98,7 +98,7 @@ csrs! {
     VertexBase "VERTEX_BASE" WORKER 0x02 [ADDR 2..20 => ReadOnly];
     /// The address of the worker's scratch, which is also `$mworker_base`.
     WorkerBase "WORKER_BASE" WORKER 0x03 [ADDR 0..20 => ReadOnly];
-    /// The rounds that a `rpt` has left.
+    /// The iterations that a `rpt` has left.
     RepeatCount "REPEAT_COUNT" WORKER 0x04 [VALUE 0..16 => ReadOnly];
     /// The first bundle of the latest `rpt` body.
     RepeatFirst "REPEAT_FIRST" WORKER 0x05 [ADDR 3..20 => ReadOnly];

@@ -39,7 +39,7 @@ named_slots! {
     DEADLINE "deadline" I64,
     /// Worker status: the low bits are the worker's number.
     WSR "wsr" I32,
-    /// Rounds left in the current `rpt`, this one included.
+    /// Iterations left in the current `rpt`, this one included.
     REPEAT_COUNT "repeat_count" I32,
     /// The first bundle of the latest `rpt` body.
     REPEAT_FIRST "repeat_first" I32,

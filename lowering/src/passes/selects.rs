@@ -10,7 +10,6 @@ use crate::fold::Builder;
 use crate::ir::loops::{self, Loop};
 use crate::ir::*;
 use crate::unit::is_integer;
-
 use ipujit_isa::op::Op;
 use ipujit_isa::{Slot, Ty, Width};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -79,8 +78,13 @@ impl Arm {
         edge: &Edge,
         varying: &FxHashSet<Value>,
     ) -> Option<Arm> {
-        let (reads, stores, sets) = Default::default();
-        let mut arm = Arm { reads, stores, sets, accesses: 0, onward: edge.clone() };
+        let mut arm = Arm {
+            reads: Vec::new(),
+            stores: Vec::new(),
+            sets: BTreeMap::new(),
+            accesses: 0,
+            onward: edge.clone(),
+        };
         while dominators.predecessors[arm.onward.to].len() == 1 && arm.onward.args.is_empty() {
             let BlockData { insts, end: Terminator::Jump(onward), .. } =
                 &function.blocks[arm.onward.to]

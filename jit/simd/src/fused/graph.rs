@@ -40,16 +40,15 @@ impl Graph {
             iterations: width * copies,
             zeroes_denormals: false,
         };
-        let (known, ranges, stores, flushed) = Default::default();
         Graph {
             host,
             width,
             copies,
             body,
-            known,
-            ranges,
-            stores,
-            flushed,
+            known: FxHashMap::default(),
+            ranges: Vec::new(),
+            stores: Vec::new(),
+            flushed: FxHashMap::default(),
             before_flushing: FxHashMap::default(),
             assumptions: assumes_finite.then(Assumptions::default),
         }

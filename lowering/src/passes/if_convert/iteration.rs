@@ -91,11 +91,18 @@ impl<'a> Iteration<'a> {
         // What the header's exit writes back is held in values, whatever the slots say.
         let exit = header.insts.iter().find_map(Inst::exit);
         let held = exit.iter().flat_map(|&exit| &exits[exit]).map(|entry| entry.0).collect();
-        let (carries, writes, assumed, names, guesses) = Default::default();
-        let mut iteration =
-            Iteration { terms, params: firsts.len(), carries, writes, assumed, names, guesses };
+        let mut iteration = Iteration {
+            terms,
+            params: firsts.len(),
+            carries: Vec::new(),
+            writes: Writes::default(),
+            assumed: Assumed::default(),
+            names: FxHashMap::default(),
+            guesses: FxHashMap::default(),
+        };
         for _ in 0..MAX_TRACES {
-            (iteration.carries, iteration.writes, iteration.assumed) = Default::default();
+            iteration.carries.clear();
+            (iteration.writes, iteration.assumed) = (Writes::default(), Assumed::default());
             let allowed = MAX_INSTS.min(*fuel);
             let mut tracer = Tracer::new(&mut iteration, blocks, region, held, allowed);
             let outcome = tracer.iterations(&firsts);

@@ -62,8 +62,13 @@ impl Builder for Terms<'_> {
 
 impl<'a> Terms<'a> {
     pub fn new(values: &'a mut Values) -> Self {
-        let (known, stages, aligned) = Default::default();
-        Terms { values, known, stages, aligned, has_odd_address: false }
+        Terms {
+            values,
+            known: FxHashMap::default(),
+            stages: FxHashMap::default(),
+            aligned: Vec::new(),
+            has_odd_address: false,
+        }
     }
 
     pub fn readiness(&self, value: Value) -> Readiness {

@@ -39,8 +39,16 @@ impl<'a, 'b> Tracer<'a, 'b> {
         held: SlotSet,
         fuel: usize,
     ) -> Self {
-        let (copies, visits, open) = Default::default();
-        Tracer { iteration, blocks, region, held, copies, visits, open, fuel }
+        Tracer {
+            iteration,
+            blocks,
+            region,
+            held,
+            copies: FxHashMap::default(),
+            visits: FxHashMap::default(),
+            open: Vec::new(),
+            fuel,
+        }
     }
 
     /// Traces as many iterations as the copy does at once, and gives the arguments of the back

@@ -42,13 +42,18 @@ static WORD_MASKS: [[u32; WORDS]; 2] = [[u32::MAX; WORDS], [0; WORDS]];
 
 /// A kernel of these loops. Each bails out to the next.
 pub fn emit<'a>(host: Capabilities, loops: impl Iterator<Item = &'a Body>) -> Fused {
-    let (literals, patches, bails, formed, held) = Default::default();
-    let (encoder, is_wide) = (Encoder::new(64), host.vector_bytes == 64);
     let loops: Vec<&Body> = loops.collect();
-    let changes_mode = loops.iter().any(|body| body.zeroes_denormals);
-    let mut emitter =
-        Emitter { is_wide, changes_mode, encoder, at: 0, literals, patches, bails, formed, held };
-
+    let mut emitter = Emitter {
+        is_wide: host.vector_bytes == 64,
+        changes_mode: loops.iter().any(|body| body.zeroes_denormals),
+        encoder: Encoder::new(64),
+        at: 0,
+        literals: Vec::new(),
+        patches: Vec::new(),
+        bails: Vec::new(),
+        formed: (None, None),
+        held: Vec::new(),
+    };
     loops.iter().for_each(|body| emitter.hold_pointers(body));
     emitter.put(Instruction::with2(Xor_r64_rm64, RAX, RAX));
     emitter.set_mode(FloatMode::ZERO_DENORMALS);

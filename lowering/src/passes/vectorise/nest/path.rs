@@ -29,8 +29,14 @@ pub struct Path {
 
 impl Path {
     pub fn new(at: Block) -> Path {
-        let (known, nodes, stores, watched, spans) = Default::default();
-        Path { at, known, nodes, stores, watched, spans }
+        Path {
+            at,
+            known: FxHashMap::default(),
+            nodes: FxHashMap::default(),
+            stores: Vec::new(),
+            watched: Vec::new(),
+            spans: Vec::new(),
+        }
     }
 }
 
