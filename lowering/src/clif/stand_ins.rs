@@ -51,12 +51,14 @@ pub fn machine_code(context: &Context) -> Result<Vec<u8>, String> {
     let mut missing = live_stand_ins(&context.func);
     for marked in compiled.buffer.get_srclocs_sorted().iter().filter(|it| !it.loc.is_default()) {
         let bytes = &mut code[marked.start as usize..marked.end as usize];
-        replace(bytes).ok_or_else(|| format!("{bytes:02x?} is no stand-in for a conversion"))?;
-        missing.remove(&marked.loc.bits());
+        // On ARM an island of branches can cut a location in two, and one part then has only moves.
+        if replace(bytes).is_some() {
+            missing.remove(&marked.loc.bits());
+        }
     }
     match missing.len() {
         0 => Ok(code),
-        count => Err(format!("Cranelift merged {count} conversions into other instructions")),
+        count => Err(format!("Cranelift merged {count} conversions, or encoded them otherwise")),
     }
 }
 
