@@ -233,6 +233,13 @@ fn check_judges_each_entry(folder: &Folder) {
     let printed = folder.run(0, "check odd.S");
     assert_eq!(printed.out, "interpreted  Odd\n0 compiled, 1 interpreted\n");
     assert_has(&printed.err, "Odd runs in the interpreter at odd.S:5");
+    // The register no longer holds the worker's address when the supervisor branches through it.
+    folder.write(
+        "reused.S",
+        ".supervisor\n.globl __runCodelet_Reused\n__runCodelet_Reused: setzi $m1, 2f\nrunall $m1, $m0, 0\n\
+         call $m9, 1f\nbr $m1\n1: mov $m1, $lr\nbr $m9\n.worker\n2: exitz $mzero\n",
+    );
+    assert_eq!(folder.run(0, "check reused.S").out, "compiled     Reused\n1 compiled\n");
 
     let report: Value =
         serde_json::from_str(&folder.run(1, "check scale.S data.S lost.S --json").out).unwrap();

@@ -45,7 +45,9 @@ pub struct Extent {
 pub fn lift(program: &Program, entry: u32, mode: Mode) -> (Function, Extent) {
     let lift_by = |survey| lift_blocks(program, entry, mode, survey);
     let mut lifter = lift_by(Survey::of(program, entry, Targets::guess(program, entry)));
-    if lifter.is_full() && !lifter.survey.targets.is_empty() {
+    // A wrong guess must neither crowd out real code nor be reported as a fault.
+    let is_doubtful = lifter.is_full() || !lifter.extent.refused.is_empty();
+    if is_doubtful && !lifter.survey.targets.is_empty() {
         lifter = lift_by(Survey::of(program, entry, Targets::default()));
     }
     if lifter.function.values.count() >= MAX_VALUES {

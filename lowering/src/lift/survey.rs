@@ -77,10 +77,11 @@ impl Survey {
             }
             let guessed = survey.targets.of(address);
             survey.backward.extend(guessed.iter().filter(|&&to| to <= address));
+            survey.starts_in_a_loop |= guessed.iter().any(|&to| (to..=address).contains(&entry));
             survey.joins.extend(target.iter().chain(guessed));
             work.extend(target.iter().chain(guessed).chain(&next));
         }
-        survey.starts_in_a_loop = loops.iter().chain(&bodies).any(|it| it.contains(&entry));
+        survey.starts_in_a_loop |= loops.iter().chain(&bodies).any(|it| it.contains(&entry));
         let ends = loops.iter().filter(|it| *it.start() < entry).map(|it| *it.end());
         survey.first_lap = ends.filter(|&end| entry <= end).min().map(|end| entry..=end);
         survey.repeats = bodies.iter().map(|body| *body.start()).collect();
