@@ -9,7 +9,7 @@ use crate::{ContextId, Interpreter, Memory, Tile};
 use ipujit_isa::memory_map::{INSTRUCTION, Segments};
 use ipujit_isa::op::{Lanewise, MAX_ARGS, Op};
 use ipujit_isa::{Bundle, Instruction, Opcode, Operand, stall_for_target};
-use ipujit_isa::{Csr, Fault, FpControl, Machine, Mode, Slot, SlotSet, Transfer, Ty, Width};
+use ipujit_isa::{Csr, Fault, Machine, Mode, Slot, SlotSet, Transfer, Ty, Width};
 use std::ops::Range;
 
 /// Which way an access moves data.
@@ -125,9 +125,7 @@ impl Tile {
     /// Reads a CSR as an instruction would.
     pub fn csr(&self, interpreter: Interpreter, id: ContextId, csr: Csr) -> Result<u32, CsrError> {
         let mut machine = Preview::of_csr(self, id, csr, interpreter)?;
-        let traps =
-            [FpControl::TRAP_INVALID, FpControl::TRAP_DIVIDE_BY_ZERO, FpControl::TRAP_OVERFLOW];
-        let may_trap = traps.into_iter().any(|trap| machine.mode.control.contains(trap));
+        let may_trap = machine.mode.control != machine.mode.control.without_traps();
         if csr == Csr::FpStatus && !self.status_is_read && !may_trap {
             return Err(CsrError::Untracked(csr));
         }
@@ -190,10 +188,17 @@ impl<'a> Preview<'a> {
         let (context, status_is_read) = (tile.context(id), tile.status_is_read);
         let (arch, control) = (tile.program.arch(), context.fp_control());
         let mode = Mode { arch, role: id.role(), control, status_is_read, is_logged: false };
-        let (pc, (reads, writes, accesses)) = (context.pc(), Default::default());
-        let cycle = tile.clock(id);
-        let footprint =
-            Footprint { context: id, pc, cycle, cycles: 0, bundle: None, reads, writes, accesses };
+        let pc = context.pc();
+        let footprint = Footprint {
+            context: id,
+            pc,
+            cycle: tile.clock(id),
+            cycles: 0,
+            bundle: None,
+            reads: SlotSet::default(),
+            writes: Vec::new(),
+            accesses: Vec::new(),
+        };
         let (segments, floors) = (tile.program.segments(), Floors::anywhere(&tile.program));
         Preview { interpreter, mode, tile, segments, floors, next: pc, target: None, footprint }
     }

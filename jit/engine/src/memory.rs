@@ -16,7 +16,7 @@
 use cranelift_codegen::ir::Signature;
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_jit::{JITBuilder, JITModule};
-use cranelift_module::{FuncId, Linkage, Module, ModuleError};
+use cranelift_module::{Linkage, Module, ModuleError};
 use ipujit_host::sync::Mutex;
 
 /// One function's machine code.
@@ -27,31 +27,20 @@ pub struct Executable {
 }
 
 impl Executable {
-    /// `define` gives the function its body. Profilers show it by `name`.
-    pub fn new(
-        isa: &OwnedTargetIsa,
-        name: &str,
-        signature: &Signature,
-        define: impl FnOnce(&mut JITModule, FuncId) -> Result<(), Box<ModuleError>>,
-    ) -> Result<Executable, String> {
+    /// Machine code, aligned to a cache line. Profilers show it by `name`.
+    pub fn new(isa: &OwnedTargetIsa, name: &str, code: &[u8]) -> Result<Executable, String> {
         #[cfg(test)]
         crate::containment::tests::panic_if_due();
         let builder = JITBuilder::with_isa(isa.clone(), cranelift_module::default_libcall_names());
         let mut executable = Executable { address: 0, module: Mutex::new(None) };
         let module = executable.module.get_mut().insert(JITModule::new(builder));
         let describe = |error: ModuleError| error.to_string();
-        let id = module.declare_function(name, Linkage::Local, signature).map_err(describe)?;
-        define(module, id).map_err(|error| describe(*error))?;
+        let signature = Signature::new(isa.default_call_conv());
+        let id = module.declare_function(name, Linkage::Local, &signature).map_err(describe)?;
+        module.define_function_bytes(id, 64, code, &[]).map_err(describe)?;
         module.finalize_definitions().map_err(describe)?;
         executable.address = module.get_finalized_function(id).expose_provenance();
         Ok(executable)
-    }
-
-    /// Machine code that was made elsewhere, aligned to a cache line.
-    pub fn of_bytes(isa: &OwnedTargetIsa, name: &str, code: &[u8]) -> Result<Executable, String> {
-        Executable::new(isa, name, &Signature::new(isa.default_call_conv()), |module, id| {
-            Ok(module.define_function_bytes(id, 64, code, &[])?)
-        })
     }
 
     /// The first instruction. It may be run for as long as `self` lives.

@@ -175,7 +175,7 @@ impl Backend {
         let code = ipujit_lowering::machine_code(&context)?;
         // Each function has pages of its own.
         let size = code.len().next_multiple_of(ipujit_host::page_size()) as u64;
-        let code = Executable::of_bytes(&self.isa, name, &code)?;
+        let code = Executable::new(&self.isa, name, &code)?;
         Ok(Native {
             code,
             size,
@@ -193,7 +193,7 @@ impl Backend {
 pub fn why_no_jit() -> Option<String> {
     // Only making a page executable shows that it can be done.
     contained(|| {
-        let page = Executable::of_bytes(&Backend::new(Cpu::BASELINE, false)?.isa, "probe", &[0; 4]);
+        let page = Executable::new(&Backend::new(Cpu::BASELINE, false)?.isa, "probe", &[0; 4]);
         page.map(drop).map_err(|_| "the system refuses executable memory".to_owned())
     })
     .err()

@@ -19,6 +19,7 @@ mod search;
 mod stream;
 mod table;
 mod target;
+mod tiny;
 
 pub use jump::advanced;
 pub use lanewise::{GRANULE, SPLAT_BYTES};

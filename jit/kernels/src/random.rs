@@ -49,9 +49,14 @@ impl Generator {
             _ if cpu == Cpu::BASELINE => usize::MAX,
             _ => batch * 3 / 4,
         };
-        let (kernel, (jumps, joint_jumps)) =
-            (BlockKernel::of::<Generator>(cpu), Default::default());
-        Generator { kernel, is_joint, least_batch, places, jumps, joint_jumps }
+        Generator {
+            kernel: BlockKernel::of::<Generator>(cpu),
+            is_joint,
+            least_batch,
+            places,
+            jumps: OnceLock::default(),
+            joint_jumps: OnceLock::default(),
+        }
     }
 
     /// Runs `iterations` iterations. A lone generator uses the first state. If that was whole

@@ -2,6 +2,7 @@
 
 use crate::extreme::Best;
 use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
+use crate::tiny::{LEAST_SUM, rank};
 use ipujit_isa::Cpu;
 use ipujit_isa::op::{self, Convert, Lanewise, Op};
 use std::marker::PhantomData;
@@ -154,9 +155,6 @@ fn lower<const N: usize>(words: Words) -> [u32; N] {
     *words.first_chunk().expect("no more go together")
 }
 
-/// 2^-103. Floats of at least this size are multiples of the least normal one, and so are their sums.
-const NEVER_CANCELS: u32 = (127 - 103) << 23;
-
 /// Sums of floats in the guest's order, which go at the latency of one addition.
 struct Sum<const N: usize>;
 
@@ -191,20 +189,18 @@ impl<const N: usize> Body for Sum<N> {
             }
         }
         // That is right, NaN payloads aside, unless it met a denormal.
-        // Twice a float's bits, less one, is in the order of magnitude, with zero last.
-        let size = |bits: u32| (bits << 1).wrapping_sub(1);
-        let mut smallest = sums.into_iter().map(size).fold(u32::MAX, u32::min);
+        let mut smallest = sums.into_iter().map(rank).fold(u32::MAX, u32::min);
         for index in 0..terms as usize {
             // SAFETY: the caller promised the terms.
             let words = unsafe {
                 std::slice::from_raw_parts(first.add(index * distance).cast(), N * count)
             };
             for &word in words {
-                smallest = smallest.min(size(word));
+                smallest = smallest.min(rank(word));
             }
         }
         let exactly = |sums, term| op::apply::<op::FloatAdd, N>(convert, sums, term, [(); N]);
-        if smallest >= size(NEVER_CANCELS) {
+        if smallest >= rank(LEAST_SUM.to_bits()) {
             // Adding -0 changes nothing but a NaN's payload.
             sums = exactly(quick.map(f32::to_bits), [1 << 31; N]);
         } else {

@@ -13,7 +13,8 @@
 //! floating-point control state.
 //!
 //! Integer operations run in the host's integer registers, and floating-point ones in the low lanes
-//! of its vector registers, without branches. The rarer ones call the interpreter's helpers.
+//! of its vector registers. Rare cases branch [off the main path](paths), and rare operations call
+//! the interpreter's helpers.
 
 mod access;
 mod calls;
@@ -155,7 +156,7 @@ struct Lowering<'a> {
     b: FuncCursor<'a>,
     /// The block that is being lowered.
     block: Block,
-    /// Whether this is an exit or an edge of it.
+    /// Whether this is code off the main path.
     is_aside: bool,
     blocks: SecondaryMap<Block, Option<clif::Block>>,
     /// The code of each exit, and the block that it was made for.

@@ -23,7 +23,8 @@ struct Piece {
     mask: u32,
 }
 
-fn shifted(bits: u32, shift: i32) -> u32 {
+/// Moved left, or right if the shift is negative.
+pub fn shifted(bits: u32, shift: i32) -> u32 {
     if shift < 0 {
         bits.unbounded_shr(shift.unsigned_abs())
     } else {

@@ -8,6 +8,7 @@ mod banks;
 mod bits;
 
 pub use banks::{BITS_OF_ANY_BANK, as_same_bank, same_bank};
+pub use bits::shifted;
 
 use crate::ir::{Address, Args, Def, Value, Values};
 use ipujit_isa::op::Op::{self, *};

@@ -38,7 +38,8 @@ entity_impl!(Exit, "x");
 /// The code that is reachable from one address in one mode.
 #[derive(Clone, Default, Debug)]
 pub struct Function {
-    /// The cycles that must be left before the deadline on entry. Only loops test it again.
+    /// The cycles that must be left before the deadline on entry. Only loops and products test it
+    /// again.
     pub margin: u64,
     /// Whether its loads and stores are logged as well. This is not part of the text form.
     pub is_logged: bool,
@@ -54,7 +55,7 @@ pub struct Function {
     pub blocks: PrimaryMap<Block, BlockData>,
     /// The state that each exit writes back.
     pub exits: PrimaryMap<Exit, Vec<(Slot, Value)>>,
-    /// What the vectoriser made of each innermost loop.
+    /// What the vectoriser made of each innermost loop, and of each nest that has a copy.
     pub remarks: Vec<Remark>,
     /// The headers of if-converted copies of loops. The first edge of each leads to the loop
     /// itself, and may be taken whatever the condition is. This is a hint, and not part of the text

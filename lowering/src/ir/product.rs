@@ -6,8 +6,8 @@ use ipujit_isa::{Element, ProductShape};
 
 /// Computes rows of a product from tile memory and the weight registers, and stores them.
 ///
-/// It tests for itself that the rows are in tile memory, and that the weights are finite. The code
-/// before it has shown that the order of its accesses makes no difference.
+/// It tests for itself that the rows are in tile memory, and that no weight is tiny or not finite.
+/// The code before it has shown that the order of its accesses makes no difference.
 #[derive(Clone, Debug)]
 pub struct Product {
     /// What each row is.

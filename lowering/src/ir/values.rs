@@ -43,7 +43,7 @@ pub struct Span {
 pub enum Def {
     /// A constant. It belongs to no block.
     Const(u64),
-    /// A block's parameter, or a result of a vector plan.
+    /// A block's parameter, or a result of a plan or a product.
     Param,
     /// What a slot holds at that point.
     Get(Slot),

@@ -79,7 +79,7 @@ impl Core<'_> {
 pub enum Pause {
     /// The last bundle asked something of the tile.
     Request(Request),
-    /// The context's clock has reached its deadline.
+    /// The context's clock has reached its deadline, or the log is full.
     Deadline,
     /// The executor leaves the next bundle to another. The run stops as if its budget were spent.
     Declined,

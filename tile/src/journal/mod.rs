@@ -19,11 +19,11 @@ use std::ops::Range;
 /// The bytes that are saved together.
 const PAGE: usize = 256;
 const PAGES: usize = SIZE as usize / PAGE;
-/// The entries of the log that a [`Record`] takes.
-const RECORD_ENTRIES: usize = 5;
 /// The same for short rows that are far apart, until a window has saved this many.
 const PIECE: usize = 32;
 const MAX_PIECES: usize = 1 << 15;
+/// The entries of the log that a [`Record`] takes.
+const RECORD_ENTRIES: usize = 5;
 
 /// The accesses of one instruction in many iterations of a loop.
 #[derive(Clone, Debug)]

@@ -55,7 +55,7 @@ fn kernel(cpu: Cpu, describe: impl Fn(&mut Graph)) -> BlockKernel {
     let flags = settings::Flags::new(settings::builder());
     let isa = cranelift_native::builder().unwrap().finish(flags).unwrap();
     let fused = compile(cpu, describe);
-    (Executable::of_bytes(&isa, "fused", &fused.code).unwrap(), fused.scratch)
+    (Executable::new(&isa, "fused", &fused.code).unwrap(), fused.scratch)
 }
 
 /// Runs a kernel whose stream 0 is its output, and whose others are these, and gives the output.

@@ -10,7 +10,6 @@ use super::versions::Version;
 use crate::Local;
 use crate::containment::contained;
 use ipujit_host::in_default_float_mode;
-use ipujit_simd::body::Kind;
 use ipujit_simd::fused::TURN;
 use ipujit_simd::streams::{Access, StreamLayout};
 use std::ops::Range;
@@ -74,9 +73,8 @@ impl Recorder {
 
     fn map_of(&self, job: Job) -> Result<Map, &'static str> {
         let (accesses, body) = (&job.routine.accesses, &job.routine.body);
-        let counts = body.nodes.iter().any(|node| matches!(node.kind, Kind::Count(_)));
         if job.is_joint()
-            || counts
+            || job.routine.counts
             || body.gathers()
             || body.sought.is_some()
             || body.generator.is_some()

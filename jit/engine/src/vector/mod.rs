@@ -57,7 +57,7 @@ impl Target {
     ) -> Result<Schedule, String> {
         let name = format!("{} (vector)", self.name);
         schedule::Schedule::new(body, layout, is_joint, self.cpu)
-            .install(|code| Executable::of_bytes(&self.isa, &name, code))
+            .install(|code| Executable::new(&self.isa, &name, code))
     }
 }
 

@@ -7,27 +7,12 @@
 use super::workspace::{BLOCK, Workspace};
 use super::{Job, LANES, Multiplier, Pointer};
 use crate::target::{BlockKernel, Body, KernelArgs, keep_chunks_whole};
+use crate::tiny::{LEAST_FACTOR, LEAST_SUM, is_zero_or_at_least, rank};
 use bytemuck::{Pod, cast};
 use ipujit_isa::op::{Convert, HALF_OVERFLOW, each};
 use ipujit_isa::{Cpu, Element, ProductShape};
 
-/// Every float from 2^-103 on is a multiple of the least normal one.
-const LEAST_SUM: f32 = f32::MIN_POSITIVE * (1 << 23) as f32;
-/// 2^-51. No product of two such floats is less than that.
-pub const LEAST_FACTOR: f32 = 1.0 / (1u64 << 51) as f32;
-
 type Vector = [f32; LANES];
-
-/// A float's size, in an order that has zero last.
-#[inline(always)]
-fn rank(bits: u32) -> u32 {
-    (bits << 1).wrapping_sub(1)
-}
-
-#[inline(always)]
-pub fn is_zero_or_at_least(float: f32, least: f32) -> bool {
-    rank(float.to_bits()) >= rank(least.to_bits())
-}
 
 pub fn kernel(cpu: Cpu, shape: &ProductShape) -> BlockKernel {
     fn for_inputs<const HALVES: bool>(cpu: Cpu, channels: usize) -> BlockKernel {

@@ -1,8 +1,8 @@
 //! The weights as the fast kernel wants them, which each thread keeps until they change.
 
-use super::fast::{LEAST_FACTOR, is_zero_or_at_least};
 use super::{Job, LANES, Multiplier};
 use crate::target::{Body, KernelArgs, keep_chunks_whole};
+use crate::tiny::{LEAST_FACTOR, is_zero_or_at_least};
 use ipujit_isa::Element;
 use ipujit_isa::op::{Convert, each};
 

@@ -4,6 +4,7 @@
 //! fields of registers. A load is named by its address, and the generator by its steps.
 
 use super::linear::{Affine, Linear, Term};
+use crate::fold::shifted;
 use cranelift_entity::PrimaryMap;
 use ipujit_isa::op::{MAX_ARGS, Op};
 use ipujit_isa::{Cpu, Slot, Ty, Width, memory_map};
@@ -46,10 +47,6 @@ pub struct Field {
     pub mask: u32,
     pub shift: i32,
     pub source: Term,
-}
-
-fn shifted(bits: u32, shift: i32) -> u32 {
-    if shift < 0 { bits >> -shift } else { bits << shift }
 }
 
 impl Node {
