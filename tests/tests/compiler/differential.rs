@@ -42,14 +42,20 @@ const FOLLOWED: Feature = ("followed their pointers without leaving compiled cod
 /// The linked code makes only a few calls before it changes.
 const FORKS: Feature = ("compiled code that had changed", |run| run.activity.native_calls > 20);
 
-/// The seeds that the environment asks for, or else this many.
-pub fn seeds(count: u64) -> Range<u64> {
-    let range = |text: String| {
+/// The seeds of each kind in a default run. With fewer, the share that uses a feature is down to luck.
+const DEFAULT_SEEDS: u64 = 100;
+
+/// The seeds that the environment asks for, of a kind whose full run has this many.
+pub fn seeds(full: u64) -> Range<u64> {
+    let range = |text: &str| {
         let (first, end) = text.split_once("..")?;
         Some(first.parse().ok()?..end.parse().ok()?)
     };
-    let chosen = std::env::var("IPUJIT_FUZZ").ok().map(|text| range(text).expect("FIRST..END"));
-    chosen.unwrap_or(0..count)
+    match std::env::var("IPUJIT_FUZZ").as_deref() {
+        Ok("full") => 0..full,
+        Ok(text) => range(text).expect("IPUJIT_FUZZ is `full` or FIRST..END"),
+        Err(_) => 0..full.min(DEFAULT_SEEDS),
+    }
 }
 
 pub fn trials() -> Vec<Trial> {
