@@ -115,8 +115,9 @@ pub fn launch(source: &str, cpu: CpuLevel) -> Result<Tile, Failure> {
     let mut tile = Tile::new(&module.limited_to(cpu));
     let seed = setting(source, "seed").unwrap_or(1);
     let mut rng = Rng::with_seed(seed);
-    for at in DATA.chain(END - 0x400..END).step_by(4) {
-        tile.write(at, &interesting_word(&mut rng).to_le_bytes()).expect("it is tile memory");
+    for range in [DATA, END - 0x400..END] {
+        let words: Vec<_> = (0..range.len() / 4).map(|_| interesting_word(&mut rng)).collect();
+        tile.write_values(range.start, &words).expect("it is tile memory");
     }
     tile.seed(seed);
     tile.set_fp_control(setting::<FpControl>(source, "fp").unwrap_or_default());
