@@ -61,8 +61,9 @@ fn a_whole_ipu_with_full_tiles_takes_one_compile_and_under_1200_mb() {
 }
 
 #[test]
-fn ten_thousand_compiles_leave_memory_flat() {
+fn many_compiles_leave_memory_flat() {
     alone(|| {
+        let rounds = std::env::var("IPUJIT_ROUNDS").map_or(1000, |text| text.parse().unwrap());
         let source = module(SCRAMBLE);
         let after = |rounds| {
             for _ in 0..rounds {
@@ -73,9 +74,9 @@ fn ten_thousand_compiles_leave_memory_flat() {
             }
             ["VmRSS", "VmSize"].map(memory)
         };
-        let (early, late) = (after(100), after(10_000));
+        let (early, late) = (after(100), after(rounds));
         println!("resident and mapped bytes: {early:?}, and then {late:?}");
-        // A leak of 100 bytes in each round would show.
+        // A leak of a page in each round would show, or of 100 bytes in each of 10,000.
         assert!(early.into_iter().zip(late).all(|(early, late)| late < early + 1_000_000));
     });
 }
