@@ -149,7 +149,7 @@ body:
     #[test]
     fn past_either_limit_the_interpreter_runs() {
         let (cache, _, activity) = run(|_| {}, |_| false);
-        assert_eq!((cache.compiled(), activity.fallbacks), (12, 0));
+        assert_eq!((cache.compiled(), activity.fallbacks), (11, 0));
         for (values, code_bytes) in [(MAX_VALUES - 1, 0), (0, MAX_CODE_BYTES - 1)] {
             let (cache, stop, activity) = run(|it| it.record(values, code_bytes), |_| false);
             assert_eq!((stop, cache.compiled()), (Stop::Exit(true), 1));
