@@ -34,6 +34,8 @@ pub struct Capabilities {
     pub has_half_arithmetic: bool,
     /// One instruction picks any words of two vectors.
     pub picks_words: bool,
+    /// One instruction gives any function of the bits of three vectors.
+    pub has_ternary_logic: bool,
     /// It has a mode in which denormal operands are zeros, and results are as ever.
     pub can_zero_denormals: bool,
     /// A float that is out of range converts to the nearest integer, and not to the least.
@@ -64,6 +66,7 @@ impl CpuLevel {
             converts_halves: false,
             has_half_arithmetic: false,
             picks_words: false,
+            has_ternary_logic: false,
             can_zero_denormals: false,
             saturates_conversions: false,
         };
@@ -82,9 +85,13 @@ impl CpuLevel {
             CpuLevel::Neon => neon,
             CpuLevel::NeonFp16 => Capabilities { has_half_arithmetic: true, ..neon },
             CpuLevel::Avx2 => avx2,
-            CpuLevel::Avx512 => {
-                Capabilities { vector_bytes: 64, vector_registers: 32, picks_words: true, ..avx2 }
-            }
+            CpuLevel::Avx512 => Capabilities {
+                vector_bytes: 64,
+                vector_registers: 32,
+                picks_words: true,
+                has_ternary_logic: true,
+                ..avx2
+            },
         }
     }
 }

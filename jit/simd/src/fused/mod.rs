@@ -23,6 +23,7 @@ mod floats;
 mod graph;
 mod halves;
 mod layout;
+mod logic;
 mod nans;
 mod node;
 mod ranges;
@@ -42,6 +43,7 @@ use aarch64 as emitter;
 use x86 as emitter;
 
 use ipujit_isa::Cpu;
+use node::Body;
 
 /// The most iterations that one turn of a kernel's loop does.
 pub const TURN: usize = 64;
@@ -97,7 +99,11 @@ pub fn compile(cpu: Cpu, describe: impl Fn(&mut Graph)) -> Fused {
         first = graph(copies, true);
     }
     let second = first.can_bail().then(|| graph(1, false));
-    emitter::emit(host, [Some(first), second].iter().flatten())
+    let mut loops: Vec<_> = [Some(first), second].into_iter().flatten().collect();
+    if host.has_ternary_logic {
+        loops.iter_mut().for_each(Body::merge_logic);
+    }
+    emitter::emit(host, &loops)
 }
 
 /// For a listing: the shortest run of words that a vector repeats.

@@ -108,6 +108,8 @@ pub enum Ternary {
     MulAdd,
     /// For a host that picks words: those of the first and third that the second gives the indices of.
     Pick,
+    /// For a host that has it: this truth table of their bits, in whose index the first is the highest.
+    Logic(u8),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

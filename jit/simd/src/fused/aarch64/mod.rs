@@ -31,7 +31,7 @@ const TEMPORARY: X = 16;
 const VECTOR: u32 = 16;
 
 /// A kernel of these loops. Each bails out to the next.
-pub fn emit<'a>(host: Capabilities, loops: impl Iterator<Item = &'a Body>) -> Fused {
+pub fn emit(host: Capabilities, loops: &[Body]) -> Fused {
     let mut emitter = Emitter::default();
     emitter.code.set(DONE, 0);
     let mut slots = 0;
@@ -196,7 +196,9 @@ impl Emitter {
                 }
                 self.code.binary(opcodes::MULTIPLY_ADD, out, b, c);
             }
-            Node::Ternary(Ternary::Pick, _) => unreachable!("the host picks no words"),
+            Node::Ternary(Ternary::Pick | Ternary::Logic(_), _) => {
+                unreachable!("the host lacks it")
+            }
             Node::Blend(test, _) => self.blend(test, out, args),
             Node::Bail(_) => {
                 self.code.binary(opcodes::PAIRWISE_MAX, out, a, a);

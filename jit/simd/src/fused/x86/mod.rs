@@ -41,8 +41,7 @@ static BIT_MASKS: [u16; 2 * WORDS] = {
 static WORD_MASKS: [[u32; WORDS]; 2] = [[u32::MAX; WORDS], [0; WORDS]];
 
 /// A kernel of these loops. Each bails out to the next.
-pub fn emit<'a>(host: Capabilities, loops: impl Iterator<Item = &'a Body>) -> Fused {
-    let loops: Vec<&Body> = loops.collect();
+pub fn emit(host: Capabilities, loops: &[Body]) -> Fused {
     let mut emitter = Emitter {
         is_wide: host.vector_bytes == 64,
         changes_mode: loops.iter().any(|body| body.zeroes_denormals),
@@ -298,14 +297,11 @@ impl Emitter {
                 if out != a {
                     self.put(Instruction::with2(self.pick(LOAD), out, a));
                 }
-                let code = self.pick(match op {
-                    Ternary::MulAdd => [
-                        VEX_Vfmadd231ps_ymm_ymm_ymmm256,
-                        EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er,
-                    ],
-                    Ternary::Pick => [INVALID, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32],
+                let code = self.pick(op.codes());
+                self.put(match op {
+                    Ternary::Logic(table) => Instruction::with4(code, out, b, c, u32::from(table)),
+                    Ternary::MulAdd | Ternary::Pick => Instruction::with3(code, out, b, c),
                 });
-                self.put(Instruction::with3(code, out, b, c));
             }
             Node::Blend(test, _) if self.is_wide => self.masked_blend(test, out, args),
             Node::Blend(test, _) => self.vector_blend(test, out, args),

@@ -1,7 +1,7 @@
 //! The x86 instruction for each node.
 
 use crate::fused::node::Lane::{Half, Word};
-use crate::fused::node::{Binary, Shift, Test, Unary};
+use crate::fused::node::{Binary, Shift, Ternary, Test, Unary};
 use iced_x86::Code::{self, *};
 
 /// An instruction for AVX2, and for AVX-512.
@@ -67,6 +67,17 @@ impl Binary {
             Binary::InterleaveWords(true) => [VEX_Vpunpckhdq_ymm_ymm_ymmm256, INVALID],
             Binary::InterleavePairs(false) => [VEX_Vpunpcklqdq_ymm_ymm_ymmm256, INVALID],
             Binary::InterleavePairs(true) => [VEX_Vpunpckhqdq_ymm_ymm_ymmm256, INVALID],
+        }
+    }
+}
+
+impl Ternary {
+    #[rustfmt::skip]
+    pub fn codes(self) -> Codes {
+        match self {
+            Ternary::MulAdd => [VEX_Vfmadd231ps_ymm_ymm_ymmm256, EVEX_Vfmadd231ps_zmm_k1z_zmm_zmmm512b32_er],
+            Ternary::Pick => [INVALID, EVEX_Vpermt2d_zmm_k1z_zmm_zmmm512b32],
+            Ternary::Logic(_) => [INVALID, EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8],
         }
     }
 }
