@@ -1,7 +1,7 @@
 """Time whole calls beside the fastest peer of each, on one core.
 
-    pip install jax ml_dtypes
-    python bindings/python/benchmark.py [--cpfloat LIBRARY] [--seconds S] [WORD...]
+    pip install . jax ml_dtypes
+    python -P bindings/python/benchmark.py [--cpfloat LIBRARY] [--seconds S] [WORD...]
 
 Each call gets other data than the last, and allocates its result. The sides take turns, and each
 figure is the least time of its turns. XLA's functions are jitted, and its inputs are its own arrays.
